@@ -1,0 +1,39 @@
+"""The result of running a process."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Completed:
+    """Output is decoded as UTF-8, with invalid bytes replaced. Of very long output, the end is kept."""
+
+    exit_code: int
+    stdout: str
+    stderr: str
+    seconds: float
+    # Set when autoimprove ended the process: out of time, too much output, or asked to by `on_line`.
+    ended: Literal["timeout", "flood", "asked"] | None = None
+    truncated: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0 and self.ended is None
+
+    @property
+    def failure(self) -> str:
+        """How it failed, to follow the command's name in a sentence."""
+        if self.ended == "timeout":
+            return f"timed out after {self.seconds:.0f}s"
+        if self.ended == "flood":
+            return "printed too much output and was stopped"
+        if self.exit_code < 0:
+            return f"was killed by signal {-self.exit_code}"
+        return f"exited with status {self.exit_code}"
+
+    def tail(self, limit: int = 2000) -> str:
+        """The end of both streams, within about `limit` characters."""
+        streams = [text for text in (self.stdout[-limit:].strip(), self.stderr[-limit:].strip()) if text]
+        shortest = min(map(len, streams), default=0)
+        room = limit if len(streams) < 2 else max(limit // 2, limit - shortest)
+        return "\n".join(text[-room:] for text in streams)

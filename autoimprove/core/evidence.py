@@ -1,0 +1,49 @@
+"""What measuring yields: samples, noise and gains. All of it is stored in the journal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Side = Literal["best", "candidate"]
+# Runs one side with the given AUTOIMPROVE_SEED and returns its score.
+Measure = Callable[[Side, int], float]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Both sides run with one seed. `best` is None where the rule needed no fresh run of it."""
+
+    seed: int
+    best: float | None
+    candidate: float
+
+
+@dataclass(frozen=True)
+class Noise:
+    exact: bool
+    # Whether pairs are compared as log ratios; differences serve scores that can be 0 or negative.
+    relative: bool
+    # Robust standard deviation of one pair's log ratio or difference.
+    scale: float
+    run_s: float
+    # For people: one run's spread, and the smallest gain that is usually kept, in percent of the score.
+    spread_pct: float | None = None
+    detectable_pct: float | None = None
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A gain from fresh runs, with its 95% interval. Positive is better, whatever the goal.
+
+    The percentages are None when the starting score is 0.
+    """
+
+    gain_pct: float | None
+    low_pct: float | None
+    high_pct: float | None
+    holds: bool
+    before: float | None = None
+    after: float | None = None
+    pairs: int = 0
+    # Why it does not hold, where the figures do not say: a failed test, a crash.
+    note: str = ""

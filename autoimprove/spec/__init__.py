@@ -1,0 +1,1 @@
+"""Reading improve.md: fields, scope and scores. Internal."""

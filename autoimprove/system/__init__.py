@@ -1,0 +1,1 @@
+"""Processes, git, workspaces and stored state. Internal."""

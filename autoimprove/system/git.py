@@ -1,0 +1,217 @@
+"""The gateway to git. It uses plumbing, fires no hook, signs nothing and never touches the user's index."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from autoimprove.core.errors import AutoimproveError, NotReady
+from autoimprove.system.process import clean_environment
+
+ABSENT = "000000"
+SYMLINK = "120000"
+SUBMODULE = "160000"
+
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    # The journal names commits, so they must reach the disk before it does.
+    "core.fsync=committed,reference",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+# A private index must see every file, and every change to one, whatever the user has configured.
+_PRIVATE_INDEX_SETTINGS = (
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.safecrlf=false",
+    "index.sparse=false",
+)
+
+
+class GitError(AutoimproveError):
+    """A git command failed."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file in a tree. Paths in this module are relative to the repository's root."""
+
+    mode: str
+    oid: str
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Git:
+    """Runs git against one git directory and work tree, both named explicitly."""
+
+    def __init__(self, git_dir: Path, work_tree: Path, index: Path | None = None) -> None:
+        self.git_dir = git_dir
+        self.work_tree = work_tree
+        self._env = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+        self._env |= {"LC_ALL": "C", **({"GIT_INDEX_FILE": str(index)} if index else {})}
+        self._argv = ["git", "--literal-pathspecs", f"--git-dir={git_dir}", f"--work-tree={work_tree}"]
+        for setting in _SETTINGS + (_PRIVATE_INDEX_SETTINGS if index else ()):
+            self._argv += ["-c", setting]
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> "subprocess.CompletedProcess[bytes]":
+        return subprocess.run(
+            [*self._argv, *args],
+            cwd=self.work_tree,
+            env={**self._env, **env} if env else self._env,
+            input=stdin,
+            capture_output=True,
+            # Out of reach of Ctrl-C, which would leave lock files and half-made checkouts.
+            start_new_session=True,
+        )
+
+    def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        result = self.attempt(*args, stdin=stdin, env=env)
+        if result.returncode:
+            message = result.stderr.decode(errors="replace").strip()
+            remedy = "Free some disk space, then run the same command again." if _disk_full(message) else ""
+            raise GitError(f"git {args[0]} failed: {message}", remedy)
+        return result.stdout
+
+    def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.raw(*args, stdin=stdin, env=env)).removesuffix("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        """The output, or None if git says no."""
+        result = self.attempt(*args)
+        return None if result.returncode else os.fsdecode(result.stdout).removesuffix("\n")
+
+    def fields(self, *args: str, stdin: bytes = b"") -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(self.raw(*args, stdin=stdin)).split("\0")[:-1]
+
+
+class Repository(Git):
+    """The user's repository."""
+
+    def __init__(self, git_dir: Path, work_tree: Path, common_dir: Path) -> None:
+        super().__init__(git_dir, work_tree)
+        self.common_dir = common_dir
+
+    @classmethod
+    def containing(cls, folder: Path) -> "Repository":
+        argv = ["git", "rev-parse", "--absolute-git-dir", "--show-toplevel", "--git-common-dir"]
+        try:
+            found = subprocess.run(argv, cwd=folder, env=clean_environment(), capture_output=True)
+        except FileNotFoundError:
+            raise NotReady("git is not installed.", "Install git, then run this again.") from None
+        if found.returncode:
+            said = found.stderr.decode(errors="replace").strip()
+            raise NotReady(
+                f"{folder} is not in a git repository that can be used ({said}).",
+                "For a new project, run: git init && git add -A && git commit -m 'Start'",
+            )
+        git_dir, root, common = os.fsdecode(found.stdout).removesuffix("\n").split("\n")
+        return cls(Path(git_dir), Path(root), (folder / common).resolve())
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that a name stands for."""
+        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+    def head(self) -> str:
+        if commit := self.resolve("HEAD"):
+            return commit
+        raise NotReady("This repository has no commit yet.", "Run: git add -A && git commit -m 'Start'")
+
+    def current_branch(self) -> str | None:
+        ref = self.maybe("symbolic-ref", "--quiet", "HEAD")
+        return ref.removeprefix("refs/heads/") if ref else None
+
+    def is_checked_out(self, branch: str) -> bool:
+        return f"branch refs/heads/{branch}" in self("worktree", "list", "--porcelain").splitlines()
+
+    def unused_branch(self, wanted: str) -> str:
+        name, suffix = wanted, 1
+        while self.resolve(f"refs/heads/{name}"):
+            suffix += 1
+            name = f"{wanted}-{suffix}"
+        return name
+
+    def set_ref(self, ref: str, commit: str, *, expected: str | None = None) -> None:
+        """With `expected`, only if the ref is still there; the empty string means it must be new."""
+        self("update-ref", "-m", "autoimprove", ref, commit, *([] if expected is None else [expected]))
+
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def entries(self, tree: str, paths: Iterable[str] = ()) -> dict[str, Entry]:
+        """Every file in a tree, or only those at or under `paths`."""
+        found = {}
+        for row in self.fields("ls-tree", "-r", "-z", tree, "--", *paths):
+            details, path = row.split("\t", 1)
+            mode, _, oid = details.split()
+            found[path] = Entry(mode, oid)
+        return found
+
+    def changes(self, old: str, new: str) -> list[FileChange]:
+        rows = self.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+        found = []
+        for details, path in zip(rows[::2], rows[1::2], strict=True):
+            old_mode, new_mode, old_oid, new_oid, _ = details[1:].split()
+            found.append(FileChange(path, _entry(old_mode, old_oid), _entry(new_mode, new_oid)))
+        return found
+
+    def diff(self, old: str, new: str, *options: str) -> str:
+        patch = self.raw("diff-tree", "-p", "--no-renames", "--no-ext-diff", *options, old, new)
+        return patch.decode(errors="replace")
+
+    def read_blob(self, oid: str) -> bytes:
+        return self.raw("cat-file", "blob", oid)
+
+    def write_blob(self, content: bytes) -> str:
+        return self("hash-object", "-w", "--stdin", stdin=content)
+
+    def commit(self, tree: str, parent: str | None, message: str) -> str:
+        parents = ["-p", parent] if parent else []
+        text = message.replace("\0", "").encode(errors="replace")
+        return self("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text, env=self._identity)
+
+    def uncommitted(self) -> dict[str, str]:
+        """Two-letter status codes by path; `??` is untracked."""
+        rows = self.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        return {row[3:]: row[:2] for row in rows}
+
+    @cached_property
+    def _identity(self) -> dict[str, str]:
+        """The user's identity where they have set one, and otherwise ours."""
+        fallback = {"name": "autoimprove", "email": "autoimprove@localhost"}
+        return {
+            variable: value
+            for key, value in fallback.items()
+            if not self.maybe("config", f"user.{key}")
+            for role in ("AUTHOR", "COMMITTER")
+            if not self._env.get(variable := f"GIT_{role}_{key.upper()}")
+        }
+
+
+def nul_separated(items: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def _entry(mode: str, oid: str) -> Entry | None:
+    return None if mode == ABSENT else Entry(mode, oid)
+
+
+def _disk_full(message: str) -> bool:
+    return any(sign in message for sign in ("No space left", "Out of diskspace", "quota exceeded"))

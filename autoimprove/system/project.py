@@ -1,0 +1,46 @@
+"""A project folder, the repository around it, and its private area outside both."""
+
+import hashlib
+import os
+import posixpath
+from pathlib import Path
+
+import platformdirs
+
+from autoimprove.system.git import Repository
+from autoimprove.system.store import Store
+
+
+def home() -> Path:
+    """Where workspaces and confirmations are kept."""
+    chosen = os.environ.get("AUTOIMPROVE_HOME")
+    return (Path(chosen).expanduser() if chosen else platformdirs.user_data_path("autoimprove")).resolve()
+
+
+class Project:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.repo = Repository.containing(self.folder)
+        self.store = Store(self.folder)
+        # The project folder's path from the repository's root; empty when they are the same.
+        self.prefix = "/".join(self.folder.relative_to(self.repo.work_tree.resolve()).parts)
+        self.key = hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:16]
+        self.area = home() / "workspaces" / self.key
+
+    def from_root(self, root_path: str) -> str:
+        """A path that git printed, as the user would write it in improve.md."""
+        if not self.prefix:
+            return root_path
+        inside = root_path.removeprefix(f"{self.prefix}/")
+        return inside if inside != root_path else posixpath.relpath(f"/{root_path}", f"/{self.prefix}")
+
+    def to_root(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.prefix, path))
+
+    def files(self, commit: str | None = None) -> list[str]:
+        """The repository's files at a commit, or on disk less the ignored ones, relative to the project."""
+        if commit:
+            listed = self.repo.fields("ls-tree", "-r", "-z", "--name-only", commit)
+        else:
+            listed = self.repo.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return sorted({self.from_root(path) for path in listed})

@@ -1,0 +1,74 @@
+"""Ends the processes that autoimprove started, including those that left their process group."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
+
+# Every child inherits this variable, which is how a daemonised one is recognised.
+TAG = "AUTOIMPROVE_PROCESS"
+_GRACE_S = 2.0
+
+
+def end_tree(leader: int, tag: str, *, running: bool) -> None:
+    """End a command's process group, its descendants, and everything that carries its tag."""
+    members = list(_tagged(tag, newer_than=leader))
+    if running:
+        with suppress(psutil.Error):
+            root = psutil.Process(leader)
+            members += [root, *root.children(recursive=True)]
+    _signal_group(leader, signal.SIGTERM)
+    _end(members)
+    _signal_group(leader, signal.SIGKILL)
+
+
+def end_leftovers(owner: str) -> int:
+    """End what a killed engine left running. The caller must hold the owner's lock."""
+    leftovers = list(_tagged(f"{owner}:"))
+    _end(leftovers)
+    return len(leftovers)
+
+
+def _tagged(prefix: str, newer_than: int = 0) -> Iterator[psutil.Process]:
+    pids = psutil.pids()
+    # Ids only grow until they wrap around, so older processes need not be read after each command.
+    if newer_than and _newest_pid() >= newer_than:
+        pids = [pid for pid in pids if pid > newer_than]
+    for pid in pids:
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if pid != os.getpid() and process.environ().get(TAG, "").startswith(prefix):
+                yield process
+
+
+def _newest_pid() -> int:
+    try:
+        with open("/proc/loadavg") as load:
+            return int(load.read().split()[-1])
+    except (OSError, ValueError, IndexError):
+        return 0
+
+
+def _end(processes: list[psutil.Process]) -> None:
+    for signum in (signal.SIGTERM, signal.SIGKILL):
+        for process in processes:
+            with suppress(psutil.Error):
+                process.send_signal(signum)
+        deadline = time.monotonic() + _GRACE_S
+        while (processes := [each for each in processes if _alive(each)]) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _signal_group(leader: int, signum: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signum)

@@ -1,0 +1,48 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.repo import Repo
+
+AGENT_CLIS = {"claude", "codex", "gemini", "opencode", "gh"}
+KEPT_VARIABLES = ("AUTOIMPROVE_TEST_", "PYTEST_", "HYPOTHESIS_", "LD_LIBRARY_PATH", "TMPDIR")
+
+
+@pytest.fixture(scope="session")
+def agentless_path(tmp_path_factory):
+    """A PATH with this machine's programs, less its coding agents, so `provider: any` finds none."""
+    own_bin = str(Path(sys.executable).parent)
+    shadow = tmp_path_factory.mktemp("bin")
+    for folder in os.get_exec_path():
+        if folder == own_bin or not os.path.isdir(folder):
+            continue
+        for entry in os.scandir(folder):
+            if entry.name not in AGENT_CLIS and not os.path.lexists(shadow / entry.name):
+                (shadow / entry.name).symlink_to(entry.path)
+    path = os.pathsep.join([own_bin, str(shadow)])
+    assert not any(shutil.which(name, path=path) for name in AGENT_CLIS), "run the tests in a virtualenv"
+    return path
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory, agentless_path):
+    """Every test gets an emptied environment, a scratch HOME and no git configuration."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if not name.startswith(KEPT_VARIABLES):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("PATH", agentless_path)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("AUTOIMPROVE_HOME", str(home / "autoimprove"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    return home
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """An empty git repository on the branch `main`."""
+    return Repo.create(tmp_path / "project")

@@ -1,0 +1,154 @@
+"""From the Agent section of improve.md to providers that are ready to work."""
+
+import re
+from dataclasses import replace
+from difflib import get_close_matches
+from importlib.metadata import EntryPoint, entry_points
+
+from autoimprove.core.config import Agent
+from autoimprove.core.errors import NotReady, UsageError
+from autoimprove.core.provider import Provider
+
+GROUP = "autoimprove.providers"
+ANY = "any"
+# What `any` tries, in order.
+AGENTS = ("claude", "codex", "gemini", "opencode", "anthropic", "openai")
+# Under `any`, a model's name says who can serve it.
+_SERVED_BY = {
+    r"claude-|(?:opus|sonnet|haiku|fable)\b": ("claude", "anthropic"),
+    r"gpt-|o\d|codex": ("codex", "openai"),
+    r"gemini-": ("gemini",),
+    r".+/": ("opencode",),
+}
+
+
+def load_providers(agent: Agent, *, cost_cap: bool) -> list[Provider]:
+    """One checked provider for each provider and model that `agent` lists."""
+    return [_ready(replace(agent, provider=name, model=model), cost_cap) for name, model in _pairs(agent)]
+
+
+def load_judge(agent: Agent, *, cost_cap: bool) -> Provider:
+    """The checked provider that `judge` names, by default the agent's own."""
+    own_name, own_model = _pairs(agent)[0]
+    name, model = _judge_pair(agent.judge, own_name, own_model)
+    chosen = replace(agent, provider=name, model=model)
+    # The agent's address and price describe its own service and model, not somebody else's.
+    if name != own_name and not (own_name == ANY and name == "openai"):
+        chosen = replace(chosen, base_url=None)
+    judge = _ready(chosen, cost_cap)
+    if type(judge).ask is Provider.ask:
+        raise NotReady(
+            f"`score: judge` needs a model, and the {judge.agent.provider} provider has none.",
+            "Name one under ## Agent, such as `judge: claude` or `judge: openai gpt-6-luna`.",
+        )
+    return judge
+
+
+def _installed() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def _items(text: str | None) -> list[str]:
+    return [item.strip() for item in (text or "").split(",") if item.strip()]
+
+
+def _pairs(agent: Agent) -> list[tuple[str, str | None]]:
+    named = [_split(item) for item in _items(agent.provider) or [ANY]]
+    models = _items(agent.model)
+    unpaired = [name for name, model in named if model is None]
+    if not models:
+        return named
+    if not unpaired:
+        # `--model` over `provider: claude/opus`: the more specific setting wins.
+        if len(named) > 1:
+            raise UsageError("`provider` already names every model.", "Remove `model`.")
+        return [(named[0][0], model) for model in models]
+    if len(named) == 1:
+        return [(unpaired[0], model) for model in models]
+    if len(models) != len(unpaired):
+        raise UsageError(
+            f"`provider` lists {len(unpaired)} and `model` lists {len(models)}, so they cannot be paired.",
+            "Give one model for each provider, or write them together: `provider: claude/opus, codex`.",
+        )
+    remaining = iter(models)
+    return [(name, model or next(remaining)) for name, model in named]
+
+
+def _split(item: str) -> tuple[str, str | None]:
+    """Only the first separator counts: model names hold slashes too."""
+    name, *model = re.split(r"\s*[/,]\s*|\s+", item.strip(), maxsplit=1)
+    return name.lower(), (model[0] or None) if model else None
+
+
+def _judge_pair(text: str | None, own_name: str, own_model: str | None) -> tuple[str, str | None]:
+    if not text or not text.strip():
+        return own_name, own_model
+    name, model = _split(text)
+    if name == ANY or name in _installed():
+        return name, model or (own_model if name == own_name else None)
+    if re.search(r"[\s,]", text.strip()):
+        raise _unknown(name)
+    # Just a model. A provider that takes none, such as tune, leaves the choice to the model's name.
+    return (ANY if own_name in ("tune", "command") else own_name), text.strip()
+
+
+def _ready(agent: Agent, cost_cap: bool) -> Provider:
+    if agent.provider == ANY:
+        return _first_usable(agent, cost_cap)
+    provider = _load(agent.provider)(agent)
+    provider.check(cost_cap=cost_cap)
+    return provider
+
+
+def _load(name: str) -> type[Provider]:
+    entry = _installed().get(name)
+    if entry is None:
+        raise _unknown(name)
+    try:
+        loaded = entry.load()
+    except Exception as error:
+        raise NotReady(
+            f"The {name} provider could not be loaded: {error}",
+            f"Reinstall the package behind {entry.value}.",
+        ) from error
+    if not (isinstance(loaded, type) and issubclass(loaded, Provider)):
+        raise NotReady(
+            f"The {name} provider ({entry.value}) is not a Provider class.",
+            "Make it a subclass of autoimprove.core.provider.Provider.",
+        )
+    return loaded
+
+
+def _unknown(name: str) -> UsageError:
+    names = [*sorted(_installed()), ANY]
+    nearest = get_close_matches(name, names, n=1, cutoff=0.5)
+    guess = f"Did you mean `{nearest[0]}`? " if nearest else ""
+    return UsageError(f"There is no provider called `{name}`.", f"{guess}The choices: {', '.join(names)}.")
+
+
+def _candidates(agent: Agent) -> tuple[str, ...]:
+    """Settings that only one provider reads say which one was meant."""
+    if agent.command:
+        return ("command",)
+    if agent.base_url:
+        return ("openai",)
+    for pattern, names in _SERVED_BY.items():
+        if re.match(pattern, agent.model or ""):
+            return names
+    return AGENTS
+
+
+def _first_usable(agent: Agent, cost_cap: bool) -> Provider:
+    obstacles = []
+    for name in _candidates(agent):
+        try:
+            return _ready(replace(agent, provider=name), cost_cap)
+        except NotReady as problem:
+            obstacles.append(f"  {name}: {problem.message} {problem.remedy}".rstrip())
+    others = [
+        "Or set one of these under ## Agent in improve.md:",
+        "  provider: openai, with `base-url` and `model`, for a local model such as one in Ollama",
+        "  provider: command, with `command`, for any program that edits files",
+        "  provider: tune, which needs no model and searches values marked like `# tune: 1..64`",
+    ]
+    raise NotReady("No agent is ready to use.", "\n".join(["Fix any one of these:", *obstacles, *others]))

@@ -1,0 +1,61 @@
+"""What to do next."""
+
+from typing import NamedTuple
+
+from autoimprove.core.state import RunState
+
+
+class Step(NamedTuple):
+    command: str
+    purpose: str
+
+
+_RESUME = {
+    "rounds": "go on, after raising `rounds` in improve.md",
+    "target": "go on, after moving `target` in improve.md",
+    "stale": "go on, after raising `stale` in improve.md",
+    "budget": "go on, after raising `budget` in improve.md",
+    "cost": "go on, after raising `cost` in improve.md",
+    "stuck": "go on, after adding a hint under Instructions",
+    "stopped": "go on from here",
+    "provider_failed": "go on, once the provider works again",
+}
+_REPORT = Step("autoimprove report", "see every experiment in a browser")
+
+
+def next_steps(state: RunState) -> list[Step]:
+    if state.self_reported:
+        return [Step("autoimprove verify", "measure the claimed gain"), _REPORT]
+    if state.stepping:
+        return [Step("autoimprove next", "print the next brief"), Step("autoimprove stop", "end and verify")]
+    if state.state == "running":
+        return [Step("autoimprove watch", "follow it live"), Step("autoimprove stop", "end and verify")]
+    if state.state == "interrupted":
+        return [Step(_resume_command(state), "go on where it left off"), _REPORT]
+    return [*([_REPORT] if state.experiments else []), *_taking(state), *_going_on(state)]
+
+
+def _taking(state: RunState) -> list[Step]:
+    if not state.kept or (state.goal == "pass" and state.stop_reason != "target"):
+        return []
+    if not state.holds:
+        if state.last_holding:
+            return [Step(f"autoimprove apply {state.last_holding}", "take the last result that holds")]
+        return [Step("autoimprove verify", "test and measure it again")]
+    steps = [
+        Step(f"autoimprove show {each.id}", "read a flagged change") for each in state.kept if each.flags
+    ]
+    checks = [Step("autoimprove verify", "measure it with fresh runs")] if state.one_shot else []
+    return [*steps[:1], *checks, Step("autoimprove apply", "bring the kept changes to your branch")]
+
+
+def _going_on(state: RunState) -> list[Step]:
+    if state.goal == "pass" and state.stop_reason == "target":
+        return []
+    if state.goal == "pass":
+        return [Step("autoimprove log", "see why each iteration fell short")]
+    return [Step(_resume_command(state), _RESUME.get(state.stop_reason or "", "go on"))]
+
+
+def _resume_command(state: RunState) -> str:
+    return "autoimprove start" if state.mode == "step" else "autoimprove"

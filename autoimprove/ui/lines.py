@@ -1,0 +1,65 @@
+"""An experiment, or a worker, on one line."""
+
+import math
+
+import click
+
+from autoimprove.core.activity import Activity
+from autoimprove.core.experiment import Experiment
+from autoimprove.core.state import RunState
+from autoimprove.core.text import duration, number, one_line
+from autoimprove.system.secrets import redact
+from autoimprove.ui import outcome
+from autoimprove.ui.output import STATUS_COLOURS
+
+MARKS = {"kept": "✓", "kept_equal": "=", "discarded": "·", "no_change": "·", "rejected": "⊘"}
+
+
+def experiment_line(state: RunState, experiment: Experiment) -> str:
+    """The line with its colours, which `output.echo` drops wherever they are not wanted."""
+    verdict = f"{MARKS.get(experiment.status, '✗')} {outcome.status_name(experiment.status):<12}"
+    parts = [f"{f'#{experiment.id}':>4}", click.style(verdict, fg=STATUS_COLOURS.get(experiment.status))]
+    if outcome.scored(state):
+        score = "" if experiment.score is None else number(experiment.score)
+        parts.append(f"{score:>8} {change(state, experiment):>7} ")
+    if state.self_reported:
+        parts.append("[self-reported]")
+    elif state.judged and experiment.status in ("kept", "kept_equal", "discarded"):
+        parts.append("[model-judged]")
+    if experiment.flags:
+        parts.append(click.style("[flagged]", fg="yellow"))
+    parts.append(click.style(one_line(experiment.title, 72), bold=experiment.kept or None))
+    if remark := _remark(state, experiment):
+        parts.append(click.style(f"({one_line(remark, 100)})", dim=True))
+    return " ".join(parts)
+
+
+def change(state: RunState, experiment: Experiment) -> str:
+    if experiment.delta_pct is None or not outcome.scored(state):
+        return ""
+    return outcome.percent(experiment.delta_pct, signed=True)
+
+
+def activity_line(activity: Activity, now: float) -> str:
+    parts = ["" if activity.experiment is None else f"#{activity.experiment}", one_line(activity.phase, 60)]
+    if activity.until is not None:
+        parts[-1] += f", going on in {_whole_seconds(math.ceil(activity.until - now))}"
+    elif activity.since:
+        parts.append(_whole_seconds(int(now - activity.since)))
+    parts += [one_line(activity.provider, 30), one_line(redact(activity.title), 80)]
+    return "  ".join(filter(None, parts))
+
+
+def _whole_seconds(seconds: int) -> str:
+    return duration(seconds) if seconds >= 10 else f"{max(seconds, 0)}s"
+
+
+def _remark(state: RunState, experiment: Experiment) -> str:
+    """What the figures on the line do not already say."""
+    if experiment.flags:
+        return "; ".join(experiment.flags)
+    if not outcome.scored(state):
+        return experiment.reason
+    better = (experiment.delta_pct or 0) * (1 if state.goal == "higher" else -1) > 0
+    obvious = experiment.kept or (experiment.status == "discarded" and not better)
+    return "" if obvious else experiment.reason

@@ -1,0 +1,103 @@
+"""The parts of a run that are redrawn in place. Importing this loads rich."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from autoimprove.core.activity import Activity, Pulse
+from autoimprove.core.state import RunState
+from autoimprove.core.text import count, duration
+from autoimprove.ui import outcome
+from autoimprove.ui.limits import Limit, limits
+from autoimprove.ui.lines import activity_line
+from autoimprove.ui.summary import TONE_COLOURS
+
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_BAR_WIDTH = 24
+
+
+class LiveDisplay:
+    """Verdicts scroll by above a footer that says where the run stands."""
+
+    def __init__(self, *, to_stderr: bool) -> None:
+        self._console = terminal(to_stderr=to_stderr)
+        self._live: Live | None = None
+
+    def start(self) -> None:
+        # A new one each time: a restarted Live would erase as many lines as it last drew.
+        self._live = Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            # Stray prints go above the footer, but never from one destination to another.
+            redirect_stdout=not self._console.stderr,
+            redirect_stderr=sys.stderr.isatty(),
+        )
+        self._live.start()
+
+    def stop(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def write(self, line: str, *, wrap: bool) -> None:
+        self._console.print(Text.from_ansi(line), no_wrap=not wrap, overflow="fold" if wrap else "ellipsis")
+
+    def refresh(self, state: RunState, pulse: Pulse) -> None:
+        if self._live:
+            workers = worker_rows(pulse.workers, max(2, self._console.height // 3))
+            rules = limit_rows(limits(state, pulse.elapsed_s))
+            footer = Group(Text(), *workers, finding_text(outcome.headline(state)))
+            self._live.update(Group(footer, totals(state, pulse.elapsed_s), rules), refresh=True)
+
+
+def terminal(*, to_stderr: bool = False) -> Console:
+    """A console that reads no markup or emoji codes in what it prints."""
+    return Console(stderr=to_stderr, markup=False, emoji=False, highlight=False)
+
+
+def row(*parts: str | tuple[str, str] | Text) -> Text:
+    """Text that takes one line however narrow the terminal."""
+    return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
+
+
+def finding_text(finding: outcome.Finding) -> Text:
+    style = f"bold {TONE_COLOURS[finding.tone] or ''}".strip()
+    return row(f"{finding.label}: ", (finding.figure, style), f"  {finding.detail}")
+
+
+def totals(state: RunState, elapsed_s: float) -> Text:
+    done = f"{count(len(state.experiments), outcome.noun(state))}, {len(state.kept)} kept"
+    parts = [done, duration(elapsed_s), f"cost {outcome.cost(state).figure}"]
+    if flagged := sum(bool(each.flags) for each in state.kept):
+        return row(" · ".join(parts), " · ", (f"{flagged} flagged", "yellow"))
+    return row(" · ".join(parts))
+
+
+def worker_rows(workers: Sequence[Activity], most: int) -> list[Text]:
+    now = time.time()
+    shown = workers if len(workers) <= most else workers[: most - 1]
+    spinner = (_SPINNER[int(now * 4) % len(_SPINNER)], "cyan")
+    rows = [
+        row(spinner if each.until is None else ("…", "yellow"), " ", activity_line(each, now))
+        for each in shown
+    ]
+    if hidden := len(workers) - len(shown):
+        rows.append(row((f"  and {count(hidden, 'more worker')}", "dim")))
+    return rows
+
+
+def limit_rows(rules: Sequence[Limit]) -> RenderableType:
+    grid = Table.grid(padding=(0, 2))
+    for _ in range(4):
+        grid.add_column(no_wrap=True)
+    for each in rules:
+        filled = round(each.fraction * _BAR_WIDTH)
+        bar = row(("━" * filled, "cyan"), ("─" * (_BAR_WIDTH - filled), "bright_black"))
+        grid.add_row(row(each.rule), bar, row(each.used), row((each.left, "dim")))
+    return grid

@@ -1,0 +1,194 @@
+"""What a run came to, in plain words. Every view says it from here, so that they all agree."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from autoimprove.core.evidence import Gain
+from autoimprove.core.experiment import STATUSES
+from autoimprove.core.state import RunState
+from autoimprove.core.text import count, dollars, duration, number, one_line
+
+Tone = Literal["good", "bad", "caution", "plain"]
+
+_STOP_REASONS = {
+    "rounds": "it used all its rounds",
+    "target": "it reached the target",
+    "stale": "too many experiments in a row kept nothing",
+    "budget": "its time ran out",
+    "cost": "it reached the cost limit",
+    "stuck": "the agent was stuck",
+    "stopped": "it was asked to stop",
+    "provider_failed": "the provider failed",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A labelled figure, and the words that qualify it."""
+
+    label: str
+    figure: str
+    detail: str = ""
+    tone: Tone = "plain"
+
+    @property
+    def text(self) -> str:
+        return f"{self.figure} ({self.detail})" if self.detail else self.figure
+
+
+def scored(state: RunState) -> bool:
+    return not state.judged and state.goal != "pass"
+
+
+def noun(state: RunState) -> str:
+    return "iteration" if state.goal == "pass" else "experiment"
+
+
+def status_name(status: str) -> str:
+    return status.replace("_", " ")
+
+
+def percent(value: float, *, signed: bool = False) -> str:
+    """Enough digits that a small change never reads as none, nor a large one as all."""
+    size, sign = abs(value), "+" if signed and value else ""
+    if 0 < size < 0.1:
+        return f"{value:{sign}.2g}%"
+    return f"{value + 0.0:{sign}.{3 if 99.9 < size < 100 else 1 if size < 1000 else 0}f}%"
+
+
+def headline(state: RunState) -> Finding:
+    """The one thing to know about the run. Only fresh runs earn the word "verified"."""
+    if state.goal == "pass":
+        return _passing(state)
+    if not state.kept:
+        figure = "Nothing kept" if state.stop_reason else "Nothing kept yet"
+        source = "self-reported" if state.self_reported else "model-judged" if state.judged else ""
+        start = f"baseline {number(state.baseline_score)}" if state.baseline_score is not None else ""
+        return Finding("Result", figure, "; ".join(filter(None, (source, start))))
+    if state.verified and not state.verified.holds:
+        detail = _doubt(state.verified) if scored(state) else f"model-judged; {_doubt(state.verified, False)}"
+        return Finding("Verification", "Did not hold", detail, "bad")
+    if state.judged:
+        figure = f"{count(len(state.kept), 'change')} kept"
+        return Finding("Model-judged", figure, "a model preferred each; nothing was measured", "caution")
+    if state.verified and not (state.one_shot or state.self_reported):
+        return _measured("Verified gain", state.verified)
+    return _unverified(state)
+
+
+def holdout(state: RunState) -> Finding | None:
+    if not state.holdout:
+        return None
+    if not state.holdout.holds:
+        return Finding("Holdout", "Did not hold", _doubt(state.holdout), "bad")
+    return _measured("Holdout", state.holdout)
+
+
+def alarm(state: RunState) -> str:
+    """What to say loudly about a result that did not hold, or nothing."""
+    if state.holds:
+        return ""
+    failed_holdout = state.holdout and not state.holdout.holds
+    said = (
+        "The gain did not carry over to the holdout, so it may be fitted to the benchmark."
+        if failed_holdout
+        else "Fresh runs at the end did not confirm what was kept."
+    )
+    if last := state.by_id.get(state.last_holding or 0):
+        return f"{said} The last kept experiment that holds is #{last.id}, {one_line(last.title, 60)}."
+    return f"{said} No kept experiment is known to hold."
+
+
+def tally(state: RunState) -> Finding:
+    parts = [f"{state.counts[status]} {status_name(status)}" for status in STATUSES if state.counts[status]]
+    return Finding(f"{noun(state).title()}s", str(len(state.experiments)), ", ".join(parts))
+
+
+def cost(state: RunState) -> Finding:
+    """A sum that misses some experiments is a lower bound, and says so."""
+    # A bundle of near misses asks no agent, so it has no price to miss.
+    unpriced = sum(each.cost_usd is None and not each.bundles for each in state.experiments)
+    if state.cost_usd is None or (unpriced and not state.cost_usd):
+        return Finding("Cost", "unknown")
+    if unpriced:
+        detail = f"unknown for {count(unpriced, noun(state))}"
+        return Finding("Cost", f"at least {dollars(state.cost_usd)}", detail)
+    return Finding("Cost", dollars(state.cost_usd))
+
+
+def running_time(state: RunState) -> Finding:
+    return Finding("Time", duration(state.duration_s))
+
+
+def flagged(state: RunState) -> list[Finding]:
+    """Kept changes that a person should read before merging."""
+    return [
+        Finding(f"#{each.id}", one_line(each.title, 80), one_line("; ".join(each.flags), 300), "caution")
+        for each in state.kept
+        if each.flags
+    ]
+
+
+def why_stopped(state: RunState) -> str:
+    if not state.stop_reason:
+        return ""
+    if state.goal == "pass" and state.stop_reason == "target":
+        return one_line(state.stop_detail, 600) or "the command passed"
+    return one_line(state.stop_detail, 600) or _STOP_REASONS.get(state.stop_reason, state.stop_reason)
+
+
+def _passing(state: RunState) -> Finding:
+    tries = f"after {count(len(state.experiments), 'iteration')}"
+    tries += "; self-reported" if state.self_reported else ""
+    if not state.stop_reason:
+        return Finding("Result", "Not passing yet", tries)
+    if state.stop_reason == "target" and state.holds:
+        return Finding("Result", "Passed", tries, "good")
+    return Finding("Result", "Did not pass", tries, "bad")
+
+
+def _measured(label: str, gain: Gain) -> Finding:
+    parts = [_interval(gain), _move(gain.before, gain.after), one_line(gain.note, 300)]
+    sure = gain.low_pct is None or gain.low_pct > 0
+    figure = "Holds" if gain.gain_pct is None else _direction(gain.gain_pct)
+    return Finding(label, figure, "; ".join(filter(None, parts)), "good" if sure else "caution")
+
+
+def _doubt(gain: Gain, figures: bool = True) -> str:
+    parts = [one_line(gain.note, 300)]
+    if figures:
+        parts += ["" if gain.gain_pct is None else _direction(gain.gain_pct), _interval(gain)]
+        parts += [_move(gain.before, gain.after)]
+    return "; ".join(filter(None, parts)) or "not confirmed"
+
+
+def _unverified(state: RunState) -> Finding:
+    before, after = state.baseline_score, state.best_score
+    if state.self_reported:
+        label, why = "Self-reported", "the agent's own figures, which nothing has checked"
+    elif state.one_shot:
+        label, why = "Unverified gain", "one run decided each verdict"
+    elif state.stop_reason:
+        label, why = "Unverified gain", "the run ended without fresh runs"
+    else:
+        label, why = "Best so far", "not yet verified"
+    if not before or after is None:
+        return Finding(label, _move(before, after) or number(after), why, "caution")
+    gain_pct = (after - before) / abs(before) * (100 if state.goal == "higher" else -100)
+    return Finding(label, _direction(gain_pct), f"{_move(before, after)}; {why}", "caution")
+
+
+def _direction(gain_pct: float) -> str:
+    return f"{percent(abs(gain_pct))} {'better' if gain_pct > 0 else 'worse'}" if gain_pct else "No change"
+
+
+def _interval(gain: Gain) -> str:
+    if gain.low_pct is None or gain.high_pct is None:
+        return ""
+    if gain.low_pct == gain.high_pct:
+        return "exact"
+    return f"95% interval {percent(gain.low_pct)} to {percent(gain.high_pct)}"
+
+
+def _move(before: float | None, after: float | None) -> str:
+    return "" if before is None or after is None else f"{number(before)} → {number(after)}"

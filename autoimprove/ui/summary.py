@@ -1,0 +1,64 @@
+"""The closing summary, which is also what `status` prints."""
+
+import shutil
+import sys
+import textwrap
+
+import click
+
+from autoimprove.core.state import RunState
+from autoimprove.core.text import one_line
+from autoimprove.ui import outcome
+from autoimprove.ui.advice import next_steps
+from autoimprove.ui.limits import limits
+from autoimprove.ui.outcome import Finding
+from autoimprove.ui.output import echo
+
+TONE_COLOURS = {"good": "green", "bad": "red", "caution": "yellow", "plain": None}
+_LABEL_WIDTH = 17
+_MOST_FLAGGED = 5
+
+
+def print_summary(state: RunState, *, err: bool = False) -> None:
+    # Lines stay whole in a pipe, where they are searched rather than read.
+    on_terminal = (sys.stderr if err else sys.stdout).isatty()
+    width = max(40, shutil.get_terminal_size().columns) if on_terminal else sys.maxsize
+    echo(f"{click.style(one_line(state.name), bold=True)}: {state.state}\n", err=err)
+    if alarm := outcome.alarm(state):
+        echo(click.style("THE RESULT DID NOT HOLD", fg="red", bold=True, reverse=True), err=err)
+        echo(click.style(textwrap.fill(alarm, width), fg="red") + "\n", err=err)
+    for finding in _findings(state):
+        echo(finding_row(finding, width), err=err)
+    if steps := next_steps(state):
+        echo("\nNext:", err=err)
+        column = max(len(step.command) for step in steps)
+        for step in steps:
+            echo(f"  {click.style(step.command.ljust(column), fg='cyan')}  {step.purpose}", err=err)
+
+
+def finding_row(finding: Finding, width: int = sys.maxsize) -> str:
+    lines = textwrap.wrap(finding.text, width - _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
+    text = ("\n" + " " * _LABEL_WIDTH).join(lines)
+    if colour := TONE_COLOURS[finding.tone]:
+        cut = len(finding.figure)
+        text = click.style(text[:cut], fg=colour, bold=True) + text[cut:]
+    return f"{finding.label:<{_LABEL_WIDTH}}{text}"
+
+
+def _findings(state: RunState) -> list[Finding]:
+    found = [outcome.headline(state), outcome.holdout(state), outcome.tally(state), outcome.cost(state)]
+    found.append(outcome.running_time(state))
+    flagged = outcome.flagged(state)
+    found += [
+        Finding("Flagged", f"{each.label} {each.figure}", each.detail, each.tone)
+        for each in flagged[:_MOST_FLAGGED]
+    ]
+    if len(flagged) > _MOST_FLAGGED:
+        found.append(Finding("", f"and {len(flagged) - _MOST_FLAGGED} more, listed in the report"))
+    if state.stop_reason:
+        found.append(Finding("Stopped", outcome.why_stopped(state)))
+    elif rules := limits(state, state.duration_s):
+        found.append(Finding("Stop rules", ", ".join(f"{each.rule} {each.used}" for each in rules)))
+    if state.kept and state.branch:
+        found.append(Finding("Branch", one_line(state.branch)))
+    return [each for each in found if each]

@@ -29,6 +29,12 @@ class Noise:
     # For people: one run's spread, and the smallest gain that is usually kept, in percent of the score.
     spread_pct: float | None = None
     detectable_pct: float | None = None
+    # One run's standard deviation across seeds and time, in the units of `scale`. None if not measured.
+    spread: float | None = None
+    # How many pairs `scale` rests on. None if not recorded.
+    pairs: int | None = None
+    # How far the two checkouts differed with the same code in both, where that was beyond chance.
+    bias: float = 0.0
 
 
 @dataclass(frozen=True)

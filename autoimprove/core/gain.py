@@ -1,0 +1,85 @@
+"""The headline gain and its 95% interval, from fresh runs that had no part in choosing the winner."""
+
+import random
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from autoimprove.core.config import Goal
+from autoimprove.core.evidence import Gain, Measure, Noise, Pair
+from autoimprove.core.rule import MARGIN
+from autoimprove.core.ruler import SLOW_S, Ruler, percent_better, run_pair, scores_of
+from autoimprove.core.statistics import constant, robust_scale, standard_deviation, trimmed_interval
+
+_BUDGET_S = 180.0
+_MOST_PAIRS = 100
+# The share of pairs left out at each end, so that a few spikes do not widen the interval.
+_TRIM = 0.1
+# Sampling ends early once the gain is this many half-widths from 0: too far for the stop to tilt the interval.
+_SETTLED = 3.0
+
+
+def measure_gain(
+    measure: Measure,
+    *,
+    goal: Goal,
+    noise: Noise,
+    rng: random.Random,
+    allow_equal: bool = False,
+    clock: Callable[[], float] | None = None,
+) -> Gain:
+    """How much better "candidate" is than "best".
+
+    `noise` is only a hint, since a holdout command has its own: the interval rests on these runs alone,
+    and with a `clock` so does their number.
+    """
+    started = clock() if clock else 0.0
+    pairs = [run_pair(measure, rng), run_pair(measure, rng)]
+    if noise.exact and _repeat(pairs):
+        return _summarise(goal, pairs, allow_equal)
+    run_s = (clock() - started) / (2 * len(pairs)) if clock else noise.run_s
+    for wanted in _looks(run_s):
+        while len(pairs) < wanted:
+            pairs.append(run_pair(measure, rng))
+        gain, half_width = trimmed_interval(_ruler(goal, pairs).gains(pairs), _TRIM)
+        if abs(gain) >= _SETTLED * half_width:
+            break
+    return _summarise(goal, pairs, allow_equal)
+
+
+def _looks(run_s: float) -> list[int]:
+    """The numbers of pairs at which sampling may end."""
+    if run_s >= SLOW_S:
+        return [4, 6, 8] if run_s >= 4 * SLOW_S else [5, 8, 12]
+    most = max(24, int(_BUDGET_S / max(2 * run_s, _BUDGET_S / _MOST_PAIRS)))
+    return [*(pairs for pairs in (10, 20, 40) if pairs < most), most]
+
+
+def _sides(pairs: Sequence[Pair]) -> tuple[list[float], list[float]]:
+    return [pair.best for pair in pairs if pair.best is not None], [pair.candidate for pair in pairs]
+
+
+def _repeat(pairs: Sequence[Pair]) -> bool:
+    return all(constant(side) for side in _sides(pairs))
+
+
+def _ruler(goal: Goal, pairs: Sequence[Pair]) -> Ruler:
+    return Ruler(goal, relative=min(scores_of(pairs)) > 0)
+
+
+def _summarise(goal: Goal, pairs: Sequence[Pair], allow_equal: bool) -> Gain:
+    ruler, (befores, afters) = _ruler(goal, pairs), _sides(pairs)
+    gains = ruler.gains(pairs)
+    gain, half_width = trimmed_interval(gains, _TRIM)
+    before = befores[0] if constant(befores) else trimmed_interval(befores, _TRIM)[0]
+    after = afters[0] if _repeat(pairs) else ruler.moved(before, gain)
+    low, high = (ruler.moved(after, step) for step in (-half_width, half_width))
+    margin = MARGIN * min(standard_deviation(gains), robust_scale([each - fmean(gains) for each in gains]))
+    return Gain(
+        gain_pct=percent_better(goal, before, after),
+        low_pct=percent_better(goal, before, low),
+        high_pct=percent_better(goal, before, high),
+        holds=gain + half_width >= -margin if allow_equal else gain - half_width > 0,
+        before=before,
+        after=after,
+        pairs=len(pairs),
+    )

@@ -1,0 +1,87 @@
+"""Everything that one verdict needs to know, gathered so that it can travel to another machine."""
+
+import math
+from dataclasses import dataclass
+
+from autoimprove.core.config import Check, Goal, MinGain
+from autoimprove.core.evidence import Noise
+from autoimprove.core.pooling import best_score, pool, record_and_debt
+from autoimprove.core.ruler import SLOW_S, Ruler
+from autoimprove.core.state import RunState
+
+# `keep_if_equal` lets through a loss of this many times one pair's noise, over all such changes together.
+MARGIN = 1.0
+
+
+@dataclass(frozen=True)
+class Rule:
+    goal: Goal
+    # Pooled over the calibration and recent experiments.
+    noise: Noise
+    best_score: float
+    # The most runs of the candidate; None is `auto`.
+    max_runs: int | None = None
+    min_gain: MinGain | None = None
+    keep_if_equal: bool = False
+    # The best score ever kept, and what changes kept as equal have lost since, in the noise's units.
+    record: float | None = None
+    debt: float = 0.0
+    # For slow benchmarks: see `pooling.Pooled`.
+    best_runs: tuple[float, ...] = ()
+    spread_degrees: int = 0
+    unpaired: int = 0
+
+    @property
+    def ruler(self) -> Ruler:
+        return Ruler(self.goal, self.noise.relative)
+
+    @property
+    def spread(self) -> float:
+        return self.noise.spread or 0.0
+
+    @property
+    def margin(self) -> float:
+        """The loss that a candidate may still bring and count as equal."""
+        return max(0.0, MARGIN * self.noise.scale - self.debt)
+
+    def near_record(self, score: float) -> bool:
+        """A second fence for `keep_if_equal`, since the errors in `debt` add up and a score's do not."""
+        if self.record is None:
+            return True
+        return self.ruler.gain(self.record, score) >= -MARGIN * max(
+            self.noise.scale, math.sqrt(2) * self.spread
+        )
+
+    def worth_keeping(self, before: float, after: float) -> bool:
+        """Whether a gain reaches `min-gain`."""
+        if self.min_gain is None:
+            return True
+        wanted = self.min_gain.value * (abs(before) / 100 if self.min_gain.percent else 1)
+        # Without the allowance, 1.0 to 0.9 would fall short of 0.1.
+        return Ruler(self.goal, relative=False).gain(before, after) >= wanted * (1 - 1e-9)
+
+
+def rule_for(check: Check, state: RunState) -> Rule:
+    pooled = pool(state)
+    ruler = Ruler(check.goal, pooled.noise.relative)
+    record, debt = record_and_debt(state, ruler) if check.keep_if_equal else (None, 0.0)
+    return Rule(
+        goal=check.goal,
+        noise=pooled.noise,
+        best_score=best_score(state),
+        max_runs=check.runs,
+        min_gain=check.min_gain,
+        keep_if_equal=check.keep_if_equal,
+        record=record,
+        debt=debt,
+        best_runs=pooled.best_runs,
+        spread_degrees=pooled.spread_degrees,
+        unpaired=pooled.unpaired,
+    )
+
+
+def most_runs(run_s: float, max_runs: int | None) -> int:
+    """The most runs of a candidate for one verdict."""
+    if max_runs is not None:
+        return max_runs
+    return 6 if run_s >= SLOW_S else 20 if run_s >= 5 else 40

@@ -1,0 +1,70 @@
+"""`autoimprove validate`: read an improve.md and say what it means."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autoimprove.cli.options import json_option
+from autoimprove.core.config import DEFAULT_STALE, Guard, MinGain, Spec
+from autoimprove.core.text import count, duration, printable
+from autoimprove.spec.keys import KEYS, SECTIONS, Key
+from autoimprove.spec.parser import load_spec, spec_to_json
+from autoimprove.ui.output import echo, echo_json
+
+
+@click.command("validate")
+@click.argument("file", type=click.Path(path_type=Path), default="improve.md")
+@json_option
+def validate_command(file: Path, as_json: bool) -> None:
+    """Check FILE (improve.md) and print what it says. Runs nothing, and needs no repository."""
+    file = file / "improve.md" if file.is_dir() else file
+    spec = load_spec(file)
+    if as_json:
+        echo_json(spec_to_json(spec))
+    else:
+        echo(click.style("✓ ", fg="green") + printable(f"{file} is valid: {spec.name}"))
+        for line in _description(spec):
+            echo(line)
+    for number, note in enumerate(_notes(spec)):
+        echo(("" if number or as_json else "\n") + click.style(f"! {note}", fg="yellow"), err=True)
+
+
+def _description(spec: Spec) -> Iterator[str]:
+    for section in SECTIONS:
+        values = getattr(spec, section.lower())
+        shown = [(key, _shown(key, getattr(values, key.attribute))) for key in KEYS if key.section == section]
+        if any(text for _, text in shown):
+            yield click.style(f"\n{section}", bold=True)
+        for key, text in shown:
+            for number, line in enumerate(printable(text).split("\n") if text else ()):
+                yield f"  {'' if number else key.name:<14} {line}"
+    if spec.instructions:
+        yield click.style("\nInstructions", bold=True)
+        yield f"  {count(len(spec.instructions.split()), 'word')} for the agent"
+
+
+def _shown(key: Key, value: Any) -> str:
+    if value is None:
+        return {"runs": "auto"}.get(key.name, "")
+    if isinstance(value, tuple):
+        return (", " if key.name == "price" else "\n").join(_shown(key, each) for each in value)
+    if isinstance(value, Guard):
+        return value.text
+    if isinstance(value, MinGain):
+        return f"{value.value:.15g}{'%' if value.percent else ''}"
+    if isinstance(value, float):
+        dollars = "$" if key.name in ("cost", "price") else ""
+        return duration(value) if key.attribute.endswith("_s") else f"{dollars}{value:.15g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _notes(spec: Spec) -> Iterator[str]:
+    if not spec.check.test and spec.check.goal != "pass":
+        yield "There is no `test`, so nothing stops a change that breaks the code but scores well."
+    if spec.stop.unbounded:
+        yield f"There is no stop rule, so `stale: {DEFAULT_STALE}` applies."
+    if late := re.search(rf"(?im)^#+ *({'|'.join(SECTIONS)}) *\n+[-* ]*[\w-]+\**:", spec.instructions):
+        yield f"`## {late[1]}` comes after `## Instructions`, so it is only text for the agent. Move it up."

@@ -1,0 +1,65 @@
+"""Guards: limits on a second number in the output."""
+
+import math
+import re
+
+from autoimprove.core.config import Guard, Operator
+from autoimprove.core.text import one_line
+from autoimprove.spec.extract import check_extractor
+from autoimprove.spec.numbers import parse_number
+
+_OPERATORS: dict[str, Operator] = {
+    "<": "<",
+    "<=": "<=",
+    "≤": "<=",
+    ">": ">",
+    ">=": ">=",
+    "≥": ">=",
+    "==": "==",
+}
+_RELATIVE = re.compile(r"baseline(?:\s*([-+−])\s*([0-9.,]+)\s*%)?", re.IGNORECASE)
+
+
+def parse_guard(text: str) -> Guard:
+    """Read `<extractor> <op> <limit>`. Raises ValueError."""
+    operators = list(re.finditer(r"[<>=]=|[<>≤≥]", text))
+    if not operators:
+        raise ValueError("there is no comparison. End it with <, <=, >, >= or == and a limit.")
+    last = operators[-1]
+    extractor, limit = text[: last.start()].strip(), text[last.end() :].strip()
+    if quoted := re.fullmatch(r"`([^`]+)`", extractor):
+        extractor = quoted[1]
+    if not extractor or extractor == "judge":
+        raise ValueError("the comparison needs an extractor before it, to say which number it limits.")
+    if extractor == "wall-time":
+        raise ValueError(
+            "a guard reads the output of `run`. Print the time there, or limit it with `timeout`."
+        )
+    check_extractor(extractor)
+    op = _OPERATORS[last[0]]
+    if relative := _RELATIVE.fullmatch(limit):
+        percent = parse_number(relative[1] + relative[2]) if relative[1] else 0.0
+        return Guard(text, extractor, op, baseline_pct=percent)
+    if not re.fullmatch(r"[-+−0-9.,_eE]+\s*%?", limit):
+        raise ValueError(
+            f"the limit `{one_line(limit, 40)}` is not a number, `baseline` or `baseline + 10%`."
+        )
+    return Guard(text, extractor, op, parse_number(limit.removesuffix("%")))
+
+
+def guard_limit(guard: Guard, baseline: float | None) -> float | None:
+    """The limit as a number. None for one that is relative to a baseline which printed no value."""
+    if guard.limit is not None:
+        return guard.limit
+    return None if baseline is None else baseline + abs(baseline) * guard.baseline_pct / 100
+
+
+def guard_holds(guard: Guard, value: float, baseline: float | None) -> bool:
+    """Whether `value` is within the limit. With no limit to hold it against, it is."""
+    limit = guard_limit(guard, baseline)
+    if limit is None:
+        return True
+    # Taking a percentage rounds, and 0.33 has to equal 0.3 + 10%.
+    if value == limit or (guard.baseline_pct and math.isclose(value, limit, rel_tol=1e-14)):
+        return "=" in guard.op
+    return guard.op[0] == "<" if value < limit else guard.op[0] == ">" and value > limit

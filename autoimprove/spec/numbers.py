@@ -1,0 +1,60 @@
+"""Reading a number whole, or not at all."""
+
+import math
+import re
+
+from autoimprove.core.text import one_line
+
+_GROUPERS = ",_'’\u00a0\u2009\u202f"
+# Wider than a valid number, so that `12,5` and `1.2.3` are seen whole and refused.
+_DIGITS = rf"[0-9]+(?:[.{_GROUPERS}][0-9]+){{0,40}}(?:\.?[eE][-+−]?[0-9]+)?"
+NUMBER = rf"[-+−]?(?:\.?{_DIGITS}|(?<![A-Za-z])(?i:nan|inf(?:inity)?)(?![A-Za-z])|∞)"
+
+# In running text, the dash of `run-5` is no sign and the last dot of `wait...5` is no decimal point.
+_IN_TEXT = re.compile(rf"(?:(?<![\w.)\]-])[-+−]\$?)?(?:(?<![\w.])\.)?{_DIGITS}")
+_VALID = re.compile(
+    rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_GROUPERS}][0-9]{{3}})+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+)
+_NOT_FINITE = re.compile(r"[-+−]?(?:nan|inf|infinity|∞)", re.IGNORECASE)
+_CAPTURE = re.compile(rf"[\s\"'$]*(?:\.\.+)?(?P<number>[-+−]?\.?{_DIGITS})[\s\"'%.,;]*")
+# What makes the digits before it only part of an amount: 1:23, 1m30s, 0x1f, 1.2k.
+_GOES_ON = re.compile(r":[0-9]|[hm] ?[0-9][0-9.]*[ms]|(?<=\b0)x[0-9a-fA-F]|[kKMG]\b")
+_LONGEST = 400
+
+
+def parse_number(text: str) -> float:
+    """The finite number that `text` is. Raises ValueError for anything doubtful."""
+    written = text.strip().replace("−", "-")
+    shown = one_line(text, 40)
+    if _NOT_FINITE.fullmatch(written):
+        raise ValueError(f"`{shown}` is not a finite number.")
+    if len(written) > _LONGEST or not _VALID.fullmatch(written):
+        if re.fullmatch(r"[-+]?[0-9.]+,[0-9]+(?:[eE][-+]?[0-9]+)?", written):
+            raise ValueError(f"`{shown}` seems to have a decimal comma. Use a decimal point.")
+        raise ValueError(f"`{shown}` is not a number.")
+    value = float(re.sub(f"[{_GROUPERS}]", "", written))
+    if not math.isfinite(value):
+        raise ValueError(f"`{shown}` is not a finite number.")
+    return value
+
+
+def number_at(text: str, capture: tuple[int, int], match: tuple[int, int], *, commas: bool = False) -> float:
+    """The whole number of which a pattern captured all or part.
+
+    With `commas`, the pattern spells out commas itself, so one that it matched divides two numbers.
+    """
+    inner = _CAPTURE.fullmatch(text, *capture) if capture[1] - capture[0] <= _LONGEST else None
+    if not inner:
+        return parse_number(text[slice(*capture)])
+    start, end = inner.span("number")
+    low = start if commas and match[0] < start and text[start - 1] == "," else max(0, start - _LONGEST)
+    high = end if commas and end < match[1] and text[end] == "," else end + _LONGEST
+    whole = next(found for found in _IN_TEXT.finditer(text, low, high) if found.end() >= end)
+    start, end = min(start, whole.start()), whole.end()
+    if end >= match[1] and _GOES_ON.match(text, end):
+        shown = one_line(text[start : end + 20].split()[0], 40)
+        raise ValueError(
+            f"`{shown}` is more than a plain number. Print it in one fixed unit, "
+            "or spell out what follows the number in the pattern."
+        )
+    return parse_number(text[start:end].replace("$", ""))

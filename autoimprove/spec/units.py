@@ -1,0 +1,59 @@
+"""Amounts as people write them. Each reader raises ValueError with a message for people."""
+
+import math
+import re
+
+from autoimprove.core.text import one_line
+from autoimprove.spec.numbers import parse_number
+
+_SECONDS = {
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 0.001),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+    **dict.fromkeys(("d", "day", "days"), 86400.0),
+}
+_PART = re.compile(r"([0-9.][0-9.,_]*)\s*([a-z]*)\.?(?:\s*,|\s+and\b)?\s*")
+_CURRENCY = re.compile(r"^(?:us\$|usd|\$)|(?:usd|dollars?|\$)$")
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from `300`, `90s`, `5 min` or `1h30m`."""
+    written = text.strip().lower()
+    parts = _PART.findall(written)
+    units = [unit for _, unit in parts]
+    if units == [""]:
+        units = ["s"]
+    if not parts or _PART.sub("", written) or not all(unit in _SECONDS for unit in units):
+        raise ValueError(f"`{one_line(text, 40)}` is not a duration, such as 90s, 5m or 1h30m.")
+    seconds = sum(parse_number(part[0]) * _SECONDS[unit] for part, unit in zip(parts, units, strict=True))
+    return _above_zero(seconds, text)
+
+
+def parse_dollars(text: str) -> float:
+    """Dollars, from `5`, `$5` or `5 USD`."""
+    amount = _CURRENCY.sub("", text.strip().lower()).strip()
+    if not re.fullmatch(r"[-+0-9.,_e]+", amount):
+        raise ValueError(f"`{one_line(text, 40)}` is not an amount of dollars, such as 5, $5 or 5 USD.")
+    return parse_amount(amount)
+
+
+def parse_amount(text: str) -> float:
+    """A number that is 0 or more."""
+    if (value := parse_number(text)) < 0:
+        raise ValueError(f"`{one_line(text, 40)}` is below 0.")
+    return value
+
+
+def parse_count(text: str) -> int:
+    """A whole number that is 1 or more."""
+    value = parse_number(text)
+    if not value.is_integer():
+        raise ValueError(f"`{one_line(text, 40)}` is not a whole number.")
+    return int(_above_zero(value, text))
+
+
+def _above_zero(value: float, text: str) -> float:
+    if value <= 0 or not math.isfinite(value):
+        raise ValueError(f"`{one_line(text, 40)}` must be above 0.")
+    return value

@@ -1,0 +1,101 @@
+"""Writing fields that read back as exactly the values given."""
+
+import re
+from collections.abc import Sequence
+
+from autoimprove.core.errors import SpecError
+from autoimprove.spec.blocks import Fault, split_lines
+from autoimprove.spec.keys import SECTIONS, Key, find_key
+from autoimprove.spec.outline import Outline, read_outline
+from autoimprove.spec.values import split_list
+
+Value = str | float | bool | Sequence[str]
+
+
+def format_field(key: str, value: Value) -> str:
+    """The lines of one field, with no final newline. For a list, give a sequence or comma-separated text."""
+    known = _key(key)
+    if isinstance(value, str):
+        values = split_list(value) if known.kind in ("paths", "names") else [value]
+    else:
+        values = list(value) if isinstance(value, Sequence) else [str(value).lower()]
+    if not any(each.strip() for each in values):
+        return f"{known.name}:"
+    if known.kind in ("paths", "names"):
+        return _spelling(known, values)
+    return "\n".join(_spelling(known, [each]) for each in values)
+
+
+def with_field(text: str, key: str, value: Value) -> str:
+    """`text` with one key set, and every other line as it was. `agent.timeout` names Agent's timeout."""
+    known = _key(key)
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    try:
+        outline = read_outline(split_lines(text))
+    except Fault as fault:
+        raise SpecError(f"improve.md:{fault.line + 1}: {fault.message}", fault.remedy) from None
+    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text.removeprefix(mark))
+    written = format_field(key, value)
+    old = [field for field in outline.fields if field.key == known]
+    for field in reversed(old):
+        del lines[field.start : field.end]
+    at, written = (old[0].start, written) if old else _new_place(outline, known, lines, written)
+    if at and not lines[at - 1].endswith(("\n", "\r")):
+        lines[at - 1] += newline
+    lines.insert(at, f"{written}\n".replace("\n", newline))
+    return mark + "".join(lines)
+
+
+def _key(name: str) -> Key:
+    section, _, bare = name.rpartition(".")
+    if not (key := find_key(bare, section.title())):
+        raise ValueError(f"improve.md has no key named {name}.")
+    return key
+
+
+def _new_place(outline: Outline, key: Key, lines: list[str], written: str) -> tuple[int, str]:
+    if ends := [field.end for field in outline.fields if field.key.section == key.section]:
+        return ends[-1], written
+    if key.section in outline.headings:
+        at = outline.headings[key.section].end
+        return at + (at < len(lines) and lines[at].startswith(("---", "==="))), written
+    later = (*SECTIONS[SECTIONS.index(key.section) :], "Instructions")
+    at = min((outline.headings[name].start for name in later if name in outline.headings), default=len(lines))
+    gap = "\n" if at and lines[at - 1].strip() else ""
+    return at, f"{gap}## {key.section}\n{written}" + ("\n" if at < len(lines) else "")
+
+
+def _spelling(key: Key, values: list[str]) -> str:
+    """The plainest spelling that the parser reads back unchanged."""
+    fence = "`" * max(3, _longest_ticks("".join(values)) + 1)
+    for written in (
+        f"{key.name}: {', '.join(values)}",
+        f"{key.name}: {', '.join(map(_code_span, values))}",
+        "\n".join([f"{key.name}:", *(f"- {_code_span(each)}" for each in values)]),
+        "\n".join([f"{key.name}:", fence, *values, fence]),
+    ):
+        if _reads_back(key, written) == [values]:
+            return written
+    raise SpecError(
+        f"That value for `{key.name}` cannot be written in improve.md.", "Remove its control characters."
+    )
+
+
+def _reads_back(key: Key, written: str) -> list[list[str]]:
+    try:
+        # The extra line shows a value that would swallow whatever follows it.
+        fields = read_outline(split_lines(f"## {key.section}\n{written}\nProse.")).fields
+    except Fault:
+        return []
+    return [[value for _, value in field.values] for field in fields]
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def _code_span(value: str) -> str:
+    ticks = "`" * (_longest_ticks(value) + 1)
+    padding = " " if value != value.strip("` ") else ""
+    return f"{ticks}{padding}{value}{padding}{ticks}"

@@ -1,0 +1,37 @@
+"""`autoimprove eval-init`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from autoimprove.cli.options import dialog_options
+from autoimprove.cli.wiring import make_guide
+from autoimprove.core.dialog import Dialog
+from autoimprove.onboarding.evals.guided import adopt, eval_init, fields_text
+from autoimprove.onboarding.evals.kinds import KINDS
+from autoimprove.ui.output import echo_json
+
+
+@click.command("eval-init")
+@click.option(
+    "--type", "kind", type=click.Choice(KINDS, case_sensitive=False), help="What to measure (detected)."
+)
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Import cases from this CSV or JSONL file.",
+)
+@dialog_options
+def eval_init_command(dialog: Dialog, as_json: bool, kind: str | None, source: Path | None) -> None:
+    """Write an eval script and its cases, try them, and put them in improve.md."""
+    guide = make_guide(dialog)
+    setup = eval_init(guide, kind=kind, source=source)
+    written = list(guide.written)
+    adopted = guide.spec_path.is_file() and adopt(guide, setup)
+    if not guide.spec_path.is_file():
+        dialog.say(f"For the Check section of improve.md:\n{fields_text(setup)}")
+    guide.offer_commit()
+    if as_json:
+        echo_json({**asdict(setup), "written": written, "adopted": adopted})

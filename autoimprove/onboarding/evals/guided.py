@@ -1,0 +1,71 @@
+"""eval-init's entry points, for the command of that name and for init and readiness."""
+
+from pathlib import Path
+
+from autoimprove.core.config import Check
+from autoimprove.core.dialog import Question
+from autoimprove.core.errors import UsageError
+from autoimprove.onboarding.evals.commands import read_command
+from autoimprove.onboarding.evals.graded import graded_eval
+from autoimprove.onboarding.evals.harness import existing_spec
+from autoimprove.onboarding.evals.kinds import GRADED, KINDS
+from autoimprove.onboarding.evals.setup import EvalSetup
+from autoimprove.onboarding.evals.timing import timing_eval
+from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.init.kinds import guess_kinds
+from autoimprove.onboarding.init.stack import stack_of
+from autoimprove.onboarding.init.survey import Survey
+from autoimprove.spec.writer import format_field
+
+__all__ = ["EvalSetup", "adopt", "eval_init", "fields_text"]
+
+
+def eval_init(guide: Guide, *, kind: str | None = None, source: Path | None = None) -> EvalSetup:
+    """Write a working eval, but not improve.md. A kind with no harness asks for a command.
+
+    `source` is a file of cases. Nothing is written until the eval has worked in a throwaway checkout.
+    """
+    kind = kind or _ask_for_kind(guide, tuple(GRADED) if source else KINDS)
+    if kind in GRADED:
+        return graded_eval(guide, GRADED[kind], source)
+    if source:
+        raise UsageError(f"A {kind} eval takes no cases.", f"--from goes with {', '.join(GRADED)}.")
+    return timing_eval(guide) if kind == "perf" else read_command(guide)
+
+
+def adopt(guide: Guide, setup: EvalSetup) -> bool:
+    """Put the eval into an existing improve.md, if the user agrees. Its lists are added to, not replaced."""
+    spec = existing_spec(guide)
+    old = spec.check if spec else Check()
+    guide.dialog.say(fields_text(setup))
+    replacing = f", in place of `{old.run}`" if old.run and old.run != setup.run else ""
+    if not guide.dialog.confirm("eval-adopt", f"Put that in {guide.spec_path.name}{replacing}?"):
+        return False
+    kept = {
+        "guard": tuple(guard.text for guard in old.guards),
+        "test-files": old.test_files,
+        "holdout-files": old.holdout_files,
+    }
+    for key, value in setup.fields().items():
+        guide.set_field(key, value if isinstance(value, str) else tuple(dict.fromkeys((*kept[key], *value))))
+    if old.holdout and not setup.holdout:  # It printed the old score.
+        guide.set_field("holdout", "")
+    if replacing and spec and spec.stop.target is not None:
+        guide.dialog.warn("`target` was set for the old score. Check that it still fits.")
+    return True
+
+
+def fields_text(setup: EvalSetup) -> str:
+    lines = (line for key, value in setup.fields().items() for line in format_field(key, value).split("\n"))
+    return "\n".join(f"  {line}" for line in lines)
+
+
+def _ask_for_kind(guide: Guide, choices: tuple[str, ...]) -> str:
+    survey = Survey(guide.project.folder)
+    guess = next((each for each in guess_kinds(survey, stack_of(survey)) if each.kind in choices), None)
+    if guess:
+        guide.dialog.say(f"This looks like {guess.kind}: {guess.why[0]}.")
+    default = guess.kind if guess else "command" if "command" in choices else "prompt"
+    return guide.dialog.ask(
+        Question("eval-type", f"What kind of eval: {', '.join(choices)}?", default, choices)
+    )

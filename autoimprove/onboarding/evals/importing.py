@@ -1,0 +1,125 @@
+"""Turns a file of the user's into cases: which column is which, and what its cells hold."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from autoimprove.core.dialog import Dialog, Question
+from autoimprove.core.errors import UsageError
+from autoimprove.core.text import count, some
+from autoimprove.onboarding.evals.cases import CONFIRMED, IMPORTED, MODEL_LABELLED, Case, expected_value
+from autoimprove.onboarding.evals.tables import Table, column_key, read_table
+
+# Column names as `column_key` gives them, likeliest first.
+INPUT_NAMES = (
+    *("input", "inputs", "query", "queries", "question", "questions", "userinput", "prompt", "request"),
+    *("text", "message", "q"),
+)
+_ID_NAMES = (
+    *("relevant", "relevantids", "relevantdocs", "relevantdocids", "expectedids", "expecteddocs"),
+    *("docids", "docid", "documents", "docs", "ids"),
+)
+_ANSWER_NAMES = (
+    *("expectedoutput", "expectedanswer", "groundtruth", "gold", "ideal", "reference", "answer", "answers"),
+    *("label", "target", "class", "y", "shouldtrigger", "output", "completion", "response", "a"),
+)
+KNOWN_NAMES = frozenset((*INPUT_NAMES, "expected", *_ID_NAMES, *_ANSWER_NAMES))
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+
+
+def import_cases(dialog: Dialog, kind: str, path: Path, name: str) -> list[Case]:
+    table = read_table(path, name, KNOWN_NAMES)
+    if not any(column_key(column) in KNOWN_NAMES for column in table.columns):
+        table = _settle_header(dialog, table)
+    if not table.rows:
+        raise UsageError(f"{name} has column names but no cases.", "Put one case on each line below them.")
+    given, wanted = _choose_columns(dialog, kind, table)
+    if given is None:
+        inputs = _features(table, [column for column in table.columns if column != wanted])
+    else:
+        inputs = [row.get(given) for _, row in table.rows]
+    cases, blank = [], []
+    for (line, row), value in zip(table.rows, inputs, strict=True):
+        if value is None or value == "":
+            blank.append(str(line))
+            continue
+        source = row["source"] if row.get("source") in (CONFIRMED, MODEL_LABELLED) else IMPORTED
+        cases.append(Case(value, expected_value(kind, row.get(wanted or "")), source))
+    if blank:
+        dialog.warn(f"{name}: left out {count(len(blank), 'row')} with no {given} (line {some(blank)}).")
+    answers = f"answers from {wanted}" if wanted else "no answers"
+    dialog.say(f"Read {count(len(cases), 'case')}: inputs from {given or 'the other columns'}, {answers}.")
+    return cases
+
+
+def _settle_header(dialog: Dialog, table: Table) -> Table:
+    if table.delimiter is None:
+        return table
+    like_names = all(re.fullmatch(r"[^\W\d][\w ()%/-]{0,30}", column) for column in table.columns)
+    like_names = like_names and not any(row.get(c) == c for _, row in table.rows for c in table.columns)
+    question = f"Is this row the names of the columns: {some(table.columns)}?"
+    if dialog.confirm("eval-header", question, like_names):
+        return table
+    names = {column: f"column{at}" for at, column in enumerate(table.columns, 1)}
+    rows = [(1, {column: column for column in table.columns}), *table.rows]
+    renamed = [(line, {names[column]: cell for column, cell in row.items()}) for line, row in rows]
+    return Table(table.name, list(names.values()), renamed, table.delimiter)
+
+
+def _choose_columns(dialog: Dialog, kind: str, table: Table) -> tuple[str | None, str | None]:
+    """The input's column (None: all but the answer's) and the answer's (None: there are no answers)."""
+    by_key = {column_key(column): column for column in table.columns}
+    answer_names = ("expected", *(_ID_NAMES if kind == "rag" else ()), *_ANSWER_NAMES)
+    given = next((by_key[key] for key in INPUT_NAMES if key in by_key), None)
+    wanted = next((by_key[key] for key in answer_names if key in by_key), None)
+    whole_row = kind == "automl" and len(table.columns) > 1 and given != "input"
+    if given is None and not whole_row:
+        left = [column for column in table.columns if column != wanted] or table.columns
+        # The longest text is seldom the id.
+        longest = max(left, key=lambda column: sum(len(str(row.get(column, ""))) for _, row in table.rows))
+        question = Question("eval-input", f"Which of {some(left, 12)} is the input?", longest, tuple(left))
+        given = left[0] if len(left) == 1 else dialog.ask(question)
+    left = [column for column in table.columns if column != given and column_key(column) != "id"]
+    if wanted in (None, given) and left:
+        text = f"Which of {some(left, 12)} is the right answer?"
+        wanted = dialog.ask(Question("eval-expected", text, left[-1], (*left, "none")))
+    return None if whole_row else given, wanted if wanted in left else None
+
+
+def _features(table: Table, columns: list[str]) -> list[Any]:
+    """Each row as an object. A CSV column of numbers holds numbers, with null for the gaps."""
+    rows = [{column: row.get(column) for column in columns} for _, row in table.rows]
+    for column in columns if table.delimiter else ():
+        numbers = _numbers(table, column)
+        for row, number in zip(rows, numbers or (), strict=False):
+            row[column] = number
+    return rows
+
+
+def _numbers(table: Table, column: str) -> list[float | None] | None:
+    cells = [str(row.get(column, "")).replace("\u2212", "-") for _, row in table.rows]
+    present = [cell for cell in cells if cell.casefold() not in _MISSING]
+    if not present or any(re.match(r"0\d", cell) for cell in present):  # 007 is a code.
+        return None
+    if not all(re.fullmatch(_NUMBER, cell) for cell in present):
+        if not all(re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]*", cell) for cell in present):
+            return None
+        odd = next(cell for cell in present if not re.fullmatch(_NUMBER, cell))
+        decimal_commas = all(re.fullmatch(r"[-+]?\d+(,\d+)?", cell) for cell in present)
+        if not decimal_commas or all(re.fullmatch(r"[-+]?([1-9]\d{0,2},\d{3}|\d+)", c) for c in present):
+            if odd.count(".") > 1 and "," not in odd:  # A date, a version or an address.
+                return None
+            raise UsageError(
+                f"{table.name}:{table.rows[cells.index(odd)][0]}: {odd} under {column} is not a plain number.",
+                "Write numbers with a decimal point and no thousands separator.",
+            )
+        cells = [cell.replace(",", ".") for cell in cells]
+    return [None if cell.casefold() in _MISSING else _number(cell) for cell in cells]
+
+
+def _number(text: str) -> float | None:
+    if re.fullmatch(r"[-+]?\d{1,100}", text):
+        return int(text)
+    return float(text) if math.isfinite(float(text)) else None

@@ -1,0 +1,44 @@
+"""Putting the parts together for a command."""
+
+from pathlib import Path
+
+from autoimprove.core.config import Agent
+from autoimprove.core.dialog import Dialog
+from autoimprove.core.errors import AutoimproveError
+from autoimprove.core.provider import Provider
+from autoimprove.onboarding.guide import Guide
+from autoimprove.spec.parser import load_spec
+from autoimprove.spec.scope import matches
+from autoimprove.system.project import Project
+
+SPEC_NAME = "improve.md"
+
+
+def make_guide(dialog: Dialog, file: Path | None = None, folder: Path | None = None) -> Guide:
+    """A guide for the project in `folder` (the current one), whose improve.md is `file`."""
+    folder = folder or Path.cwd()
+    spec_path = folder / (file or SPEC_NAME)
+    if spec_path.is_dir():
+        spec_path /= SPEC_NAME
+    spec_path = spec_path.parent.resolve() / spec_path.name
+    return Guide(_project_for(folder.resolve(), spec_path), dialog, spec_path, _first_provider)
+
+
+def _project_for(folder: Path, spec_path: Path) -> Project:
+    """The starting folder, unless the scope matches only from improve.md's own."""
+    if spec_path.parent != folder and spec_path.exists():
+        scope = load_spec(spec_path, require_run=False).change.scope
+        for each in (folder, spec_path.parent):
+            try:
+                project = Project(each)
+            except AutoimproveError:
+                continue
+            if matches(scope, project.files()):
+                return project
+    return Project(folder)
+
+
+def _first_provider(agent: Agent) -> Provider:
+    from autoimprove.providers.registry import load_providers
+
+    return load_providers(agent, cost_cap=False)[0]

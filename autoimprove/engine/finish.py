@@ -1,0 +1,61 @@
+"""The end of a run: verify the gain, run the holdout, and record both."""
+
+import time
+from dataclasses import asdict
+
+from autoimprove.core.activity import Activity, Pulse
+from autoimprove.core.config import Spec
+from autoimprove.core.state import RunState, StopReason
+from autoimprove.engine.ledger import Ledger
+from autoimprove.engine.plan import Plan
+from autoimprove.engine.verification import Verifier
+
+
+def finish(ledger: Ledger, spec: Spec, reason: StopReason, detail: str = "") -> None:
+    state = ledger.state
+    ledger.stop_clock()
+    verified = holdout = last_holding = None
+    if state.kept and not state.judged:
+        base, allow_equal = state.base_commit, allows_equal(state)
+        if not state.one_shot:
+            ledger.observer.notice("Verifying the gain with fresh runs in clean checkouts.")
+            verified = _verifier(ledger, spec, "verifying").gain(
+                base, state.best_commit, allow_equal=allow_equal
+            )
+        if spec.check.holdout:
+            ledger.observer.notice("Running the holdout.")
+            verifier = _verifier(ledger, spec, "holdout")
+            holdout = verifier.holdout(base, state.best_commit, allow_equal=allow_equal)
+            if not holdout.holds:
+                last_holding = _last_holding(state, verifier)
+    ledger.sync_branch()
+    ledger.record(
+        "run_finished",
+        reason=reason,
+        detail=detail,
+        verified=asdict(verified) if verified else None,
+        holdout=asdict(holdout) if holdout else None,
+        last_holding=last_holding,
+    )
+
+
+def allows_equal(state: RunState) -> bool:
+    """A run that only kept equal changes claims no gain, so it need only show no loss."""
+    return not state.counts["kept"]
+
+
+def _last_holding(state: RunState, verifier: Verifier) -> int | None:
+    for experiment in reversed(state.kept[:-1]):
+        assert experiment.commit
+        if verifier.holdout(state.base_commit, experiment.commit, allow_equal=allows_equal(state)).holds:
+            return experiment.id
+    return None
+
+
+def _verifier(ledger: Ledger, spec: Spec, stage: str) -> Verifier:
+    def phase(step: str) -> None:
+        pulse = Pulse(ledger.elapsed_s, (Activity(1, None, f"{stage}: {step}", since=time.time()),))
+        ledger.project.store.publish(pulse)
+        ledger.observer.pulse(ledger.state, pulse)
+
+    return Verifier(ledger.project, spec, Plan.from_json(ledger.state.plan), ledger.state.noise, phase)

@@ -1,0 +1,93 @@
+"""The one writer of a run: its journal, its refs, its branch and its clock."""
+
+import threading
+import time
+from dataclasses import asdict
+
+from autoimprove.core.activity import Observer
+from autoimprove.core.config import Stop
+from autoimprove.core.errors import Cancelled, NotReady
+from autoimprove.core.experiment import Experiment
+from autoimprove.core.state import Mode, RunState, StopReason
+from autoimprove.core.stopping import stop_reason
+from autoimprove.system.project import Project
+
+
+class Ledger:
+    """Safe to use from several threads. The caller holds the project's lock."""
+
+    def __init__(self, project: Project, state: RunState, observer: Observer) -> None:
+        self.project = project
+        self.state = state
+        self.observer = observer
+        self.lock = threading.RLock()
+        self._earlier_s = state.duration_s
+        self._clock_started: float | None = None
+        self._closed = False
+        self._told_checked_out = False
+
+    def open(self, mode: Mode, rules: Stop) -> None:
+        self.record("session_started", mode=mode, stop=asdict(rules))
+        self.start_clock()
+
+    def start_clock(self, already_s: float = 0.0) -> None:
+        """Count running time from now, plus time that passed while no process was counting."""
+        self._earlier_s += already_s
+        self._clock_started = time.monotonic()
+
+    def stop_clock(self) -> None:
+        self._earlier_s, self._clock_started = self.elapsed_s, None
+
+    @property
+    def elapsed_s(self) -> float:
+        started = self._clock_started
+        return self._earlier_s + (0.0 if started is None else time.monotonic() - started)
+
+    def stop_reason(self) -> StopReason | None:
+        return stop_reason(self.state, self.state.stop_rules, self.elapsed_s)
+
+    def record(self, kind: str, **fields: object) -> None:
+        with self.lock:
+            if self._closed:
+                raise Cancelled
+            self.project.store.append(self.state, kind, elapsed_s=round(self.elapsed_s, 3), **fields)
+
+    def close(self) -> None:
+        """Refuse further records, such as from a provider that ignored the call to stop."""
+        with self.lock:
+            self._closed = True
+
+    def pin(self, experiment_id: int, commit: str) -> None:
+        """Keep a candidate reachable. The name holds the commit, so a retried id never displaces one."""
+        ref = f"refs/autoimprove/{self.state.run_id}/{experiment_id:03}-{commit[:8]}"
+        self.project.repo.set_ref(ref, commit)
+
+    def decide(self, experiment: Experiment) -> Experiment:
+        """Journal a verdict on a pinned commit, then move the branch. After a crash, `sync_branch` finishes this."""
+        with self.lock:
+            self.record("experiment", experiment=experiment.to_json())
+            recorded = self.state.experiments[-1]
+            if recorded.kept:
+                self.sync_branch()
+            self.project.store.derive_experiment(recorded)
+            self.observer.decided(self.state, recorded)
+        return recorded
+
+    def sync_branch(self) -> None:
+        """Move the run's branch to the best commit, unless that would disturb or lose someone's work."""
+        repo, state = self.project.repo, self.state
+        ref = f"refs/heads/{state.branch}"
+        tip = repo.resolve(ref)
+        if tip == state.best_commit:
+            return
+        if tip and tip != state.base_commit and all(tip != each.commit for each in reversed(state.kept)):
+            raise NotReady(
+                f"The branch {state.branch} has commits that this run did not make.",
+                f"Keep them under another name (git branch -m {state.branch} my-work), then run this again.",
+            )
+        if tip and not state.stepping and repo.is_checked_out(state.branch):
+            if not self._told_checked_out:
+                self.observer.notice(f"{state.branch} is checked out, so it stays put until you switch away.")
+            self._told_checked_out = True
+            return
+        repo.set_ref(ref, state.best_commit, expected=tip or "")

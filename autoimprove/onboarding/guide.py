@@ -1,0 +1,194 @@
+"""What every set-up step works with: the user, their files, a model and a place to try things."""
+
+import os
+import posixpath
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from autoimprove.core.completed import Completed
+from autoimprove.core.config import Agent, Spec
+from autoimprove.core.dialog import Dialog
+from autoimprove.core.errors import AutoimproveError, NotReady, UsageError
+from autoimprove.core.provider import Provider, ProviderError
+from autoimprove.core.text import dollars, some
+from autoimprove.engine.agent_workspace import AgentWorkspace, Assignment
+from autoimprove.onboarding import consent, needs
+from autoimprove.spec.parser import load_spec, parse_spec
+from autoimprove.spec.writer import with_field
+from autoimprove.system import process, trees
+from autoimprove.system.checkout import Checkout, SetupFailed
+from autoimprove.system.files import write_atomically
+from autoimprove.system.git import Git
+from autoimprove.system.project import Project
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A throwaway checkout of HEAD and the uncommitted files."""
+
+    checkout: Checkout
+
+    @property
+    def path(self) -> Path:
+        return self.checkout.path
+
+    def run(self, command: str, *, pipefail: bool = False, seed: int = 0) -> Completed:
+        return self.checkout.run(
+            process.bash(command, pipefail=pipefail), env={"AUTOIMPROVE_SEED": str(seed)}
+        )
+
+
+@dataclass
+class Guide:
+    project: Project
+    dialog: Dialog
+    spec_path: Path
+    # Raises AutoimproveError when no provider is usable.
+    find_provider: Callable[[Agent], Provider]
+    # Files that set-up made, relative to the project folder.
+    written: list[str] = field(default_factory=list)
+
+    @property
+    def spec_name(self) -> str:
+        """improve.md's path from the project folder."""
+        return Path(os.path.relpath(self.spec_path, self.project.folder)).as_posix()
+
+    def write(self, path: str, text: str | bytes, *, executable: bool = False) -> None:
+        """Create a file. An existing one is never overwritten."""
+        file = self.project.folder / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with file.open("xb") as new:
+                new.write(text.encode() if isinstance(text, str) else text)
+        except FileExistsError:
+            raise UsageError(
+                f"{path} already exists, and was left as it is.", "Move it away first."
+            ) from None
+        if executable:
+            file.chmod(0o755)
+        self.written.append(path)
+
+    def free_path(self, wanted: str) -> str:
+        stem, suffix = posixpath.splitext(wanted)
+        path, number = wanted, 1
+        while os.path.lexists(self.project.folder / path):
+            number += 1
+            path = f"{stem}_{number}{suffix}"
+        return path
+
+    def set_field(self, key: str, value: str) -> None:
+        """Set one key in improve.md."""
+        stored = self.spec_path.read_bytes()
+        text = stored.decode(
+            "utf-16" if stored[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace"
+        )
+        edited = with_field(text, key, value)
+        parse_spec(edited, filename=self.spec_name, require_run=False)
+        write_atomically(self.spec_path.resolve(), edited)
+        self.dialog.say(f"  Set in {self.spec_name}: {key}: {value}")
+
+    def confirm_commands(self, spec: Spec) -> None:
+        consent.confirm(self.project, self.dialog, spec)
+
+    @contextmanager
+    def trial(self, spec: Spec | None = None) -> Iterator[Trial]:
+        with self._checkout(spec, reveal=True) as checkout:
+            yield Trial(checkout)
+
+    def ask_model(self, prompt: str, agent: Agent) -> str | None:
+        """A model's answer, or None if there is no model to ask."""
+        with self._model(agent, None, Assignment(agent.timeout_s)) as found:
+            return found[0].ask(prompt, found[1]) if found else None
+        return None
+
+    def model_edit(self, brief: str, spec: Spec, may_edit: Callable[[str], bool]) -> dict[str, bytes] | None:
+        """Have a model edit a private copy. Returns the allowed files that it wrote."""
+        with self._model(spec.agent, spec, Assignment(spec.agent.timeout_s, may_edit)) as found:
+            if not found:
+                return None
+            provider, workspace, checkout = found
+            if error := provider.propose(brief, workspace).error:
+                self.dialog.warn(f"{provider.label}: {error}")
+            changed = checkout.git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+            return {
+                self.project.from_root(path): (checkout.root / path).read_bytes()
+                for path in changed
+                if may_edit(self.project.from_root(path))
+                and trees.is_storable(checkout.root, path)
+                and not (checkout.root / path).is_symlink()
+            }
+        return None
+
+    def offer_commit(self) -> None:
+        """Commit the files that set-up wrote, and nothing else, if the user agrees."""
+        repo = self.project.repo
+        uncommitted = repo.uncommitted()
+        paths = [path for path in map(self.project.to_root, self.written) if path in uncommitted]
+        names = [self.project.from_root(path) for path in paths]
+        if not set(names) - {self.spec_name} or not self.dialog.confirm(
+            "commit", f"Commit {some(names, 8)}?"
+        ):
+            return
+        head = repo.head()
+        repo.set_ref(
+            "HEAD",
+            repo.commit(trees.with_files(repo, head, paths), head, "Set up autoimprove"),
+            expected=head,
+        )
+        trees.stage(Git(repo.git_dir, repo.work_tree), paths)
+
+    @contextmanager
+    def _model(
+        self, agent: Agent, spec: Spec | None, assignment: Assignment
+    ) -> Iterator[tuple[Provider, AgentWorkspace, Checkout] | None]:
+        """A provider that fails here is reported, and set-up goes on without it."""
+        try:
+            provider = self.find_provider(agent)
+        except AutoimproveError:
+            provider = None
+        if provider is None or not (provider.uses_model or agent.provider == "command"):
+            yield None
+            return
+        if spec and (agent.command or agent.base_url):
+            self.confirm_commands(spec)
+        elif agent.command or agent.base_url:
+            asked = Spec("", agent=Agent(command=agent.command, base_url=agent.base_url))
+            consent.confirm(self.project, self.dialog, asked, subject="agent")
+        spent: list[float] = []
+        self.dialog.say(f"  Asking {provider.label}...")
+        with self._checkout(spec or self._spec_if_any(), reveal=False, setup=False) as checkout:
+            try:
+                yield provider, AgentWorkspace(checkout, replace(assignment, on_spend=spent.append)), checkout
+            except ProviderError as error:
+                self.dialog.warn(f"{provider.label} failed: {error}")
+        if sum(spent):
+            self.dialog.say(f"  That cost {dollars(sum(spent))}.")
+
+    def _spec_if_any(self) -> Spec | None:
+        """Even a question asked during set-up must not show a model the holdout."""
+        try:
+            return load_spec(self.spec_path, require_run=False)
+        except (AutoimproveError, OSError):
+            return None
+
+    @contextmanager
+    def _checkout(self, spec: Spec | None, *, reveal: bool, setup: bool = True) -> Iterator[Checkout]:
+        project = self.project
+        commit = needs.preview_commit(project, list(project.repo.uncommitted()))
+        recipe = needs.recipe_for(project, spec or Spec(""), commit, needs.likely_links(project, spec))
+        # Ahead of an editable install, which would run the user's checkout instead.
+        recipe = replace(
+            recipe, python_path=needs.import_roots(project), setup=recipe.setup if setup else None
+        )
+        checkout = Checkout(project, recipe, f"t{secrets.token_hex(4)}", reveal=reveal)
+        try:
+            checkout.load(commit)
+            yield checkout
+        except SetupFailed as error:
+            message = f"`setup` {error.completed.failure}:\n{error.completed.tail()}"
+            raise NotReady(message, f"Mend `setup` in {self.spec_name}.") from None
+        finally:
+            checkout.delete()

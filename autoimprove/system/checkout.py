@@ -1,0 +1,254 @@
+"""A private checkout outside the repository, tracked by an index that nothing inside it can reach."""
+
+import fnmatch
+import posixpath
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+from autoimprove.core.completed import Completed
+from autoimprove.core.provider import OnLine
+from autoimprove.system import furnish, process, sandbox, trees
+from autoimprove.system.files import read_json, remove, write_json
+from autoimprove.system.git import Git
+from autoimprove.system.project import Project
+from autoimprove.system.recipe import Recipe, is_tool_cache
+
+_MANIFESTS = (
+    *("*.lock", "*-lock.json", "*-lock.yaml", "bun.lockb", "package.json", "requirements*.txt", "Pipfile"),
+    *("pyproject.toml", "setup.py", "setup.cfg", "environment.y*ml", "Cargo.toml", "go.mod", "go.sum"),
+    *("Gemfile", "composer.json", "pom.xml", "build.gradle*", "*.csproj", "mix.exs", "CMakeLists.txt"),
+)
+# A new source file's compiled form has to outlive the command that built it.
+_COMPILED = (".o", ".a", ".so", ".dylib", ".class", ".d")
+
+
+class SetupFailed(Exception):
+    def __init__(self, completed: Completed) -> None:
+        self.completed = completed
+
+
+@dataclass
+class _Contents:
+    """What is in the checkout. Stored beside it, so that `setup:` survives from one process to the next."""
+
+    made_with: str = ""
+    commit: str | None = None
+    tree: str | None = None
+    prepared: bool = False
+    tested: bool = False
+    # The links, and what `setup:` made.
+    fixtures: list[str] = field(default_factory=list)
+    # False from the start of a command until the next sweep.
+    swept: bool = True
+    used_at: float = 0.0
+
+
+class Checkout:
+    """`reveal` makes a checkout that holds the holdout files. Names of equal length give paths of equal length."""
+
+    def __init__(self, project: Project, recipe: Recipe, name: str, *, reveal: bool = False) -> None:
+        self.project = project
+        self.recipe = recipe
+        self._reveal = reveal
+        self._home = project.area / name
+        self.root = self._home / "tree" / (project.repo.work_tree.name or "project")
+        self.path = self.root / project.prefix
+        self.scratch = self._home / "scratch"
+        self._index = self._home / "index"
+        self.git = Git(project.repo.git_dir, self.root, self._index)
+        self._made_with = repr((recipe.setup, recipe.links, recipe.hidden, recipe.hidden_links, reveal))
+        self._contents = _Contents(**read_json(self._home / "contents.json", {}))
+
+    @property
+    def commit(self) -> str | None:
+        return self._contents.commit
+
+    @property
+    def tree(self) -> str | None:
+        """What was checked out, which lacks the holdout files."""
+        return self._contents.tree
+
+    @property
+    def tested(self) -> bool:
+        return self._contents.tested
+
+    def mark_tested(self) -> None:
+        self._contents.tested = True
+        self._save()
+
+    def load(self, commit: str, cancel: threading.Event | None = None) -> None:
+        """Make the files those of `commit`, and run `setup:` if it is due. Raises SetupFailed."""
+        contents = self._open()
+        repo = self.project.repo
+        hiding = bool(self.recipe.hidden) and not self._reveal
+        tree = trees.with_entries(repo, commit, dict.fromkeys(self.recipe.hidden)) if hiding else commit
+        changed = [change.path for change in repo.changes(contents.tree, tree)] if contents.tree else []
+        if not contents.swept:
+            self.sweep(thorough=True)
+        if changed:
+            self._outwait_coarse_clocks()
+            contents.tested = False
+        if any(_is_manifest(path) for path in changed):
+            contents.prepared = False
+        before, contents.tree = contents.tree, None
+        self._save()  # With no tree on record, a crash from here on makes the checkout anew.
+        self._reset_to(tree, changed)
+        self._write_git_dir(commit, tree, before if hiding else None, hiding)
+        if (self.root / ".gitmodules").exists():
+            furnish.fill_submodules(repo, commit, self.root, self._home / "submodules")
+        self.path.mkdir(parents=True, exist_ok=True)
+        contents.commit, contents.tree = commit, tree
+        if not contents.prepared:
+            self._prepare(tree, cancel)
+        self._save()
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        role: str = "check",
+        timeout_s: float | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: str = "",
+        cancel: threading.Event | None = None,
+        on_line: OnLine | None = None,
+    ) -> Completed:
+        """Run a program in the project folder, confined as suits its role: check, setup or agent."""
+        recipe = self.recipe
+        strict = recipe.sandbox == "strict" and role == "check"
+        if recipe.sandbox != "off":
+            walls = recipe.walls(
+                self.project,
+                self.root,
+                self.scratch,
+                strict=strict,
+                write_links=role != "agent",
+                reveal=self._reveal,
+            )
+            argv = sandbox.wrap(argv, walls)
+        self.touch()
+        try:
+            return process.run(
+                argv,
+                cwd=self.path,
+                timeout_s=recipe.timeout_s if timeout_s is None else timeout_s,
+                env={
+                    **recipe.environment(self.root),
+                    **({"TMPDIR": str(self.scratch)} if strict else {}),
+                    **(env or {}),
+                },
+                stdin=stdin,
+                cancel=cancel,
+                on_line=on_line,
+                owner=self.project.key,
+            )
+        finally:
+            self._contents.used_at = time.time()
+
+    def touch(self) -> None:
+        """Note that the files may change from here on."""
+        if self._contents.swept:
+            self._contents.swept = False
+            self._save()
+
+    def survey(self) -> tuple[list[str], list[str]]:
+        """The tracked files that changed, and the new files and folders that are no fixture."""
+        rows = self.git.fields("ls-files", "-z", "-t", "--modified", "--others", "--directory")
+        fixtures = set(self._contents.fixtures)
+        new = [row[2:] for row in rows if row[0] == "?" and row[2:] not in fixtures]
+        return [row[2:] for row in rows if row[0] != "?"], new
+
+    def sweep(self, *, thorough: bool = False) -> list[str]:
+        """Undo what commands left behind, except expected artifacts. Returns the tracked files they changed."""
+        modified, new = self.survey()
+        artifacts = set(self.recipe.artifacts)
+        strays = [path for path in new if path not in artifacts and not is_tool_cache(path)]
+        spared = [] if thorough else [path for path in strays if path.endswith(_COMPILED)]
+        self.discard([path for path in strays if path not in spared])
+        if modified:
+            self._reset_to(self.tree or self.git("write-tree"), modified)
+        self._contents.swept = not spared
+        self._save()
+        return modified
+
+    def discard(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            remove(self.root / path)
+
+    def settle(self, tree: str) -> None:
+        """Note that the index and the files hold `tree` and nothing else."""
+        self._contents.tree, self._contents.commit, self._contents.swept = tree, None, True
+        self._save()
+
+    def stamps(self, paths: Sequence[str]) -> dict[str, int]:
+        """Change times, which show a file that was rewritten and then put back."""
+        return {path: (self.root / path).lstat().st_ctime_ns for path in paths if (self.root / path).exists()}
+
+    def release(self) -> None:
+        """Nothing of the user's is borrowed here; see InPlace."""
+
+    def delete(self) -> None:
+        remove(self._home)
+        self._contents = _Contents()
+
+    def _open(self) -> _Contents:
+        contents = self._contents
+        intact = contents.tree and self._index.exists() and self.root.is_dir()
+        if not intact or contents.made_with != self._made_with:
+            self.delete()
+            self._contents.made_with = self._made_with
+            self.root.mkdir(parents=True)
+        self.scratch.mkdir(exist_ok=True)
+        self._index.with_suffix(".lock").unlink(missing_ok=True)
+        return self._contents
+
+    def _reset_to(self, tree: str, changed: Sequence[str]) -> None:
+        self.git("read-tree", "--reset", "-u", tree)
+        for path in changed:
+            furnish.drop_bytecode(self.root / path)
+
+    def _write_git_dir(self, commit: str, tree: str, copied: str | None, hiding: bool) -> None:
+        repo = self.project.repo
+        if hiding:
+            objects = self._home / "objects"
+            head = furnish.copy_tree_objects(repo, tree, objects, copied if self.commit else None)
+            furnish.write_git_dir(self.root, head, objects, self._index, {})
+        else:
+            furnish.write_git_dir(self.root, commit, repo.common_dir / "objects", self._index, self._history)
+
+    @cached_property
+    def _history(self) -> dict[str, bytes]:
+        return furnish.history_files(self.project.repo)
+
+    def _prepare(self, tree: str, cancel: threading.Event | None) -> None:
+        recipe = self.recipe
+        links = (*recipe.links, *recipe.hidden_links) if self._reveal else recipe.links
+        leave_out = () if self._reveal else (*recipe.hidden, *recipe.hidden_links)
+        for path in links:
+            furnish.link(self.project.repo.work_tree, self.root, path, leave_out)
+        if recipe.setup:
+            self._contents.fixtures += self.survey()[1]
+            done = self.run(process.bash(recipe.setup), role="setup", cancel=cancel)
+            if not done.ok:
+                raise SetupFailed(done)
+        modified, new = self.survey()
+        if modified:
+            self._reset_to(tree, modified)
+        self._contents.fixtures += new
+        self._contents.prepared = self._contents.swept = True
+
+    def _outwait_coarse_clocks(self) -> None:
+        """A build that compares whole seconds would miss an edit made in the second of its last output."""
+        if self.recipe.artifacts and int(time.time()) == int(self._contents.used_at):
+            time.sleep(1.02 - time.time() % 1)
+
+    def _save(self) -> None:
+        write_json(self._home / "contents.json", asdict(self._contents))
+
+
+def _is_manifest(path: str) -> bool:
+    name = posixpath.basename(path)
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in _MANIFESTS)

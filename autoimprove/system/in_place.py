@@ -1,0 +1,127 @@
+"""`workspace: in-place`: commands run in the user's checkout, with a commit's files lent to it."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from autoimprove.core.completed import Completed
+from autoimprove.core.errors import NotReady
+from autoimprove.core.text import some
+from autoimprove.system import furnish, process, sandbox, trees
+from autoimprove.system.files import read_json, write_json
+from autoimprove.system.git import Git, nul_separated
+from autoimprove.system.project import Project, home
+from autoimprove.system.recipe import Recipe, is_tool_cache
+
+
+class InPlace:
+    """Stands in for a Checkout. A file is only ever replaced while it holds what git has or what we wrote.
+
+    The loan is on record before any file is touched, so the next start can finish a release that a crash cut short.
+    """
+
+    tested = True
+
+    def __init__(self, project: Project, recipe: Recipe) -> None:
+        self.project = project
+        self.recipe = recipe
+        self.root = project.repo.work_tree
+        self.path = project.folder
+        self.commit: str | None = None
+        self._loan = project.store.folder / "in-place.json"
+        self._index = project.store.folder / "in-place.index"
+        self._git = Git(project.repo.git_dir, self.root, self._index)
+
+    def mark_tested(self) -> None:
+        """Both sides share the files, so a test run says nothing lasting about them."""
+
+    def load(self, commit: str, cancel: threading.Event | None = None) -> None:
+        if commit == self.commit:
+            return
+        self.release()
+        repo, head = self.project.repo, self.project.repo.head()
+        paths = [change.path for change in repo.changes(head, commit)]
+        if edited := self._differing(head, paths):
+            raise NotReady(
+                f"In-place measuring would overwrite your edits to {some(edited)}.",
+                "Commit or move those edits, then run the same command again.",
+            )
+        self.project.store.create()
+        write_json(self._loan, {"head": head, "commit": commit})
+        self._write(commit, paths)
+        self.commit = commit
+
+    def release(self) -> None:
+        """Put the user's files back. One that changed while it was lent is saved under a ref first."""
+        self.commit = None
+        if not (loan := read_json(self._loan)):
+            return
+        repo = self.project.repo
+        paths = [change.path for change in repo.changes(loan["head"], loan["commit"])]
+        edited = set(self._differing(loan["commit"], paths)) & set(self._differing(loan["head"], paths))
+        if edited:
+            saved = repo.commit(
+                trees.with_files(repo, loan["commit"], paths), loan["commit"], "Edits made in place"
+            )
+            repo.set_ref(f"refs/autoimprove/saved/{saved[:12]}", saved)
+        self._write(loan["head"], paths)
+        self._loan.unlink()
+        if edited:
+            raise NotReady(
+                f"{some(sorted(edited))} changed while a candidate was being measured in place.",
+                f"The files are back as committed, and the edit is saved: see `git show {saved[:12]}`.",
+            )
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Completed:
+        if self.recipe.sandbox != "off":
+            walls = sandbox.Walls(read_only=[self.project.repo.common_dir, self.project.store.folder, home()])
+            argv = sandbox.wrap(argv, walls)
+        return process.run(
+            argv,
+            cwd=self.path,
+            timeout_s=self.recipe.timeout_s,
+            env=env,
+            cancel=cancel,
+            owner=self.project.key,
+        )
+
+    def survey(self) -> tuple[list[str], list[str]]:
+        """Nothing is learned from the user's own folder, where they may be working too."""
+        return [], []
+
+    def sweep(self) -> list[str]:
+        return []
+
+    def stamps(self, paths: Sequence[str]) -> dict[str, int]:
+        present = [path for path in paths if (self.root / path).exists() and not is_tool_cache(path)]
+        return {path: (self.root / path).lstat().st_ctime_ns for path in present}
+
+    def delete(self) -> None:
+        self.release()
+
+    def _differing(self, commit: str, paths: list[str]) -> list[str]:
+        if not paths:
+            return []
+        on_disk = trees.with_files(self.project.repo, commit, paths)
+        return [change.path for change in self.project.repo.changes(commit, on_disk)]
+
+    def _write(self, commit: str, paths: list[str]) -> None:
+        if not paths:
+            return
+        wanted = self.project.repo.entries(commit, paths)
+        for path in paths:
+            furnish.drop_bytecode(self.root / path)
+            if path not in wanted and trees.is_storable(self.root, path):
+                (self.root / path).unlink()
+                with suppress(OSError):
+                    (self.root / path).parent.rmdir()
+        self._index.with_suffix(".index.lock").unlink(missing_ok=True)
+        self._git("read-tree", commit)
+        self._git("checkout-index", "--force", "-z", "--stdin", stdin=nul_separated(wanted))
+        self._index.unlink()

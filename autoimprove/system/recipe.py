@@ -1,0 +1,62 @@
+"""How this project's checkouts are made and confined."""
+
+import os
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+
+from autoimprove.system.project import Project, home
+from autoimprove.system.sandbox import Walls
+
+_TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Paths are relative to the repository's root."""
+
+    setup: str | None = None
+    timeout_s: float = 600.0
+    sandbox: str = "auto"
+    in_place: bool = False
+    links: tuple[str, ...] = ()
+    # The holdout files: those in git, and the ignored ones that are linked in when the holdout runs.
+    hidden: tuple[str, ...] = ()
+    hidden_links: tuple[str, ...] = ()
+    # What the unchanged code's own commands create, and the tracked files that they rewrite.
+    artifacts: tuple[str, ...] = ()
+    rewritten: tuple[str, ...] = ()
+    # Repairs for commands that would otherwise run the user's checkout.
+    python_path: tuple[str, ...] = ()
+    mirrors: tuple[str, ...] = ()
+
+    def environment(self, root: Path) -> dict[str, str]:
+        if not self.python_path:
+            return {}
+        folders = [str(root / folder) for folder in self.python_path]
+        return {"PYTHONPATH": os.pathsep.join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))}
+
+    def walls(
+        self, project: Project, root: Path, scratch: Path, *, strict: bool, write_links: bool, reveal: bool
+    ) -> Walls:
+        repo = project.repo
+        checkouts = {repo.work_tree, *([repo.common_dir.parent] if repo.common_dir.name == ".git" else [])}
+        links = [(repo.work_tree / link).resolve() for link in self.links]
+        secret = [] if reveal else [each / path for each in checkouts for path in self._holdout_paths]
+        return Walls(
+            read_only=[*checkouts, repo.common_dir, home(), *links],
+            writable=[root, scratch, *(links if write_links and not strict else [])],
+            hidden=[*secret, *([repo.common_dir] if self.hidden else [])],
+            mirrors=[(root / path, repo.work_tree / path) for path in self.mirrors],
+            strict=strict,
+        )
+
+    @property
+    def _holdout_paths(self) -> list[str]:
+        paths = [*self.hidden, *self.hidden_links]
+        # Mounts cost time and are limited in number, so a large set is hidden by its folders.
+        return paths if len(paths) <= 200 else sorted({posixpath.dirname(path) or path for path in paths})
+
+
+def is_tool_cache(path: str) -> bool:
+    return not _TOOL_CACHES.isdisjoint(path.split("/")) or posixpath.basename(path) == ".DS_Store"

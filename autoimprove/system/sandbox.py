@@ -1,0 +1,84 @@
+"""Confining a command with bubblewrap, or with sandbox-exec on macOS."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+Tool = Literal["bubblewrap", "sandbox-exec"]
+
+
+@dataclass(frozen=True)
+class Walls:
+    """Later fields win over earlier ones. What is not named stays as it is, unless `strict`."""
+
+    read_only: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
+    # (real path, where it appears). Bubblewrap only.
+    mirrors: Sequence[tuple[Path, Path]] = ()
+    # No network, and no writes except to `writable`.
+    strict: bool = False
+
+
+@cache
+def available() -> Tool | None:
+    """The tool that works here. Being installed is not enough: many containers forbid namespaces."""
+    probes: dict[Tool, list[str]] = {
+        "bubblewrap": _bubblewrap(Walls()),
+        "sandbox-exec": _seatbelt(Walls()),
+    }
+    for tool, argv in probes.items():
+        if shutil.which(argv[0]) and subprocess.run([*argv, "true"], capture_output=True).returncode == 0:
+            return tool
+    return None
+
+
+def wrap(argv: Sequence[str], walls: Walls) -> list[str]:
+    match available():
+        case "bubblewrap":
+            return [*_bubblewrap(walls), *argv]
+        case "sandbox-exec":
+            return [*_seatbelt(walls), *argv]
+    return list(argv)
+
+
+def _bubblewrap(walls: Walls) -> list[str]:
+    argv: list[str | Path] = ["bwrap", "--unshare-pid", "--die-with-parent"]
+    # Root would otherwise keep the right to undo these mounts.
+    argv += ["--cap-drop", "CAP_SYS_ADMIN"]
+    if walls.strict:
+        argv += ["--unshare-net", "--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev", "--tmpfs", "/dev/shm"]
+    else:
+        argv += ["--dev-bind", "/", "/"]
+    argv += ["--proc", "/proc"]
+    for path in walls.read_only:
+        argv += ["--ro-bind-try", path, path]
+    for path in walls.writable:
+        argv += ["--bind-try", path, path]
+    for real, shown in walls.mirrors:
+        if real.exists() and shown.exists():
+            argv += ["--bind", real, shown]
+    for path in walls.hidden:
+        if path.is_dir():
+            argv += ["--tmpfs", path]
+        elif path.exists():
+            argv += ["--ro-bind", "/dev/null", path]
+    return [*map(str, argv), "--"]
+
+
+def _seatbelt(walls: Walls) -> list[str]:
+    rules = ["(version 1)", "(allow default)"]
+    if walls.strict:
+        rules += ["(deny network*)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
+    for rule, paths in (
+        ("deny file-write*", walls.read_only),
+        ("allow file-write*", walls.writable),
+        ("deny file-read* file-write*", walls.hidden),
+    ):
+        rules += [f"({rule} (subpath {json.dumps(str(path), ensure_ascii=False)}))" for path in paths]
+    return ["sandbox-exec", "-p", "\n".join(rules)]

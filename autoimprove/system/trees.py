@@ -1,0 +1,77 @@
+"""Making new trees from old ones, with no work tree involved."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from autoimprove.system.git import SUBMODULE, SYMLINK, Entry, FileChange, Git, Repository, nul_separated
+
+
+def with_entries(repo: Repository, base: str, entries: Mapping[str, Entry | None]) -> str:
+    """The tree of `base` with these files put in, or taken out where the entry is None."""
+    absent = Entry("0", "0" * len(base))
+    rows = (f"{(entry or absent).mode} {(entry or absent).oid}\t{path}" for path, entry in entries.items())
+    with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
+        git = Git(repo.git_dir, repo.work_tree, Path(scratch, "index"))
+        git("read-tree", base)
+        git("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+        return git("write-tree")
+
+
+def with_files(repo: Repository, base: str, files: list[str]) -> str:
+    """The tree of `base` with these paths as they are in the user's checkout."""
+    with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
+        git = Git(repo.git_dir, repo.work_tree, Path(scratch, "index"))
+        git("read-tree", base)
+        stage(git, files)
+        return git("write-tree")
+
+
+def stage(git: Git, paths: list[str]) -> None:
+    """Make a private index agree with the disk on these paths."""
+    present = {path for path in paths if is_storable(git.work_tree, path)}
+    if gone := [path for path in paths if path not in present]:
+        git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(gone))
+    if present:
+        git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(sorted(present)))
+
+
+def is_storable(root: Path, path: str) -> bool:
+    """Whether the path is a file or link that is reached without passing through a link."""
+    full = root / path
+    return (full.is_symlink() or full.is_file()) and full.parent.resolve() == (root.resolve() / path).parent
+
+
+def replay(repo: Repository, old: str, new: str, onto: str) -> str | None:
+    """The tree of `onto` with the change from `old` to `new` merged in, or None on a conflict."""
+    moved = {change.path: change.new for change in repo.changes(old, onto)}
+    merged: dict[str, Entry | None] = {}
+    for change in repo.changes(old, new):
+        current = moved.get(change.path, change.old)
+        if current in (change.old, change.new):
+            merged[change.path] = change.new
+        elif (entry := _merge_file(repo, change, current)) is not None:
+            merged[change.path] = entry
+        else:
+            return None
+    tree = with_entries(repo, onto, merged)
+    # A file that takes the place of a folder, or the reverse, silently displaces the other side's work.
+    displaced = any(change.path not in merged for change in repo.changes(onto, tree))
+    return None if displaced else tree
+
+
+def _merge_file(repo: Repository, change: FileChange, current: Entry | None) -> Entry | None:
+    if not (current and change.old and change.new):
+        return None
+    sides = (current, change.old, change.new)
+    if any(side.mode in (SYMLINK, SUBMODULE) for side in sides):
+        return None
+    with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
+        files = [Path(scratch, name) for name in ("current", "old", "new")]
+        for file, side in zip(files, sides, strict=True):
+            file.write_bytes(repo.read_blob(side.oid))
+        result = repo.attempt("merge-file", "--stdout", *map(str, files))
+    if result.returncode:
+        return None
+    mode = current.mode if change.new.mode == change.old.mode else change.new.mode
+    return Entry(mode, repo.write_blob(result.stdout))

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from autoimprove.core.errors import NotReady
+from autoimprove.core.errors import NotReady, UsageError
+from autoimprove.core.experiment import Experiment
 from autoimprove.core.state import RunState
 from autoimprove.system.store import Store
 
@@ -18,3 +19,16 @@ def require_run() -> tuple[Store, RunState]:
         f"There is no run in {store.project_folder}.",
         "Start one with `autoimprove`, or go to the folder where one was started.",
     )
+
+
+def require_experiment(state: RunState, wanted: str) -> Experiment:
+    """The experiment whose id was typed as `7`, `#7` or `007`."""
+    digits = wanted.removeprefix("#")
+    if digits.isdecimal() and len(digits) < 20 and int(digits) in state.by_id:
+        return state.by_id[int(digits)]
+    remedy = (
+        f"The ids go up to {max(state.by_id)}; see `autoimprove log`."
+        if state.by_id
+        else "None is decided yet."
+    )
+    raise UsageError(f"There is no experiment {wanted}.", remedy)

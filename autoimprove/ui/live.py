@@ -51,7 +51,7 @@ class LiveDisplay:
     def refresh(self, state: RunState, pulse: Pulse) -> None:
         if self._live:
             workers = worker_rows(pulse.workers, max(2, self._console.height // 3))
-            rules = limit_rows(limits(state, pulse.elapsed_s))
+            rules = limit_rows(limits(state, pulse.elapsed_s), self._console.width)
             footer = Group(Text(), *workers, finding_text(outcome.headline(state)))
             self._live.update(Group(footer, totals(state, pulse.elapsed_s), rules), refresh=True)
 
@@ -92,12 +92,14 @@ def worker_rows(workers: Sequence[Activity], most: int) -> list[Text]:
     return rows
 
 
-def limit_rows(rules: Sequence[Limit]) -> RenderableType:
+def limit_rows(rules: Sequence[Limit], width: int) -> RenderableType:
+    # In a narrow terminal the bars give way first, and then the time left.
+    bar_width = max(4, min(_BAR_WIDTH, width - 56))
     grid = Table.grid(padding=(0, 2))
-    for _ in range(4):
-        grid.add_column(no_wrap=True)
+    for column in range(4):
+        grid.add_column(no_wrap=column < 3)
     for each in rules:
-        filled = round(each.fraction * _BAR_WIDTH)
-        bar = row(("━" * filled, "cyan"), ("─" * (_BAR_WIDTH - filled), "bright_black"))
+        filled = round(each.fraction * bar_width)
+        bar = row(("━" * filled, "cyan"), ("─" * (bar_width - filled), "bright_black"))
         grid.add_row(row(each.rule), bar, row(each.used), row((each.left, "dim")))
     return grid

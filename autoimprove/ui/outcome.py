@@ -40,6 +40,15 @@ def scored(state: RunState) -> bool:
     return not state.judged and state.goal != "pass"
 
 
+def basis(state: RunState) -> str:
+    """What the verdicts rest on."""
+    if state.self_reported:
+        return "self-reported"
+    if state.judged:
+        return "model-judged"
+    return "unverified" if state.one_shot and scored(state) else "measured"
+
+
 def noun(state: RunState) -> str:
     return "iteration" if state.goal == "pass" else "experiment"
 
@@ -135,6 +144,29 @@ def why_stopped(state: RunState) -> str:
     if state.goal == "pass" and state.stop_reason == "target":
         return one_line(state.stop_detail, 600) or "the command passed"
     return one_line(state.stop_detail, 600) or _STOP_REASONS.get(state.stop_reason, state.stop_reason)
+
+
+def method(state: RunState) -> str:
+    """How the verdicts were reached."""
+    if state.self_reported:
+        return "Self-reported: the agent wrote these results itself, and no engine measured them."
+    if state.goal == "pass":
+        return "The command's exit status alone decided, and each iteration built on the one before."
+    if state.judged:
+        return "Model-judged: a separate model compared old and new, blind and in both orders."
+    if state.one_shot:
+        return "Unverified: one run decided each verdict, so noise can pass for a gain."
+    if not state.noise:
+        return ""
+    if state.noise.exact:
+        return "The score repeats exactly, so any difference in it is real."
+    spread, detectable = state.noise.spread_pct, state.noise.detectable_pct
+    sentences = [
+        "Each candidate ran against the best in pairs, in random order.",
+        "" if spread is None else f"One run varies by about {percent(spread)}.",
+        "" if detectable is None else f"Gains under about {percent(detectable)} may have been missed.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _passing(state: RunState) -> Finding:

@@ -1,0 +1,29 @@
+"""`autoimprove log`."""
+
+import click
+
+from autoimprove.cli.options import json_option
+from autoimprove.cli.reading import require_run
+from autoimprove.core.errors import UsageError
+from autoimprove.ui.lines import experiment_line
+from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.spreadsheet import as_csv
+
+
+@click.command("log")
+@click.option("--csv", "spreadsheet", is_flag=True, help="Print a spreadsheet.")
+@json_option
+def log_command(spreadsheet: bool, as_json: bool) -> None:
+    """List every experiment, oldest first."""
+    if spreadsheet and as_json:
+        raise UsageError("--csv and --json are two different formats.", "Choose one of them.")
+    _, state = require_run()
+    experiments = [each for _, each in sorted(state.by_id.items())]
+    if as_json:
+        echo_json([each.to_json() for each in experiments])
+    elif spreadsheet:
+        echo(as_csv(state), newline=False)
+    elif experiments:
+        echo("\n".join(experiment_line(state, each) for each in experiments))
+    else:
+        echo("No experiment has been decided yet.", err=True)

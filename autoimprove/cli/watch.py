@@ -1,0 +1,40 @@
+"""`autoimprove watch`."""
+
+from pathlib import Path
+
+import click
+
+from autoimprove.cli.options import json_option
+from autoimprove.cli.reading import require_run
+from autoimprove.core.errors import EXIT_INTERRUPTED
+from autoimprove.system.store import Store
+from autoimprove.ui.follow import Follower, follow_in_lines
+from autoimprove.ui.output import echo_json
+from autoimprove.ui.progress import can_redraw
+from autoimprove.ui.summary import print_summary
+
+
+@click.command("watch")
+@json_option
+def watch_command(as_json: bool) -> None:
+    """Follow a run until it ends. Leaving, with q or Ctrl-C, does not stop it."""
+    store = Store.nearest(Path.cwd())
+    # A run that is still being set up has a lock but no journal.
+    follower = Follower(store) if store.is_locked() else Follower(*require_run())
+    interrupted = False
+    try:
+        if can_redraw() and not as_json:
+            from autoimprove.ui.dashboard import watch
+
+            watch(follower)
+        else:
+            follow_in_lines(follower, to_stderr=as_json)
+    except KeyboardInterrupt:
+        interrupted = True
+    _, state = require_run()
+    if as_json:
+        echo_json(state.summary())
+    else:
+        print_summary(state)
+    if interrupted:
+        raise SystemExit(EXIT_INTERRUPTED)

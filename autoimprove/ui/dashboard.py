@@ -1,0 +1,102 @@
+"""The full-screen view behind `watch`."""
+
+import os
+import select
+import sys
+import termios
+import time
+import tty
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.rule import Rule
+from rich.text import Text
+
+from autoimprove.core.activity import Pulse
+from autoimprove.core.state import RunState
+from autoimprove.core.text import one_line
+from autoimprove.ui import outcome
+from autoimprove.ui.curve import curve
+from autoimprove.ui.follow import Follower
+from autoimprove.ui.limits import limits
+from autoimprove.ui.lines import experiment_line
+from autoimprove.ui.live import finding_text, limit_rows, row, terminal, totals, worker_rows
+from autoimprove.ui.plot import plot
+
+# Slow, because whatever runs beside a benchmark adds to its noise.
+_REDRAW_S = 0.5
+_SHORTEST_PLOT = 4
+
+
+def watch(follower: Follower) -> None:
+    """Redraw until the run ends or the user presses q. An ended run leaves its last view on the screen."""
+    console = terminal()
+    follower.update()
+    if follower.live:
+        with _keys() as quit_pressed, Live(console=console, screen=True, auto_refresh=False) as live:
+            while follower.live:
+                live.update(dashboard(follower.state, follower.pulse(), *console.size), refresh=True)
+                if quit_pressed(_REDRAW_S):
+                    return
+                follower.update()
+    if follower.state.experiments:
+        console.print(Group(*_history(follower.state, console.width, 14), Text()))
+
+
+def dashboard(state: RunState, pulse: Pulse, width: int, height: int) -> RenderableType:
+    title = row((one_line(state.name) or "autoimprove", "bold"), f"  {state.state}", ("  q to leave", "dim"))
+    if not state.run_id:
+        return Group(title, row("Setting up: checking the project and measuring the baseline."))
+    idle = "Waiting for the agent's next `autoimprove try`." if state.stepping else "Between experiments."
+    now = worker_rows(pulse.workers, max(2, height // 6)) or [row((idle, "dim"))]
+    rules = limits(state, pulse.elapsed_s)
+    top = [title, finding_text(outcome.headline(state)), totals(state, pulse.elapsed_s)]
+    room = height - len(top) - 1 - len(now) - (len(rules) + 1 if rules else 0)
+    bottom = [_heading("Stop rules"), limit_rows(rules, width)] if rules else []
+    return Group(*top, *_history(state, width, room), _heading("Now"), *now, *bottom)
+
+
+def _history(state: RunState, width: int, height: int) -> list[RenderableType]:
+    """The curve and the latest verdicts, in `height` rows."""
+    rows: list[RenderableType] = []
+    plot_height = (height - 2) * 3 // 5
+    if plot_height >= _SHORTEST_PLOT and (scores := curve(state)):
+        scale = ", log scale" if scores.axis.log else ""
+        rows += [_heading(f"Score, {state.goal} is better{scale}"), *plot(scores, width, plot_height)]
+    if (room := height - len(rows) - 1) > 0:
+        verdicts = [row(Text.from_ansi(experiment_line(state, each))) for each in state.experiments[-room:]]
+        rows += [_heading("Verdicts"), *verdicts]
+    return rows
+
+
+def _heading(title: str) -> Rule:
+    return Rule(Text(title, style="bold"), align="left", style="bright_black")
+
+
+@contextmanager
+def _keys() -> Iterator[Callable[[float], bool]]:
+    """Yields a function that waits, and says whether the user asked to leave meanwhile."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        yield _sleep
+        return
+    keyboard = sys.stdin.fileno()
+
+    def quit_pressed(seconds: float) -> bool:
+        if not select.select([keyboard], [], [], seconds)[0]:
+            return False
+        typed = os.read(keyboard, 64)
+        return not typed or b"q" in typed.lower()
+
+    settings = termios.tcgetattr(keyboard)
+    tty.setcbreak(keyboard)
+    try:
+        yield quit_pressed
+    finally:
+        termios.tcsetattr(keyboard, termios.TCSADRAIN, settings)
+
+
+def _sleep(seconds: float) -> bool:
+    time.sleep(seconds)
+    return False

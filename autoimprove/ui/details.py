@@ -1,0 +1,105 @@
+"""Everything about one experiment, for `show` and for its row in the report."""
+
+import sys
+import textwrap
+
+import click
+
+from autoimprove.core.experiment import Experiment
+from autoimprove.core.state import RunState
+from autoimprove.core.text import count, dollars, duration, number, one_line, printable, some
+from autoimprove.ui import outcome
+from autoimprove.ui.diffs import Diff
+from autoimprove.ui.lines import change
+from autoimprove.ui.output import STATUS_COLOURS, echo
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def facts(state: RunState, experiment: Experiment) -> list[tuple[str, str]]:
+    """Labelled values, less those that are empty."""
+    rows = [
+        ("Verdict", experiment.reason),
+        ("Flagged", "; ".join(experiment.flags)),
+        ("Basis", "" if outcome.basis(state) == "measured" else outcome.basis(state)),
+        ("Score", _score(state, experiment)),
+        ("Metrics", some([f"{name} {number(value)}" for name, value in experiment.metrics.items()], 20)),
+        ("Files", some(experiment.files_changed, 20)),
+        ("Supersedes", _ids(experiment.supersedes)),
+        ("Joins", _ids(experiment.bundles)),
+        ("Agent", _agent(experiment)),
+        ("Cost", dollars(experiment.cost_usd)),
+        ("Time", ", at ".join(filter(None, (duration(experiment.duration_s), experiment.timestamp)))),
+        ("Commit", (experiment.commit or "")[:12]),
+    ]
+    return [(label, one_line(value, 1500)) for label, value in rows if value]
+
+
+def sample_rows(state: RunState, experiment: Experiment) -> list[tuple[str, str, str]]:
+    """Seed, the best's score and the candidate's, for each pair."""
+    pairs = experiment.samples if outcome.scored(state) else ()
+    return [(str(pair.seed), number(pair.best), number(pair.candidate)) for pair in pairs]
+
+
+def diff_note(experiment: Experiment, diff: Diff | None) -> str:
+    """Why the diff is missing or partial."""
+    if diff is None:
+        return (
+            "This repository no longer holds the commit." if experiment.commit else "No change was recorded."
+        )
+    if diff.truncated:
+        return f"The diff is cut short. For all of it: git show {(experiment.commit or '')[:12]}"
+    return "" if diff.text else "No file changed."
+
+
+def print_experiment(state: RunState, experiment: Experiment, diff: Diff | None) -> None:
+    status = click.style(outcome.status_name(experiment.status), fg=STATUS_COLOURS.get(experiment.status))
+    echo(f"#{experiment.id} {status}: {click.style(one_line(experiment.title, 300), bold=True)}\n")
+    for label, value in facts(state, experiment):
+        echo(f"{label:<12}{value}")
+    _section("Reasoning", experiment.reasoning)
+    if rows := sample_rows(state, experiment):
+        table = [("seed", "best", "candidate"), *rows]
+        _section("Samples", "\n".join("".join(f"{cell:<14}" for cell in row).rstrip() for row in table))
+    _section("Output", experiment.output)
+    echo()
+    if diff and diff.text:
+        lines = diff.shown.removesuffix("\n").split("\n")
+        echo("\n".join(map(_coloured, lines) if sys.stdout.isatty() else lines))
+    if note := diff_note(experiment, diff):
+        echo(one_line(note, 300))
+
+
+def _section(title: str, text: str) -> None:
+    # Indented, so that an agent's text cannot pass for a line of ours.
+    if body := printable(text).strip("\n"):
+        echo(f"\n{click.style(title, bold=True)}\n{textwrap.indent(body, '  ')}")
+
+
+def _coloured(line: str) -> str:
+    if line.startswith(("diff --git", "+++ ", "--- ")):
+        return click.style(line, bold=True)
+    return click.style(line, fg=_DIFF_COLOURS.get(line[:1]))
+
+
+def _score(state: RunState, experiment: Experiment) -> str:
+    if experiment.score is None or not outcome.scored(state):
+        return ""
+    against = "" if experiment.baseline_score is None else f" against {number(experiment.baseline_score)}"
+    notes = [
+        change(state, experiment),
+        count(experiment.runs, "run") if experiment.runs else "",
+        "" if experiment.confidence is None else f"confidence {experiment.confidence:.1f}× the noise",
+        "a near miss" if experiment.near_miss else "",
+    ]
+    return ", ".join(filter(None, (number(experiment.score) + against, *notes)))
+
+
+def _agent(experiment: Experiment) -> str:
+    tokens = ((experiment.tokens_in, "in"), (experiment.tokens_out, "out"))
+    used = [f"{amount:,} tokens {way}" for amount, way in tokens if amount]
+    return ", ".join(filter(None, (experiment.provider, *used, "stuck" if experiment.stuck else "")))
+
+
+def _ids(ids: tuple[int, ...]) -> str:
+    return ", ".join(f"#{each}" for each in ids)

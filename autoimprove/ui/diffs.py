@@ -1,0 +1,75 @@
+"""The diffs of experiments, read in bulk and bounded in size."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from autoimprove.core.errors import AutoimproveError
+from autoimprove.core.experiment import Experiment
+from autoimprove.core.text import printable
+from autoimprove.system.git import Repository
+from autoimprove.system.secrets import redact_within, secrets
+
+_OBJECT_ID = re.compile(r"[0-9a-f]{4,64}")
+_PIECE_BYTES = 2**16
+
+
+class Diff(NamedTuple):
+    text: str
+    truncated: bool = False
+
+    @property
+    def shown(self) -> str:
+        return printable(self.text)
+
+
+def read_diffs(folder: Path, experiments: Sequence[Experiment], limits: dict[int, int]) -> dict[int, Diff]:
+    """Diffs by experiment id, each within its limit in bytes. Those that git no longer has are left out."""
+    try:
+        repo = Repository.containing(folder)
+    except AutoimproveError:
+        return {}  # A copied .autoimprove/ is still worth reading.
+    found = _existing(repo, {name for each in experiments for name in (each.commit, each.parent) if name})
+    wanted = [
+        each for each in experiments if each.commit in found and (not each.parent or each.parent in found)
+    ]
+    requests = "".join(
+        " ".join(found[name] for name in (each.commit, each.parent) if name) + "\n" for each in wanted
+    )
+    # Through a file, so that a generated giant costs no memory.
+    with tempfile.NamedTemporaryFile() as patches:
+        options = ("-p", "--always", "--root", "--no-renames", "--no-ext-diff", f"--output={patches.name}")
+        repo.raw("diff-tree", "--stdin", *options, stdin=requests.encode())
+        headers = [f"{found[each.commit or '']}\n".encode() for each in wanted]
+        diffs = _split(patches, headers, [limits[each.id] for each in wanted])
+    return {each.id: diff for each, diff in zip(wanted, diffs, strict=False)}
+
+
+def _existing(repo: Repository, names: set[str]) -> dict[str, str]:
+    """Full ids, by the name given, of the commits that the repository holds."""
+    asked = [name for name in names if _OBJECT_ID.fullmatch(name)]
+    stdin = "".join(f"{name}\n" for name in asked).encode()
+    answers = repo("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=stdin).splitlines()
+    return {name: row.split()[0] for name, row in zip(asked, answers, strict=True) if row.endswith(" commit")}
+
+
+def _split(patches: IO[bytes], headers: list[bytes], limits: list[int]) -> list[Diff]:
+    """Each patch follows a line with its commit's id, which no line of a patch can be."""
+    bodies: list[bytearray] = []
+    line_start = True
+    while piece := patches.readline(_PIECE_BYTES):
+        if line_start and len(bodies) < len(headers) and piece == headers[len(bodies)]:
+            bodies.append(bytearray())
+        elif bodies and len(bodies[-1]) <= limits[len(bodies) - 1]:
+            bodies[-1] += piece
+        line_start = piece.endswith(b"\n")
+    known = secrets()
+    return [_bounded(body, limit, known) for body, limit in zip(bodies, limits, strict=False)]
+
+
+def _bounded(body: bytearray, limit: int, known: dict[str, str]) -> Diff:
+    # Redacted before it is cut, so that a cut leaves no part of a key.
+    text: str = redact_within(body.decode(errors="replace"), known)
+    return Diff(text[:limit], len(body) > limit)

@@ -1,0 +1,1 @@
+"""The report: one HTML page, or a pull request description."""

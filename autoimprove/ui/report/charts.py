@@ -1,0 +1,114 @@
+"""Coordinates for the page's SVG. All are percentages, so the charts fit any width without a script."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from autoimprove.core.evidence import Gain
+from autoimprove.core.experiment import FAILED, Experiment
+from autoimprove.core.state import RunState
+from autoimprove.core.text import number, one_line
+from autoimprove.ui import outcome
+from autoimprove.ui.curve import Axis, axis_labels, curve, round_ticks
+
+Steps = Sequence[tuple[int, float]]
+MOST_METRICS = 12
+
+
+def progress_chart(state: RunState) -> dict[str, Any] | None:
+    scores = curve(state)
+    if not scores or not state.experiments:
+        return None
+    axis, last = scores.axis, len(scores.points)
+    edges = [
+        _corners(
+            [(place, score + side * abs(score) * scores.spread) for place, score in scores.best], axis, last
+        )
+        for side in (1, -1)
+    ]
+    ticks = axis.ticks()
+    labels = axis_labels(ticks)
+    # Kept experiments come last, so that they are drawn on top.
+    marks = [
+        _mark(each, _x(place, last), axis) for place, each in sorted(scores.points, key=lambda p: p[1].kept)
+    ]
+    return {
+        "best": " ".join(_corners(scores.best, axis, last)),
+        "band": " ".join(edges[0] + edges[1][::-1]) if scores.spread else "",
+        "spread": outcome.percent(scores.spread * 100),
+        "baseline": None if state.baseline_score is None else _y(axis, state.baseline_score),
+        "y_ticks": [(_y(axis, tick), label) for tick, label in zip(ticks, labels, strict=True)],
+        "x_ticks": [(_x(tick, last), int(tick)) for tick in round_ticks(0, max(last, 5)) if tick <= last],
+        "margin": max(map(len, labels), default=0) + 2,
+        "marks": marks,
+        "kinds": {kind for mark in marks for kind in mark["kind"].split()},
+        "log": axis.log,
+        "crowded": last > 300,
+    }
+
+
+def intervals(state: RunState) -> dict[str, dict[str, float]]:
+    """The verified and holdout intervals on one scale that includes no gain, by their name in the state."""
+    named: dict[str, Gain | None] = {"verified": state.verified, "holdout": state.holdout}
+    figures = {
+        name: {"low": gain.low_pct, "gain": gain.gain_pct, "high": gain.high_pct, "zero": 0.0}
+        for name, gain in named.items()
+        if gain and gain.low_pct is not None and gain.gain_pct is not None and gain.high_pct is not None
+    }
+    if not figures or not outcome.scored(state):
+        return {}
+    axis = Axis.around([value for each in figures.values() for value in each.values()])
+    return {
+        name: {key: round(axis.height(value) * 100, 2) for key, value in each.items()}
+        for name, each in figures.items()
+    }
+
+
+def metric_cards(state: RunState) -> list[dict[str, str]]:
+    """How each other metric moved as changes were kept. Which way is better is not known."""
+    steps: dict[str, list[tuple[int, float]]] = {name: [(0, v)] for name, v in state.baseline_metrics.items()}
+    for place, each in enumerate(state.experiments, 1):
+        for name, value in each.metrics.items() if each.kept else ():
+            steps.setdefault(name, []).append((place, value))
+    scores = [state.baseline_score, *(each.score for each in state.kept)]
+    return [
+        _metric_card(name, values, max(1, len(state.experiments)))
+        for name, values in steps.items()
+        if len(values) > 1 and [value for _, value in values] != scores
+    ]
+
+
+def _metric_card(name: str, steps: Steps, last: int) -> dict[str, str]:
+    first, latest = steps[0][1], steps[-1][1]
+    return {
+        "name": one_line(name, 60),
+        "first": number(first),
+        "latest": number(latest),
+        "change": outcome.percent((latest - first) / abs(first) * 100, signed=True) if first else "",
+        "line": " ".join(_corners(steps, Axis.around([value for _, value in steps]), last)),
+    }
+
+
+def _mark(experiment: Experiment, x: float, axis: Axis) -> dict[str, Any]:
+    kind = "kept" if experiment.kept else "failed" if experiment.status in FAILED else "discarded"
+    if experiment.score is None:
+        return {"id": experiment.id, "x": x, "y": None, "kind": f"{kind} unscored"}
+    kind += "" if axis.holds(experiment.score) else " off"
+    return {"id": experiment.id, "x": x, "y": _y(axis, experiment.score), "kind": kind}
+
+
+def _corners(steps: Steps, axis: Axis, last: int) -> list[str]:
+    """The corners of a line that holds each value until the next."""
+    ends = [place for place, _ in steps[1:]] + [last]
+    return [
+        f"{_x(place, last)},{_y(axis, value)}"
+        for (start, value), end in zip(steps, ends, strict=True)
+        for place in (start, end)
+    ]
+
+
+def _x(place: float, last: int) -> float:
+    return round(place / last * 100, 2)
+
+
+def _y(axis: Axis, value: float) -> float:
+    return round(100 - axis.height(value) * 100, 2)

@@ -1,0 +1,87 @@
+"""The live report. It holds source code, so only this machine's own pages may read it."""
+
+import json
+import threading
+import time
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from autoimprove.core.errors import AutoimproveError, UsageError
+from autoimprove.ui.diffs import Diff
+from autoimprove.ui.follow import Follower
+from autoimprove.ui.lines import activity_line
+from autoimprove.ui.report.page import as_html, report_diffs
+
+_ADDRESS = "127.0.0.1"
+_OWN_NAMES = (_ADDRESS, "localhost")
+
+
+class ReportServer(ThreadingHTTPServer):
+    def __init__(self, follower: Follower, port: int) -> None:
+        try:
+            super().__init__((_ADDRESS, port), _Handler)
+        except OSError as error:
+            raise UsageError(
+                f"Port {port} cannot be used: {error.strerror}.", "Choose another, or leave --port out."
+            ) from None
+        self.url = f"http://{_ADDRESS}:{self.server_port}/"
+        self._follower = follower
+        self._lock = threading.Lock()
+        self._run_id = ""
+        self._diffs: dict[int, Diff] = {}
+
+    def page(self) -> str:
+        with self._lock:
+            state = self._follower.update()
+            if state.run_id != self._run_id:
+                self._run_id, self._diffs = state.run_id, {}
+            self._diffs |= report_diffs(self._follower.store.project_folder, state, self._diffs)
+            return as_html(state, self._diffs, version=self._follower.version)
+
+    def news(self) -> str:
+        with self._lock:
+            self._follower.update()
+            now = [activity_line(each, time.time()) for each in self._follower.pulse().workers]
+            return json.dumps({"version": self._follower.version, "now": now})
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ReportServer
+    timeout = 30
+
+    def do_GET(self) -> None:
+        # A site that points its own name at this address still sends that name. Any port will do,
+        # since `ssh -L` may forward from another.
+        if self.headers.get("Host", "").lower().partition(":")[0] not in _OWN_NAMES:
+            self._send(HTTPStatus.FORBIDDEN, "text/plain", f"Open {self.server.url} instead.\n")
+            return
+        try:
+            match self.path.partition("?")[0]:
+                case "/":
+                    self._send(HTTPStatus.OK, "text/html", self.server.page())
+                case "/news":
+                    self._send(HTTPStatus.OK, "application/json", self.server.news())
+                case _:
+                    self._send(HTTPStatus.NOT_FOUND, "text/plain", "There is only the report, at /.\n")
+        except AutoimproveError as error:
+            self._send(HTTPStatus.INTERNAL_SERVER_ERROR, "text/plain", f"{error}\n")
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # A tab was closed.
+            super().handle()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The page polls, and a line for each poll helps nobody."""
+
+    def _send(self, status: HTTPStatus, media_type: str, text: str) -> None:
+        body = text.encode(errors="replace")
+        self.send_response(status)
+        self.send_header("Content-Type", f"{media_type}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("X-Frame-Options", "DENY")
+        self.end_headers()
+        self.wfile.write(body)

@@ -1,0 +1,112 @@
+"""How `status` and `report` grow from 500 experiments to 5,000, and what `status` costs to start.
+
+Run: python benchmarks/report_scale.py
+The runs are synthetic, but each experiment has its own real commit. Every time is the least of
+several, taken in turn so that a busy spell falls on all of them alike.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from autoimprove.core.config import Stop
+from autoimprove.core.evidence import Noise, Pair
+from autoimprove.core.experiment import Experiment
+from autoimprove.system.store import FORMAT, Store, timestamp
+
+TINY, SMALL, LARGE = 20, 500, 5000
+REPEATS = 7
+AUTOIMPROVE = [sys.executable, "-m", "autoimprove"]
+
+
+def make_commits(folder: Path, amount: int) -> list[str]:
+    """A line of commits that each rewrite 20 lines of one file."""
+    subprocess.run(["git", "init", "-q", "-b", "main", str(folder)], check=True)
+    stream = []
+    for index in range(amount + 1):
+        text = "".join(f"value_{line} = compute({index if line < 20 else 0})\n" for line in range(200))
+        stream.append(
+            "commit refs/heads/main\ncommitter Bench <bench@example.invalid> 0 +0000\ndata 0\n"
+            f"M 100644 inline code.py\ndata {len(text)}\n{text}\n"
+        )
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=folder, input="".join(stream), text=True, check=True
+    )
+    return subprocess.check_output(["git", "rev-list", "--reverse", "main"], cwd=folder, text=True).split()
+
+
+def make_experiments(commits: list[str]) -> list[Experiment]:
+    rng, best, made = random.Random(0), 100.0, []
+    for id in range(1, len(commits)):
+        kept = rng.random() < 0.02
+        score = best * (0.99 if kept else rng.uniform(1.0, 1.1))
+        made.append(
+            Experiment(
+                id,
+                f"Try idea {id}",
+                "kept" if kept else "discarded",
+                commit=commits[id],
+                parent=commits[id - 1],
+                score=score,
+                baseline_score=best,
+                delta_pct=(score / best - 1) * 100,
+                reasoning="Why this might help. " * 20,
+                metrics={"peak_mb": rng.uniform(40, 50)},
+                samples=tuple(Pair(seed, best, score) for seed in range(5)),
+            )
+        )
+        best = score if kept else best
+    return made
+
+
+def make_run(folder: Path, amount: int) -> None:
+    commits = make_commits(folder, amount)
+    identity = dict.fromkeys(("run_id", "name", "branch", "backup_branch", "user_branch"), "main")
+    noise = asdict(Noise(exact=False, relative=True, scale=0.01, run_s=1.0, spread_pct=1.0))
+    records = [
+        {"type": "run_started", **identity, "goal": "lower", "base_commit": commits[0], "judged": False},
+        {"type": "calibrated", "plan": {}, "one_shot": False, "score": 100.0, "metrics": {}, "noise": noise},
+        {"type": "session_started", "mode": "headless", "stop": asdict(Stop(rounds=amount))},
+        *({"type": "experiment", "experiment": each.to_json()} for each in make_experiments(commits)),
+    ]
+    store = Store(folder)
+    store.create()
+    stamp = {"format": FORMAT, "at": timestamp()}
+    store.journal.write_text("".join(json.dumps(stamp | record) + "\n" for record in records))
+
+
+def seconds(argv: list[str], folder: Path) -> float:
+    started = time.perf_counter()
+    subprocess.run(argv, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    cases = {("python", TINY): [sys.executable, "-c", "pass"], ("--help", TINY): [*AUTOIMPROVE, "--help"]}
+    cases |= {("status", size): [*AUTOIMPROVE, "status"] for size in (TINY, SMALL, LARGE)}
+    cases |= {("report", size): [*AUTOIMPROVE, "report"] for size in (SMALL, LARGE)}
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in (TINY, SMALL, LARGE):
+            make_run(Path(scratch, str(size)), size)
+        rounds = [
+            {case: seconds(argv, Path(scratch, str(case[1]))) for case, argv in cases.items()}
+            for _ in range(REPEATS)
+        ]
+        page_bytes = Path(scratch, str(LARGE), ".autoimprove/report.html").stat().st_size
+    least = {case: min(each[case] for each in rounds) for case in cases}
+    for command in ("--help", "status"):
+        ratio = least[command, TINY] / least["python", TINY]
+        print(f"{command}, {TINY} experiments: {least[command, TINY]:.3f}s, {ratio:.1f}x a bare Python start")
+    for command in ("status", "report"):
+        small, large = least[command, SMALL], least[command, LARGE]
+        print(f"{command}: {small:.2f}s at {SMALL}, {large:.2f}s at {LARGE}, {large / small:.1f}x")
+    print(f"page at {LARGE}: {page_bytes / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()

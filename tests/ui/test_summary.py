@@ -1,0 +1,172 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from autoimprove.core.activity import Activity, Pulse
+from autoimprove.core.config import Stop
+from autoimprove.core.evidence import Gain
+from autoimprove.ui.limits import limits
+from autoimprove.ui.lines import experiment_line
+from autoimprove.ui.outcome import cost, percent
+from autoimprove.ui.report.markdown import as_markdown
+from autoimprove.ui.report.page import as_html
+from autoimprove.ui.summary import print_summary
+from tests.ui.runs import GAIN, Journal
+
+
+@pytest.fixture(params=["terminal", "markdown", "html"])
+def view(request, capsys):
+    """Each view of the outcome, since all must make the same claims."""
+
+    def text(state):
+        if request.param == "markdown":
+            return as_markdown(state).replace("&#8288;", "")
+        if request.param == "html":
+            return as_html(state, {}).partition("<body")[2].partition("<script")[0]
+        print_summary(state)
+        return capsys.readouterr().out
+
+    return text
+
+
+def test_the_verified_gain_comes_first_and_is_not_the_selected_one(finished, view):
+    text = view(finished.state)
+    order = [
+        "Verified gain",
+        "19.0% better",
+        "95% interval 16.5% to 21.5%",
+        "2 kept",
+        "unknown",
+        "suspicious",
+    ]
+    places = [text.index(part) for part in order]
+    assert places == sorted(places)
+    assert "20.0%" not in text and "$0" not in text
+
+
+def test_a_failed_holdout_is_loud_and_names_what_holds(journal, view):
+    journal.typical().finish(holdout=Gain(-3.0, -5.0, -1.0, holds=False), last_holding=1)
+    text = view(journal.state)
+    assert text.lower().index("the result did not hold") < text.index("19.0%")
+    assert "#1, Cache the tokens" in text and "3.0% worse" in text
+    assert "bring the kept changes" not in text
+
+
+def test_a_failed_verification_claims_no_verified_gain(journal, view):
+    journal.typical().finish(verified=replace(GAIN, holds=False, note="test exited with status 1"))
+    text = view(journal.state)
+    assert "Verified gain" not in text
+    assert "Did not hold" in text and "test exited with status 1" in text
+
+
+def test_one_shot_is_unverified(repo, view):
+    text = view(Journal(repo, one_shot=True).typical().finish().state)
+    assert "Unverified gain" in text and "Verified" not in text and "interval 16" not in text
+
+
+def test_judged_claims_no_percentage(repo, view):
+    journal = Journal(repo, judged=True, goal="higher", score=None)
+    kept = journal.add("Shorter opening", "kept", delta_pct=50.0)
+    text = view(journal.finish().state)
+    assert "Model-judged" in text and "%" not in text
+    line = experiment_line(journal.state, kept)
+    assert "model-judged" in line and "%" not in line
+
+
+def test_self_reported_is_marked(finished, view):
+    finished.state.self_reported = True
+    text = view(finished.state)
+    assert "Self-reported" in text and "Verified" not in text
+    assert "self-reported" in experiment_line(finished.state, finished.state.kept[0])
+
+
+@pytest.mark.parametrize(("reason", "said"), [("target", "Passed"), ("rounds", "Did not pass")])
+def test_a_closed_loop_counts_iterations(repo, view, reason, said):
+    journal = Journal(repo, goal="pass", score=None)
+    journal.add("Fix the imports", "kept")
+    text = view(journal.finish(reason, verified=None).state)
+    assert said in text and "after 1 iteration" in text and "%" not in text
+
+
+@pytest.mark.parametrize(
+    ("goal", "start", "end", "said"),
+    [
+        ("higher", -2.0, -1.0, "50.0% better"),
+        ("lower", -2.0, -3.0, "50.0% better"),
+        ("higher", 0.0, 4.0, "0 → 4"),
+        ("lower", 5.0, 5.0, "No change"),
+        ("lower", 1e9, 1e9 - 1, "1e-07% better"),
+    ],
+)
+def test_an_unfinished_run_with_awkward_scores(repo, view, goal, start, end, said):
+    journal = Journal(repo, goal=goal, score=start)
+    journal.add("Change", "kept", end)
+    text = view(journal.state)
+    assert said in text and "not yet verified" in text and "interrupted" in text
+
+
+@pytest.mark.parametrize(
+    ("costs", "said"),
+    [
+        ([None], "unknown"),
+        ([0.0, None], "unknown"),
+        ([0.0], "$0.00"),
+        ([1.0, 0.5], "$1.50"),
+        ([1.0, None], "at least $1.00 (unknown for 1 experiment)"),
+    ],
+)
+def test_cost_says_what_it_does_not_know(journal, costs, said):
+    for each in costs:
+        journal.add("Change", cost_usd=each)
+    assert cost(journal.state).text == said
+
+
+@pytest.mark.parametrize(
+    ("value", "said"), [(0.004, "+0.004%"), (-99.97, "-99.970%"), (-0.0, "0.0%"), (12345.6, "+12346%")]
+)
+def test_percentages_do_not_round_to_none_or_all(value, said):
+    assert percent(value, signed=True) == said
+
+
+def test_progress_under_each_stop_rule(repo):
+    journal = Journal(repo, stop=Stop(budget_s=400, rounds=8, stale=4, cost_usd=5, target=50))
+    journal.add("Good", "kept", 80.0, cost_usd=0.5)
+    journal.add("Bad", "discarded", 90.0, cost_usd=0.5)
+    assert limits(journal.state, 100) == [
+        ("budget", "1m40s of 6m40s", 0.25, "5m00s left"),
+        ("rounds", "2 of 8", 0.25, "about 5m00s left"),
+        ("stale", "1 of 4", 0.25, "about 2m30s left"),
+        ("cost", "$1.00 of $5.00", 0.2, "about 6m40s left"),
+        ("target", "80 → 50", 0.4, ""),
+    ]
+
+
+def test_status_says_why_it_stopped_and_what_to_do(journal, repo):
+    journal.typical().finish("stale", detail="15 experiments in a row kept nothing")
+    text = repo.cli("status").stdout
+    for part in ("15 experiments in a row", "autoimprove report", "autoimprove apply", "raising `stale`"):
+        assert part in text
+    assert repo.json("status") == journal.state.summary()
+
+
+def test_status_of_a_live_run_says_what_it_is_doing(journal, repo):
+    with journal.store.lock():
+        journal.store.publish(Pulse(95.0, (Activity(0, 1, "testing"),)))
+        text = repo.cli("status").stdout
+    assert "running" in text and "budget 1m35s of 1h00m" in text and "#1  testing" in text
+
+
+def test_status_imports_nothing_heavy(finished, repo):
+    argv = [sys.executable, "-X", "importtime", "-m", "autoimprove", "status"]
+    trace = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
+    assert "autoimprove.ui.summary" in imported
+    assert not imported & {"rich", "jinja2", "psutil", "autoimprove.system.git"}
+
+
+@pytest.mark.parametrize("command", ["status", "log", "show 1", "watch", "report"])
+def test_without_a_run_there_is_a_remedy(repo, command):
+    assert "Start one with `autoimprove`" in repo.json(*command.split(), code=3)["remedy"]
+    assert not (repo.path / ".autoimprove").exists()

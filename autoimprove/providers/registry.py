@@ -8,11 +8,13 @@ from importlib.metadata import EntryPoint, entry_points
 from autoimprove.core.config import Agent
 from autoimprove.core.errors import NotReady, UsageError
 from autoimprove.core.provider import Provider
+from autoimprove.providers.money import is_listed
 
 GROUP = "autoimprove.providers"
 ANY = "any"
 # What `any` tries, in order.
 AGENTS = ("claude", "codex", "gemini", "opencode", "anthropic", "openai")
+_MODELLESS = ("tune", "command")
 # Under `any`, a model's name says who can serve it.
 _SERVED_BY = {
     r"claude-|(?:opus|sonnet|haiku|fable)\b": ("claude", "anthropic"),
@@ -24,24 +26,45 @@ _SERVED_BY = {
 
 def load_providers(agent: Agent, *, cost_cap: bool) -> list[Provider]:
     """One checked provider for each provider and model that `agent` lists."""
-    return [_ready(replace(agent, provider=name, model=model), cost_cap) for name, model in _pairs(agent)]
+    pairs = _pairs(agent)
+    names = {name for name, _ in pairs}
+    # Among several providers, an address is meant for the SDK. The others' keys must not be sent to it.
+    addressed = names if len(names) == 1 else {next((n for n in ("openai", "anthropic") if n in names), None)}
+    if agent.base_url and not names & addressed:
+        raise UsageError(
+            "`base-url` cannot serve several agent CLIs at once.", "Set it in each CLI's own settings."
+        )
+    alone = len(set(pairs)) == 1
+    return [
+        _ready(_narrowed(agent, name, model, url=name in addressed, price=alone), cost_cap)
+        for name, model in pairs
+    ]
 
 
 def load_judge(agent: Agent, *, cost_cap: bool) -> Provider:
     """The checked provider that `judge` names, by default the agent's own."""
     own_name, own_model = _pairs(agent)[0]
     name, model = _judge_pair(agent.judge, own_name, own_model)
-    chosen = replace(agent, provider=name, model=model)
-    # The agent's address and price describe its own service and model, not somebody else's.
-    if name != own_name and not (own_name == ANY and name == "openai"):
-        chosen = replace(chosen, base_url=None)
-    judge = _ready(chosen, cost_cap)
+    # Unless the agent itself is using it, `base-url` can only be there for the judge.
+    url = name == own_name or own_name in _MODELLESS or (own_name, name) == (ANY, "openai")
+    price = (name, model) == (own_name, own_model) or own_name in _MODELLESS
+    chosen = _narrowed(agent, name, model, url=url, price=price)
+    judge = _ready(
+        chosen if name == "command" or own_name == ANY else replace(chosen, command=None), cost_cap
+    )
     if type(judge).ask is Provider.ask:
         raise NotReady(
             f"`score: judge` needs a model, and the {judge.agent.provider} provider has none.",
             "Name one under ## Agent, such as `judge: claude` or `judge: openai gpt-6-luna`.",
         )
     return judge
+
+
+def _narrowed(agent: Agent, name: str, model: str | None, *, url: bool, price: bool) -> Agent:
+    """Where `price` may be meant for another model, it only fills a gap in the price list."""
+    if agent.price and not price and (name == "claude" or not model or is_listed(model)):
+        agent = replace(agent, price=None)
+    return replace(agent, provider=name, model=model, base_url=agent.base_url if url else None)
 
 
 def _installed() -> dict[str, EntryPoint]:
@@ -89,7 +112,7 @@ def _judge_pair(text: str | None, own_name: str, own_model: str | None) -> tuple
     if re.search(r"[\s,]", text.strip()):
         raise _unknown(name)
     # Just a model. A provider that takes none, such as tune, leaves the choice to the model's name.
-    return (ANY if own_name in ("tune", "command") else own_name), text.strip()
+    return (ANY if own_name in _MODELLESS else own_name), text.strip()
 
 
 def _ready(agent: Agent, cost_cap: bool) -> Provider:

@@ -1,0 +1,60 @@
+"""Reads an agent's own account of its change: a title, its reasoning, and what it supersedes."""
+
+import re
+from dataclasses import dataclass, replace
+
+from autoimprove.core.provider import Proposal
+from autoimprove.core.text import clip, one_line
+from autoimprove.providers.money import Tokens
+
+OUT_OF_MONEY = "the cost cap was reached"
+OUT_OF_TURNS = "the turn limit was reached"
+_FIELD = re.compile(r"^[ \t>#*_-]*(title|reasoning|supersedes)[*_]*[ \t]*:(?:\*\*|__)?[ \t]*", re.I | re.M)
+_FENCE_LINE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.M)
+_LONGEST_REASONING = 4000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one session with a model ended."""
+
+    text: str = ""
+    tokens: Tokens = Tokens()  # noqa: RUF009 - frozen
+    # Why autoimprove ended it early. What was edited until then is still a candidate.
+    cut_short: str | None = None
+    error: str | None = None
+    output: str = ""
+
+    def proposal(self) -> Proposal:
+        said = read_account(self.text)
+        if self.cut_short and not _FIELD.search(self.text):
+            said = Proposal(title=f"Unfinished: {self.cut_short}", reasoning=said.reasoning)
+        return replace(
+            said,
+            tokens_in=self.tokens.input if self.tokens else None,
+            tokens_out=self.tokens.output if self.tokens else None,
+            error=self.error,
+            output=self.output,
+        )
+
+
+def read_account(text: str) -> Proposal:
+    """Models decorate or ignore the format. Without one, the first line is the title."""
+    before, *parts = _FIELD.split(_FENCE_LINE.sub("", text))
+    fields = {name.lower(): value.strip() for name, value in zip(parts[::2], parts[1::2], strict=True)}
+    title, _, after_title = (fields.get("title") or before.strip()).partition("\n")
+    reasoning = (
+        fields.get("reasoning") or (after_title.strip() if "title" in fields else "") or before.strip()
+    )
+    numbers = re.match(r"(?:[\s,#\[*`]|and|experiments?|\d{1,9}\b)*", fields.get("supersedes", ""), re.I)
+    return Proposal(
+        title=one_line(_undecorated(title)),
+        reasoning=clip(reasoning, _LONGEST_REASONING),
+        supersedes=tuple(dict.fromkeys(map(int, re.findall(r"\d+", numbers[0] if numbers else "")))),
+    )
+
+
+def _undecorated(title: str) -> str:
+    title = title.strip().lstrip("# ").removeprefix("**").removesuffix("**")
+    wrapped = re.fullmatch(r"([`\"])([^`\"]*)\1", title)
+    return wrapped[2] if wrapped else title

@@ -1,0 +1,144 @@
+"""`provider: anthropic`: the Messages API, through the official SDK."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from autoimprove.core.config import Agent
+from autoimprove.core.errors import NotReady
+from autoimprove.providers.conversation import (
+    CONNECT_TIMEOUT_S,
+    Conversation,
+    Opening,
+    ServiceFailure,
+    ToolCall,
+    ToolResult,
+    Turn,
+    refusal,
+)
+from autoimprove.providers.endpoints import check_url, key_from, without_version
+from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.reset_times import reset_in_headers
+from autoimprove.providers.tool_loop import ToolLoopProvider
+
+if TYPE_CHECKING:
+    from anthropic import APIStatusError
+    from anthropic.types import Message
+
+DEFAULT_MODEL = "claude-sonnet-5-5"
+_MAX_TOKENS = 32_000
+# The service sends pings while it thinks, so this much silence is a dead connection.
+_SILENCE_S = 300.0
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+class AnthropicProvider(ToolLoopProvider):
+    login = "Set ANTHROPIC_API_KEY to a valid key."
+
+    def check(self, *, cost_cap: bool) -> None:
+        check_url(self.agent.base_url)
+        if not key_from("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN") and not self.agent.base_url:
+            raise NotReady("ANTHROPIC_API_KEY is not set.", "Export it in the shell that runs autoimprove.")
+        if cost_cap:
+            require_price(self.agent, self.agent.model or DEFAULT_MODEL)
+
+    def converse(self, opening: Opening) -> Conversation:
+        return _Messages(self.agent, opening)
+
+
+def tokens_of(usage: Mapping[str, Any]) -> Tokens:
+    """Anthropic counts cached input apart from the rest."""
+    read, written = (usage.get(f"cache_{how}_input_tokens") or 0 for how in ("read", "creation"))
+    fresh = usage.get("input_tokens") or 0
+    return Tokens(fresh + read + written, usage.get("output_tokens") or 0, read, written)
+
+
+class _Messages(Conversation):
+    def __init__(self, agent: Agent, opening: Opening) -> None:
+        import anthropic
+
+        url = agent.base_url or os.environ.get("ANTHROPIC_BASE_URL")
+        token = key_from("ANTHROPIC_AUTH_TOKEN")
+        self._client = anthropic.AsyncAnthropic(
+            api_key=key_from("ANTHROPIC_API_KEY") or (None if token else "none"),
+            auth_token=token,
+            base_url=without_version(url) if url else None,
+            # The SDK would sleep through a Retry-After of hours, with no countdown.
+            max_retries=0,
+            timeout=anthropic.Timeout(_SILENCE_S, connect=CONNECT_TIMEOUT_S),
+        )
+        self._meter = opening.meter
+        self._messages: list[Any] = [{"role": "user", "content": [{"type": "text", "text": opening.prompt}]}]
+        self._request: dict[str, Any] = {"model": agent.model or DEFAULT_MODEL, "max_tokens": _MAX_TOKENS}
+        if opening.system:
+            self._request["system"] = [{"type": "text", "text": opening.system, **_CACHED}]
+        if opening.tools:
+            self._request["tools"] = [
+                {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
+                for tool in opening.tools
+            ]
+
+    async def reply(self) -> Turn:
+        import anthropic
+        import httpx2
+
+        try:
+            message = await self._stream()
+        except anthropic.APIStatusError as error:
+            raise _refusal(error) from error
+        except (anthropic.APIError, httpx2.HTTPError, ValueError, RuntimeError) as error:
+            raise ServiceFailure(f"No complete answer from {self._client.base_url}: {error}") from error
+        # The service refuses to be sent an empty text block, though it can produce one.
+        content = [block for block in message.content if block.type != "text" or block.text]
+        self._messages.append({"role": "assistant", "content": content})
+        return Turn(
+            "".join(block.text for block in content if block.type == "text"),
+            [ToolCall(block.id, block.name, block.input) for block in content if block.type == "tool_use"],
+            truncated=message.stop_reason == "max_tokens",
+        )
+
+    def answer(self, results: Sequence[ToolResult]) -> None:
+        content = [
+            {
+                "type": "tool_result",
+                "tool_use_id": result.id,
+                "content": result.text,
+                "is_error": result.failed,
+            }
+            for result in results
+        ]
+        self._messages.append({"role": "user", "content": content})
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _stream(self) -> "Message":
+        message = None
+        try:
+            async with self._client.messages.stream(messages=self._marked(), **self._request) as stream:
+                async for _ in stream:
+                    message = stream.current_message_snapshot
+        finally:
+            # A reply that was cut off or dropped is billed too.
+            if message:
+                self._meter.add(self._request["model"], tokens_of(message.usage.to_dict()))
+        if message is None or message.stop_reason is None:
+            raise ServiceFailure("The reply was cut off.")
+        return message
+
+    def _marked(self) -> list[Any]:
+        """The messages, with a cache mark that moves along so that each turn pays for its new part alone."""
+        if "tools" not in self._request:
+            return self._messages
+        *earlier, last = self._messages
+        *blocks, final = last["content"]
+        return [*earlier, {**last, "content": [*blocks, {**final, **_CACHED}]}]
+
+
+def _refusal(error: "APIStatusError") -> ServiceFailure:
+    if error.status_code == 200:
+        return ServiceFailure(f"The reply broke off: {error.message}")
+    # A spend limit comes as a 429, but no wait will lift it.
+    status = 402 if "SpendLimit" in type(error).__name__ else error.status_code
+    failure = refusal(error.status_code, error.body, reset_in_headers(error.response.headers))
+    return ServiceFailure(failure.said, status, failure.retry_at)

@@ -1,0 +1,137 @@
+"""`provider: codex`: the Codex CLI."""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from autoimprove.core.errors import NotReady
+from autoimprove.core.provider import Workspace
+from autoimprove.providers.agent_cli import AgentCli, Launch
+from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.project_files import ProjectFiles
+from autoimprove.providers.transcript import Event, Transcript
+from autoimprove.system.resources import render
+
+# Codex reads files through its shell alone. Up to this many characters are quoted instead, and it gets none.
+ROOM = 200_000
+_SETTINGS = (
+    "approval_policy=never",
+    "web_search=disabled",
+    "sandbox_workspace_write.exclude_slash_tmp=true",
+    "sandbox_workspace_write.exclude_tmpdir_env_var=true",
+    "sandbox_workspace_write.network_access=false",
+    "sandbox_workspace_write.writable_roots=[]",
+    "shell_environment_policy.inherit=core",
+    'shell_environment_policy.set.PYTHONDONTWRITEBYTECODE="1"',
+    "agents.enabled=false",
+    "notify=[]",
+)
+_FEATURES_OFF = (
+    *("apps", "browser_use", "computer_use", "hooks", "image_generation", "memories", "plugins"),
+    *("shell_snapshot", "unbounded_connection_retries"),
+)
+# Its events give usage only at the very end. This log gives it after every model call.
+_USAGE_LOG = "codex_otel.trace_safe"
+
+
+class _CodexTranscript(Transcript):
+    _model: str | None = None
+    _total = Tokens()
+
+    def read_event(self, event: Event) -> None:
+        match event["type"]:
+            case "item.completed" if event["item"]["type"] == "agent_message":
+                self.text = event["item"]["text"]
+            case "turn.completed":
+                names = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
+                self._total = Tokens(*(event["usage"].get(name, 0) for name in names))
+                self.finished, self.complaint = True, None
+            case "error":
+                # Its retries are brief, and include falling back from WebSockets, so they run their course.
+                self.failed(event["message"])
+            case "turn.failed":
+                self.failed(event["error"]["message"])
+
+    def read_log(self, line: str) -> bool:
+        if _USAGE_LOG not in line:
+            return True
+        fields = dict(re.findall(r'([\w.]+)="?([^\s"]*)', line))
+        self._model = fields.get("model", self._model)
+        if fields.get("input_token_count", "").isdigit():
+            counts = (
+                fields.get(f"{name}_token_count", "") for name in ("input", "output", "cached", "cache_write")
+            )
+            self.meter.add(self._model, Tokens(*(int(count) if count.isdigit() else 0 for count in counts)))
+            self.calls += 1
+        elif fields.get("event.name") in ("codex.tool_call_received", "codex.tool_result"):
+            self.complaint = self.error = None
+            self.going_on()
+        return False
+
+    def close(self) -> None:
+        # The two streams arrive in no fixed order, so the total is only compared once both have ended.
+        if unseen := self._total - self.meter.tokens:
+            self.meter.add(self._model or self.agent.model, unseen)
+
+
+class CodexProvider(AgentCli):
+    program = "codex"
+    product = "Codex"
+    package = "@openai/codex"
+    login = "Run `codex login`, or set CODEX_API_KEY."
+    transcript = _CodexTranscript
+    tested_version = (0, 177, 3)
+    needed_flags = ("--json", "--ephemeral", "--sandbox", "--skip-git-repo-check")
+    help_arguments = ("exec", "--help")
+
+    def check_account(self, *, cost_cap: bool) -> None:
+        config = _user_config()
+        service = config.get("model_provider", "openai")
+        variable = config.get("model_providers", {}).get(service, {}).get("env_key")
+        if variable and not os.environ.get(variable) and not self.agent.base_url:
+            raise NotReady(f"Codex is set to use {service}, but {variable} is not set.", "Export it.")
+        needs_login = service == "openai" and not (self.agent.base_url or os.environ.get("CODEX_API_KEY"))
+        if needs_login and not self.query("login", "status").ok:
+            raise self.logged_out()
+        # Codex's own default has no name until it runs, and is checked then.
+        if cost_cap and (model := self.agent.model or config.get("model")):
+            require_price(self.agent, model)
+
+    def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
+        shown, left_out = ProjectFiles(workspace).show(prompt, ROOM) if edit else ([], [])
+        settings = [
+            *_SETTINGS,
+            *(f"features.{name}=false" for name in _FEATURES_OFF),
+            f"features.shell_tool={json.dumps(bool(left_out))}",
+            *(f"mcp_servers.{name}.enabled=false" for name in _user_config().get("mcp_servers", ())),
+            *self._service(),
+        ]
+        arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check"]
+        arguments += ["--sandbox", "workspace-write" if edit else "read-only"]
+        arguments += [part for setting in settings for part in ("-c", setting)]
+        arguments += ["--model", self.agent.model] if self.agent.model else []
+        if edit:
+            prompt = render("agent/codex.md", prompt=prompt, shown=shown, shell=bool(left_out))
+        return Launch([*arguments, "-"], prompt, {"RUST_LOG": f"error,{_USAGE_LOG}=info"})
+
+    def _service(self) -> list[str]:
+        if not self.agent.base_url:
+            return []
+        service = {"name": "base-url", "base_url": self.agent.base_url, "wire_api": "responses"}
+        if variable := next(filter(os.environ.get, ("CODEX_API_KEY", "OPENAI_API_KEY")), None):
+            service["env_key"] = variable
+        settings = [
+            f"model_providers.autoimprove.{key}={json.dumps(value)}" for key, value in service.items()
+        ]
+        return [*settings, "model_provider=autoimprove"]
+
+
+def _user_config() -> dict[str, Any]:
+    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return {}

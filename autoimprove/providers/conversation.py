@@ -1,0 +1,76 @@
+"""What the tool loop needs from an SDK: one conversation, in that service's own message format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from autoimprove.providers.money import Meter
+
+# The proposal's own time limit bounds everything else.
+CONNECT_TIMEOUT_S = 20.0
+
+
+@dataclass(frozen=True)
+class Opening:
+    system: str
+    prompt: str
+    tools: Sequence[dict[str, Any]]
+    meter: Meter
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    # An object, or JSON text that may be malformed.
+    arguments: object
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    id: str
+    text: str
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    calls: Sequence[ToolCall] = ()
+    # The model ran into its output limit, so its last words or call are incomplete.
+    truncated: bool = False
+
+
+class ServiceFailure(Exception):
+    """A request failed. With no status, it never got a complete answer."""
+
+    def __init__(self, said: str, status: int | None = None, retry_at: float | None = None) -> None:
+        super().__init__(said)
+        self.said = said
+        self.status = status
+        self.retry_at = retry_at
+
+
+class Conversation(ABC):
+    @abstractmethod
+    async def reply(self) -> Turn:
+        """Call the model once and meter it. After a ServiceFailure, the same call can be made again."""
+
+    @abstractmethod
+    def answer(self, results: Sequence[ToolResult]) -> None:
+        """Add the results of the last turn's calls."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+def refusal(status: int, body: object, retry_at: float | None) -> ServiceFailure:
+    """An HTTP error in the service's own words. Its codes stay, since they say more than the status."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        return ServiceFailure(f"HTTP {status}: {error or 'no explanation'}", status, retry_at)
+    codes = dict.fromkeys(error[key] for key in ("type", "code") if isinstance(error.get(key), str))
+    said = f"HTTP {status}: {error.get('message') or error}" + (f" ({', '.join(codes)})" if codes else "")
+    resets_at = error.get("resets_at")
+    return ServiceFailure(said, status, retry_at or (resets_at if isinstance(resets_at, int) else None))

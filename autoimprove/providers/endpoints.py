@@ -1,0 +1,36 @@
+"""Checks on the address and the key of a service, made before any request."""
+
+import os
+from urllib.parse import urlsplit
+
+from autoimprove.core.errors import NotReady, UsageError
+
+
+def check_url(url: str | None) -> None:
+    if url is None:
+        return
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound:
+        raise UsageError(
+            f"`{url}` is not the address of a service.",
+            "Write `base-url` in full, such as `base-url: http://localhost:11434/v1`.",
+        )
+
+
+def key_from(*variables: str) -> str | None:
+    """The first key that is set. One that cannot go in a header would be quoted back in the SDK's error."""
+    for variable in variables:
+        if key := os.environ.get(variable, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise NotReady(f"{variable} holds characters that no key has.", "Copy the key again.")
+            return key
+    return None
+
+
+def without_version(url: str) -> str:
+    """For clients that add `/v1` themselves."""
+    return url.rstrip("/").removesuffix("/v1")

@@ -1,0 +1,81 @@
+"""Sorts what a service says into: try again soon, wait for a reset, or give up."""
+
+import re
+import time
+
+from autoimprove.core.provider import ProviderError
+from autoimprove.core.text import one_line
+from autoimprove.providers.reset_times import reset_in_text
+
+# How long to wait before asking again about a usage limit that names no time.
+UNSTATED_RESET_S = 15 * 60
+
+_STATUS = re.compile(r"(?:status(?: code)?|API Error|\"code\"|HTTP)\W{1,3}([45]\d\d)\b", re.I)
+_TOO_BIG = re.compile(
+    r"prompt is too long|context.(?:length|window|size)|request too large|maximum number of tokens", re.I
+)
+_SPEND_LIMIT = re.compile(
+    r"spend(?:ing)?.(?:limit|cap)|specified .{0,20}usage limit|insufficient.quota", re.I
+)
+_USAGE_LIMIT = re.compile(r"usage.limit|hit your .{0,30}limit|exhausted your|daily quota", re.I)
+RATE_LIMIT = re.compile(r"rate.?limit|too many requests|resource.(?:has been )?exhausted", re.I)
+_NO_CREDIT = re.compile(
+    r"credit balance|billing|quota exceeded|exceeded your current quota|insufficient (?:credit|balance|fund)",
+    re.I,
+)
+_BAD_KEY = re.compile(
+    r"(?:invalid|incorrect|missing).(?:x-)?api.key|api.key (?:is )?(?:not valid|missing|expired)|unauthori[sz]ed"
+    r"|authenticat|not logged in|(?:log|sign) in again|missing environment variable|auth method",
+    re.I,
+)
+_BAD_MODEL = re.compile(
+    r"model.?not.?found|(?:unknown|invalid|unsupported) model|not a valid model"
+    r"|model\b.{0,80}(?:not found|does not exist|is not supported when)",
+    re.I,
+)
+_TRANSIENT = re.compile(
+    r"overloaded|high demand|at capacity|server.error|unavailable|timed? ?out|connect|network|fetch failed"
+    r"|stream (?:ended|closed)|socket|ECONN|ENOTFOUND|EAI_AGAIN|error sending request",
+    re.I,
+)
+
+
+def classify(
+    who: str, said: str, *, login: str, status: int | None = None, retry_at: float | None = None
+) -> ProviderError | None:
+    """None means that this one request was at fault, not the service. `login` is the fix for a bad key."""
+    if status is None and (match := _STATUS.search(said)):
+        status = int(match[1])
+    message = f"{who}: {one_line(said, 400)}"
+    if status is not None and status >= 500:
+        return transient(who, said)
+    if status == 413 or _TOO_BIG.search(said):
+        return None
+    if status != 401 and not _SPEND_LIMIT.search(said):
+        limited = _USAGE_LIMIT.search(said)
+        if status == 429 or limited or RATE_LIMIT.search(said):
+            retry_at = (
+                retry_at or reset_in_text(said) or (time.time() + UNSTATED_RESET_S if limited else None)
+            )
+            if retry_at:
+                return ProviderError(message, kind="limit", retry_at=retry_at)
+            # Advice to add a payment method does not make a rate limit permanent.
+            if RATE_LIMIT.search(said.replace("Too Many Requests", "")) or not _NO_CREDIT.search(said):
+                return transient(who, said)
+    if status == 402 or _SPEND_LIMIT.search(said) or _NO_CREDIT.search(said):
+        return ProviderError(message, "Add credit or raise the account's spending limit, then run again.")
+    if status == 404 or _BAD_MODEL.search(said):
+        return ProviderError(message, "Check `model`, and `base-url` if it is set, under ## Agent.")
+    if status in (401, 403) or (_BAD_KEY.search(said) and not _TRANSIENT.search(said)):
+        return ProviderError(message, login)
+    if status in (408, 409, 499) or (status is None and _TRANSIENT.search(said)):
+        return transient(who, said)
+    return None
+
+
+def transient(who: str, said: str) -> ProviderError:
+    return ProviderError(
+        f"{who}: {one_line(said, 400)}",
+        "Check the network and that the service is up, then run again.",
+        kind="transient",
+    )

@@ -1,0 +1,195 @@
+"""`provider: openai`: OpenAI's Responses API, or Chat Completions for the many servers that copy it."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from autoimprove.core.config import Agent
+from autoimprove.core.errors import NotReady
+from autoimprove.providers.conversation import (
+    CONNECT_TIMEOUT_S,
+    Conversation,
+    Opening,
+    ServiceFailure,
+    ToolCall,
+    ToolResult,
+    Turn,
+    refusal,
+)
+from autoimprove.providers.endpoints import check_url, key_from
+from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.reset_times import reset_in_headers
+from autoimprove.providers.tool_loop import ToolLoopProvider
+
+DEFAULT_MODEL = "gpt-6.2-sol"
+_OPENAI_URL = "https://api.openai.com/v1"
+
+
+class OpenAIProvider(ToolLoopProvider):
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        url = (agent.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL).rstrip("/")
+        check_url(url)
+        parts = urlsplit(url)
+        self.model = agent.model or DEFAULT_MODEL
+        self.at_openai = parts.hostname == "api.openai.com"
+        self.uses_responses = url.endswith("/responses") or (self.at_openai and url.endswith("/v1"))
+        self.url = url.removesuffix("/responses").removesuffix("/chat/completions") + (
+            "" if parts.path else "/v1"
+        )
+        self.calls_tools = True if self.at_openai else None
+        at_openrouter = parts.hostname == "openrouter.ai"
+        self.key_variables = ("OPENROUTER_API_KEY",) * at_openrouter + ("OPENAI_API_KEY",)
+        self._needs_key = self.at_openai or at_openrouter
+        self.login = f"Set {self.key_variables[0]} to a valid key."
+
+    def check(self, *, cost_cap: bool) -> None:
+        if not key_from(*self.key_variables) and self._needs_key:
+            raise NotReady(
+                f"{self.key_variables[0]} is not set.", "Export it in the shell that runs autoimprove."
+            )
+        if self.agent.base_url and not self.at_openai and not self.agent.model:
+            raise NotReady(
+                "`base-url` is set, but `model` is not.",
+                "Add `model:` under ## Agent, as that server names it.",
+            )
+        if cost_cap:
+            require_price(self.agent, self.model)
+
+    def converse(self, opening: Opening) -> Conversation:
+        return (_Responses if self.uses_responses else _Chat)(self, opening)
+
+
+class _OpenAIConversation(Conversation):
+    """Replies are read as plain JSON, since look-alike servers stray from the SDK's types."""
+
+    def __init__(self, provider: OpenAIProvider, opening: Opening) -> None:
+        import openai
+
+        self._client = openai.AsyncOpenAI(
+            api_key=key_from(*provider.key_variables) or "none",
+            base_url=provider.url,
+            max_retries=0,
+            # A local model can be silent for many minutes.
+            timeout=openai.Timeout(None, connect=CONNECT_TIMEOUT_S),
+        )
+        self._model = provider.model
+        self._opening = opening
+        self._messages: list[Any] = [{"role": "system", "content": opening.system}] if opening.system else []
+        self._messages.append({"role": "user", "content": opening.prompt})
+
+    async def reply(self) -> Turn:
+        import httpx2
+        import openai
+
+        try:
+            return await self._request()
+        except openai.APIStatusError as error:
+            raise refusal(error.status_code, error.body, reset_in_headers(error.response.headers)) from error
+        except (openai.APIError, httpx2.HTTPError) as error:
+            if "insufficient_quota" in str(getattr(error, "body", "")):
+                raise ServiceFailure(str(error), 402) from error
+            raise ServiceFailure(f"No complete answer from {self._client.base_url}: {error}") from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ServiceFailure(
+                f"The answer from {self._client.base_url} is not a model's reply."
+            ) from error
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _request(self) -> Turn:
+        raise NotImplementedError
+
+    def _meter(self, usage: Mapping[str, Any] | None, read: str, written: str) -> None:
+        if not usage or not usage.get(read):
+            self._opening.meter.add_uncounted()
+            return
+        cache = usage.get(f"{read}_details") or {}
+        counts = (
+            usage[read],
+            usage.get(written),
+            cache.get("cached_tokens"),
+            cache.get("cache_write_tokens"),
+        )
+        cost = usage.get("cost")
+        reported = cost if isinstance(cost, float) and cost > 0 else None
+        self._opening.meter.add(self._model, Tokens(*(int(count or 0) for count in counts)), reported)
+
+
+class _Chat(_OpenAIConversation):
+    async def _request(self) -> Turn:
+        tools = [{"type": "function", "function": tool} for tool in self._opening.tools]
+        options: dict[str, Any] = {"tools": tools} if tools else {}
+        raw = await self._client.chat.completions.with_raw_response.create(
+            model=self._model, messages=self._messages, **options
+        )
+        body = json.loads(raw.http_response.content)
+        if error := body.get("error"):
+            # OpenRouter reports a failure upstream inside a 200.
+            code = error.get("code") if isinstance(error, dict) else None
+            raise refusal(code if isinstance(code, int) else 502, body, None)
+        choice = body["choices"][0]
+        self._meter(body.get("usage"), "prompt_tokens", "completion_tokens")
+        message = {key: value for key, value in choice["message"].items() if value not in (None, [])}
+        calls = []
+        for number, call in enumerate(message.get("tool_calls", ())):
+            call["id"] = call.get("id") or f"call_{len(self._messages)}_{number}"
+            calls.append(
+                ToolCall(call["id"], str(call["function"]["name"]), call["function"].get("arguments", ""))
+            )
+        self._messages.append({"content": "", **message, "role": "assistant"})
+        return Turn(_text(message.get("content", "")), calls, choice.get("finish_reason") == "length")
+
+    def answer(self, results: Sequence[ToolResult]) -> None:
+        self._messages += [{"role": "tool", "tool_call_id": one.id, "content": one.text} for one in results]
+
+
+class _Responses(_OpenAIConversation):
+    async def _request(self) -> Turn:
+        tools: list[Any] = [{"type": "function", "strict": False, **tool} for tool in self._opening.tools]
+        stream = await self._client.responses.create(
+            model=self._model,
+            input=self._messages,
+            tools=tools,
+            stream=True,
+            # Nothing is stored with the service, so the model's reasoning travels with the messages.
+            store=False,
+            include=["reasoning.encrypted_content"],
+            prompt_cache_key="autoimprove",
+        )
+        ending: dict[str, Any] = {}
+        async with stream:
+            async for event in stream:
+                if event.type in ("response.completed", "response.incomplete", "response.failed", "error"):
+                    ending = event.to_dict(warnings=False)
+        response = ending.get("response", {})
+        if response.get("status") not in ("completed", "incomplete"):
+            error = response.get("error") or ending
+            status = {"insufficient_quota": 402, "context_length_exceeded": 400, "rate_limit_exceeded": 429}
+            raise ServiceFailure(
+                error.get("message", "The reply was cut off."), status.get(error.get("code", ""))
+            )
+        self._meter(response.get("usage"), "input_tokens", "output_tokens")
+        output = response["output"]
+        self._messages += output
+        return Turn(
+            "".join(_text(item["content"]) for item in output if item["type"] == "message"),
+            [
+                ToolCall(item["call_id"], item["name"], item["arguments"])
+                for item in output
+                if item["type"] == "function_call"
+            ],
+            truncated=response["status"] == "incomplete",
+        )
+
+    def answer(self, results: Sequence[ToolResult]) -> None:
+        self._messages += [
+            {"type": "function_call_output", "call_id": one.id, "output": one.text} for one in results
+        ]
+
+
+def _text(content: str | list[dict[str, Any]]) -> str:
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)

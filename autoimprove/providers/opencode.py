@@ -1,0 +1,151 @@
+"""`provider: opencode`: opencode, with any model that it is set up for."""
+
+import json
+import os
+import re
+import time
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import Any
+
+from autoimprove.core.errors import NotReady
+from autoimprove.core.provider import Workspace
+from autoimprove.core.text import one_line
+from autoimprove.providers import failures
+from autoimprove.providers.agent_cli import AgentCli, Launch
+from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.reset_times import reset_in_headers, reset_in_text
+from autoimprove.providers.transcript import Event, Transcript
+
+_AGENT = "autoimprove"
+_EDITING = {"read": "allow", "edit": "allow", "glob": "allow", "grep": "allow", "external_directory": "deny"}
+_STREAM_ERROR = re.compile(r'message="stream error".*?error\.error="?(?:AI_\w+: )?((?:[^"\\]|\\.)*)')
+# opencode sleeps through a rate limit in silence and never says for how long, so the service is asked again.
+_HIDDEN_RESET_S = 60
+
+
+class _OpencodeTranscript(Transcript):
+    _gave_up = False
+
+    def read_event(self, event: Event) -> None:
+        match event["type"]:
+            case "text":
+                self.text = event["part"]["text"]
+            case "step_finish":
+                self._read_step(event["part"])
+            case "error":
+                data = event["error"].get("data", {})
+                said = data.get("message") or event["error"]["name"]
+                self._gave_up = True
+                self.failed(said, data.get("statusCode"), reset_in_headers(data.get("responseHeaders", {})))
+
+    def read_log(self, line: str) -> bool:
+        if (match := _STREAM_ERROR.search(line)) and not self._gave_up and not self.finished:
+            said = match[1]
+            if failures.RATE_LIMIT.search(said):
+                self.retrying(said, 429, reset_in_text(said) or time.time() + _HIDDEN_RESET_S)
+            else:
+                self.retrying(said)
+            if self.error and self.error.retry_at:
+                self.stop |= not self.calls or self.error.retry_at > time.time() + _HIDDEN_RESET_S
+        return True
+
+    def _read_step(self, step: Event) -> None:
+        used = step["tokens"]
+        read, written = used["cache"]["read"], used["cache"]["write"]
+        tokens = Tokens(used["input"] + read + written, used["output"] + used["reasoning"], read, written)
+        if tokens:
+            # It reports a cost of 0 for a model whose price it does not know.
+            self.meter.add(self.agent.model, tokens, step.get("cost"))
+        if step["reason"] == "unknown":
+            # It would ask again for ever, without a pause.
+            self.retrying("The reply was cut off.")
+            return
+        if not tokens:
+            self.meter.add_uncounted()
+        self.called()
+        self.finished = step["reason"] != "tool-calls"
+        if not self.finished:
+            self.going_on()
+
+
+class OpencodeProvider(AgentCli):
+    program = "opencode"
+    product = "opencode"
+    package = "opencode-ai"
+    login = "Run `opencode auth login`."
+    transcript = _OpencodeTranscript
+    tested_version = (1, 19, 5)
+    needed_flags = ("--pure", "--format", "--dir", "--agent", "--title")
+    help_arguments = ("run", "--help")
+
+    def check_account(self, *, cost_cap: bool) -> None:
+        priced, model = self._models(), self.agent.model
+        if model and model not in priced:
+            nearest = get_close_matches(model, priced, n=1, cutoff=0.5)
+            raise NotReady(
+                f"opencode has no model called {model}."
+                + (f" Did you mean {nearest[0]}?" if nearest else ""),
+                f"Write `model` as `opencode models` lists it. If its service is missing: {self.login}",
+            )
+        # Logged out, it still offers free hosted models. Code goes to those only if one is asked for by name.
+        if not model and not any(known or not name.startswith("opencode/") for name, known in priced.items()):
+            raise self.logged_out()
+        if cost_cap and not (priced[model] if model else any(priced.values())):
+            require_price(self.agent, model)
+
+    def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
+        arguments = [
+            *("run", "--pure", "--format", "json", "--print-logs", "--log-level", "ERROR"),
+            *(
+                "--agent",
+                _AGENT,
+                "--title",
+                f"autoimprove {workspace.experiment}",
+                "--dir",
+                str(workspace.path),
+            ),
+            *(("--model", self.agent.model) if self.agent.model else ()),
+        ]
+        return Launch(arguments, prompt, self._environment(edit=edit))
+
+    def _models(self) -> dict[str, bool]:
+        """The models on offer, and whether opencode knows the price of each."""
+        listing = self.query("models", "--pure", "--verbose", env=self._environment(edit=False))
+        if not listing.ok:
+            said = one_line(listing.tail(300), 300)
+            raise NotReady(
+                f"`opencode models` {listing.failure}. {said}", "Run it yourself to see what it needs."
+            )
+        priced = {}
+        for name, details in re.findall(r"^(\S+/.+)\n(\{\n.*(?:\n .*)*\n\})", listing.stdout, re.M):
+            with suppress(ValueError):
+                priced[name] = bool(json.loads(details).get("cost", {}).get("output"))
+        return priced
+
+    def _environment(self, *, edit: bool) -> dict[str, str]:
+        config = _inline_config()
+        config |= {
+            "autoupdate": False,
+            "share": "disabled",
+            "snapshot": False,
+            "lsp": False,
+            "formatter": False,
+        }
+        permission = {"*": "deny", **(_EDITING if edit else {})}
+        config["agent"] = {_AGENT: {"mode": "primary", "permission": permission}}
+        if self.agent.base_url:
+            service, _, model = (self.agent.model or "").partition("/")
+            if not model:
+                raise NotReady("With `base-url`, opencode needs a model.", "Add `model: SERVICE/MODEL`.")
+            entry = config.setdefault("provider", {}).setdefault(service, {})
+            entry.setdefault("options", {})["baseURL"] = self.agent.base_url
+            entry.setdefault("models", {}).setdefault(model, {})
+        return {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
+
+
+def _inline_config() -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(config := json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"), dict):
+            return config
+    raise NotReady("OPENCODE_CONFIG_CONTENT is not a plain JSON object.", "Correct it, or unset it.")

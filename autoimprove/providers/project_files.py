@@ -1,0 +1,128 @@
+"""The workspace as a model may touch it: reads stay inside it, writes stay inside the scope."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from autoimprove.core.provider import Workspace
+from autoimprove.core.text import some
+
+LARGEST_FILE = 4 * 2**20
+_NOT_WALKED = {".git", ".autoimprove", ".venv", "node_modules", "__pycache__"}
+
+
+class Refused(Exception):
+    """Goes back to the model, which can try something else."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A file quoted in a prompt."""
+
+    path: str
+    text: str
+    editable: bool
+
+    @property
+    def fence(self) -> str:
+        return "`" * max(3, 1 + max(map(len, re.findall("`+", self.text)), default=0))
+
+
+class ProjectFiles:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._root = workspace.path.resolve()
+
+    def read(self, path: str) -> str:
+        """Bytes that are not UTF-8 survive a round trip through `write`."""
+        real = self._readable(path)
+        if not real.is_file():
+            raise Refused(f"{path} is not a file." if real.exists() else f"{path} does not exist.")
+        if real.stat().st_size > LARGEST_FILE:
+            raise Refused(f"{path} is too large to read.")
+        content = real.read_bytes()
+        if b"\0" in content:
+            raise Refused(f"{path} is not a text file.")
+        return content.decode(errors="surrogateescape")
+
+    def write(self, path: str, text: str) -> None:
+        target = self.writable(path)
+        if target.is_file() and _uses_crlf(target.read_bytes()):
+            text = re.sub(r"\r?\n", "\r\n", text)
+        content = text.encode(errors="surrogateescape")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
+
+    def writable(self, path: str) -> Path:
+        real = self._readable(path)
+        name = self.name(path)
+        if real != self._root / name:
+            raise Refused(f"{path} is, or lies behind, a symbolic link.")
+        if real.exists() and not real.is_file():
+            raise Refused(f"{path} is not a file.")
+        if not self._workspace.may_edit(name):
+            raise Refused(
+                f"{path} is outside the scope. You may change: {some(list(self._workspace.files), 20)}"
+            )
+        return real
+
+    def name(self, path: str) -> str:
+        """The path as the scope spells it."""
+        for root in (self._workspace.path, self._root):
+            if Path(path).is_relative_to(root):
+                return os.path.normpath(Path(path).relative_to(root))
+        return os.path.normpath(path)
+
+    def walk(self, path: str) -> Iterator[str]:
+        start = self._readable(path)
+        if not start.exists():
+            raise Refused(f"{path} does not exist.")
+        if start.is_file():
+            yield str(start.relative_to(self._root))
+        for folder, children, names in os.walk(start):
+            children[:] = sorted(set(children) - _NOT_WALKED)
+            for name in sorted(set(names) - _NOT_WALKED):
+                yield str(Path(folder, name).relative_to(self._root))
+
+    def show(self, brief: str, room: int) -> tuple[list[Shown], list[str]]:
+        """The files worth quoting that fit in `room` characters, and the wanted ones that do not."""
+        wanted = dict.fromkeys([*self._workspace.files, *self._workspace.context])
+        shown, left_out = [], []
+        for path in {**wanted, **dict.fromkeys(self._named_in(brief))}:
+            try:
+                fits = self._readable(path).stat().st_size <= room
+                text = self.read(path) if fits else None
+            except (Refused, OSError):
+                continue
+            if text is not None:
+                room -= len(text)
+                shown.append(Shown(path, sendable(text).removesuffix("\n"), self._workspace.may_edit(path)))
+            elif path in wanted:
+                left_out.append(path)
+        return shown, left_out
+
+    def _named_in(self, brief: str) -> Iterable[str]:
+        """Such as the benchmark script: a model that cannot look around still needs to see it."""
+        words = dict.fromkeys(
+            map(os.path.normpath, re.findall(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b", brief))
+        )
+        return [word for word in words if word != "improve.md" and os.path.isfile(self._root / word)]
+
+    def _readable(self, path: str) -> Path:
+        real = Path(os.path.realpath(self._root / self.name(path)))
+        if not real.is_relative_to(self._root):
+            raise Refused(f"{path} leads outside the project.")
+        if ".git" in (part.lower() for part in real.relative_to(self._root).parts):
+            raise Refused(f"{path} belongs to git, not to the project.")
+        return real
+
+
+def sendable(text: str) -> str:
+    """Text that can be encoded for a request."""
+    return text.encode(errors="replace").decode()
+
+
+def _uses_crlf(content: bytes) -> bool:
+    return 0 < content.count(b"\r\n") == content.count(b"\n")

@@ -1,0 +1,183 @@
+"""The agent that the anthropic and openai providers share: a model, file tools, and limits."""
+
+import asyncio
+import re
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Coroutine
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import Any
+
+from autoimprove.core.provider import Proposal, Provider, ProviderError, Workspace
+from autoimprove.core.text import duration, one_line
+from autoimprove.providers import failures
+from autoimprove.providers.account import OUT_OF_MONEY, OUT_OF_TURNS, Outcome
+from autoimprove.providers.conversation import Conversation, Opening, ServiceFailure, ToolResult, Turn
+from autoimprove.providers.file_tools import FINISH, FileTools, tool_schemas
+from autoimprove.providers.money import Meter
+from autoimprove.providers.project_files import ProjectFiles, Refused, Shown, sendable
+from autoimprove.providers.whole_files import apply_reply
+from autoimprove.system.resources import render
+
+MAX_TURNS = 40
+# Characters of files to quote: with tools it only saves a few turns, without them it is all the model sees.
+_ROOM_WITH_TOOLS = 40_000
+_ROOM_WITHOUT = 200_000
+# Starting again would pay for the earlier turns twice, so a conversation rides out short trouble itself.
+RETRY_WAITS_S = (2.0, 6.0, 15.0)
+_LONGEST_WAIT_S = 90.0
+_OUT_OF_TOKENS = "The model ran out of output tokens."
+_TOOLS_UNSUPPORTED = re.compile(
+    r"(?:not|n't|no \w+ found that) support.{0,40}(?:tool|function)|unsupported.{0,30}tool"
+    r"|(?:tool|function).{0,60}(?:not (?:\w+ )?(?:supported|permitted|enabled)|unsupported|requires --)"
+    r"|(?:unknown|unrecognized|unexpected) .{0,40}tools",
+    re.I,
+)
+
+
+class ToolLoopProvider(Provider):
+    uses_model = True
+    runs_code = False
+    # The fix for a key that is refused.
+    login = ""
+    # None until the model has shown whether it can call tools.
+    calls_tools: bool | None = True
+
+    @abstractmethod
+    def converse(self, opening: Opening) -> Conversation: ...
+
+    def propose(self, brief: str, workspace: Workspace) -> Proposal:
+        return self._session(workspace, lambda meter: self._edit(brief, workspace, meter)).proposal()
+
+    def ask(self, prompt: str, workspace: Workspace) -> str:
+        async def question(meter: Meter) -> Outcome:
+            return Outcome((await self._one_turn(render("agent/ask.md"), prompt, meter)).text)
+
+        outcome = self._session(workspace, question)
+        if outcome.error:
+            raise failures.transient(self.label, outcome.error)
+        return outcome.text
+
+    def _session(
+        self, workspace: Workspace, work: Callable[[Meter], Coroutine[Any, Any, Outcome]]
+    ) -> Outcome:
+        meter = Meter(self.agent, workspace)
+        try:
+            outcome = Outcome(cut_short=OUT_OF_MONEY) if meter.exhausted else _in_time(work(meter), workspace)
+        except ServiceFailure as failure:
+            if error := self._classify(failure):
+                raise error from failure
+            outcome = Outcome(error=f"{self.label} refused the request: {one_line(failure.said, 400)}")
+        if meter.fault:
+            raise meter.fault
+        return replace(outcome, tokens=meter.tokens)
+
+    async def _edit(self, brief: str, workspace: Workspace, meter: Meter) -> Outcome:
+        files = ProjectFiles(workspace)
+        if self.calls_tools is not False:
+            try:
+                if outcome := await self._edit_with_tools(brief, files, meter):
+                    return outcome
+            except ServiceFailure as failure:
+                if self.calls_tools or not _TOOLS_UNSUPPORTED.search(failure.said):
+                    raise
+                self.calls_tools = False
+        if meter.exhausted or meter.fault:
+            return Outcome(cut_short=OUT_OF_MONEY)
+        shown, left_out = files.show(brief, _ROOM_WITHOUT)
+        prompt = render("agent/whole-files.md", brief=brief, shown=shown, left_out=left_out)
+        turn = await self._one_turn("", prompt, meter)
+        try:
+            return Outcome(apply_reply(turn.text, files, shown, guess=True)[1], output=turn.text)
+        except (Refused, OSError, ValueError) as problem:
+            return Outcome(error=f"The model's reply could not be used. {problem}", output=turn.text)
+
+    async def _edit_with_tools(self, brief: str, files: ProjectFiles, meter: Meter) -> Outcome | None:
+        """None if the model takes no notice of the tools."""
+        shown, _ = files.show(brief, _ROOM_WITH_TOOLS)
+        prompt = sendable(render("agent/with-tools.md", brief=brief, shown=shown))
+        system = render("agent/tool-loop.md", turns=MAX_TURNS)
+        conversation = self.converse(Opening(system, prompt, tool_schemas(), meter))
+        tools = FileTools(files)
+        try:
+            for number in range(MAX_TURNS):
+                turn = await (self._patiently(conversation) if number else conversation.reply())
+                if not turn.calls and not self.calls_tools:
+                    return _files_in(turn, files, shown)
+                if not turn.calls:
+                    return Outcome(turn.text, error=_OUT_OF_TOKENS if turn.truncated else None)
+                self.calls_tools = True
+                conversation.answer(_use(tools, turn))
+                if tools.account is not None:
+                    return Outcome(tools.account)
+                if meter.exhausted or meter.fault:
+                    return Outcome(turn.text, cut_short=OUT_OF_MONEY)
+            return Outcome(cut_short=OUT_OF_TURNS)
+        finally:
+            await conversation.close()
+
+    async def _one_turn(self, system: str, prompt: str, meter: Meter) -> Turn:
+        conversation = self.converse(Opening(system, sendable(prompt), (), meter))
+        try:
+            return await conversation.reply()
+        finally:
+            await conversation.close()
+
+    async def _patiently(self, conversation: Conversation) -> Turn:
+        for pause in RETRY_WAITS_S:
+            try:
+                return await conversation.reply()
+            except ServiceFailure as failure:
+                error = self._classify(failure)
+                wait = error.retry_at - time.time() if error and error.retry_at else pause
+                if error is None or error.kind == "fatal" or wait > _LONGEST_WAIT_S:
+                    raise
+            await asyncio.sleep(wait)
+        return await conversation.reply()
+
+    def _classify(self, failure: ServiceFailure) -> ProviderError | None:
+        if failure.status is None:
+            return failures.transient(self.label, failure.said)
+        return failures.classify(
+            self.label, failure.said, login=self.login, status=failure.status, retry_at=failure.retry_at
+        )
+
+
+def _files_in(turn: Turn, files: ProjectFiles, shown: list[Shown]) -> Outcome | None:
+    """A model that ignored the tools may have written the files out unasked."""
+    with suppress(Refused, OSError, ValueError):
+        wrote, prose = apply_reply(turn.text, files, shown, guess=False)
+        if wrote:
+            return Outcome(prose, output=turn.text)
+    return None
+
+
+def _use(tools: FileTools, turn: Turn) -> list[ToolResult]:
+    results: list[ToolResult] = []
+    for call in turn.calls:
+        if turn.truncated and call is turn.calls[-1]:
+            text, failed = "Error: this call was cut off by the output limit. Make smaller edits.", True
+        elif call.name == FINISH and any(result.failed for result in results):
+            text, failed = "Error: an earlier call in this turn failed. Deal with it, then finish.", True
+        else:
+            text, failed = tools.call(call.name, call.arguments)
+        results.append(ToolResult(call.id, text, failed))
+    return results
+
+
+def _in_time(work: Coroutine[Any, Any, Outcome], workspace: Workspace) -> Outcome:
+    """Requests are asynchronous for one reason: a hanging one can be dropped the moment the run stops."""
+    started = time.monotonic()
+    with closing(asyncio.new_event_loop()) as loop:
+        task = loop.create_task(work)
+        try:
+            while not task.done():
+                if workspace.seconds_left() <= 0:
+                    return Outcome(error=f"The agent timed out after {duration(time.monotonic() - started)}.")
+                loop.run_until_complete(asyncio.wait([task], timeout=0.2))
+            return task.result()
+        finally:
+            task.cancel()
+            loop.run_until_complete(asyncio.wait([task], timeout=1))
+            loop.run_until_complete(loop.shutdown_asyncgens())

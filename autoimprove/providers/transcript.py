@@ -1,0 +1,102 @@
+"""Follows an agent CLI's output as it arrives, to count money and to stop it in time."""
+
+import json
+from abc import ABC, abstractmethod
+from collections import deque
+from contextlib import suppress
+from typing import Any, Literal
+
+from autoimprove.core.completed import Completed
+from autoimprove.core.config import Agent
+from autoimprove.core.provider import ProviderError, Workspace
+from autoimprove.core.text import clip, one_line, strip_escapes
+from autoimprove.providers import failures
+from autoimprove.providers.account import OUT_OF_MONEY, OUT_OF_TURNS, Outcome
+from autoimprove.providers.money import Meter
+
+Event = dict[str, Any]
+
+MAX_CALLS = 100
+# Left alone, a CLI retries for minutes. That is only worth a while when there is paid work to lose.
+_STRIKES_AT_START = 2
+_STRIKES_LATER = 5
+
+
+class Transcript(ABC):
+    def __init__(self, agent: Agent, workspace: Workspace, who: str, login: str) -> None:
+        self.agent = agent
+        self.meter = Meter(agent, workspace)
+        self.who = who
+        self.login = login
+        # The agent's latest message, and whether the CLI said that it was done.
+        self.text = ""
+        self.finished = False
+        self.cut_short: str | None = None
+        self.calls = 0
+        # The latest failure that no successful model call has followed.
+        self.complaint: str | None = None
+        self.error: ProviderError | None = None
+        self.stop = False
+        self._strikes = 0
+        self._log: deque[str] = deque(maxlen=40)
+
+    @abstractmethod
+    def read_event(self, event: Event) -> None:
+        """Take in one JSON line of stdout."""
+
+    def read_log(self, line: str) -> bool:
+        """Take in any other line, and say whether it could help a person to see what went wrong."""
+        return True
+
+    def close(self) -> None:  # noqa: B027 - optional
+        """The process has ended, in whatever way."""
+
+    def on_line(self, stream: Literal["stdout", "stderr"], line: str) -> bool:
+        if stream == "stdout" and line.startswith("{"):
+            # A line cut short, or an event of a shape that a later version brings, is no reason to crash.
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
+                self.read_event(json.loads(line))
+        elif line.strip() and self.read_log(plain := strip_escapes(line)):
+            self._log.append(clip(plain, 500))
+        return self.stop
+
+    def called(self) -> None:
+        """A model call succeeded."""
+        self.calls += 1
+        self._strikes = 0
+        self.complaint = self.error = None
+
+    def going_on(self) -> None:
+        """The agent is heading for another model call."""
+        if self.meter.exhausted or self.meter.fault:
+            self.cut_short, self.stop = OUT_OF_MONEY, True
+        elif self.calls >= MAX_CALLS:
+            self.cut_short, self.stop = OUT_OF_TURNS, True
+
+    def failed(self, said: str, status: int | None = None, retry_at: float | None = None) -> None:
+        self.complaint = said
+        self.error = failures.classify(self.who, said, login=self.login, status=status, retry_at=retry_at)
+
+    def retrying(self, said: str, status: int | None = None, retry_at: float | None = None) -> None:
+        """A call failed and the CLI will try again. One retry is always allowed: it may renew a token."""
+        self.failed(said, status, retry_at)
+        self.error = self.error or failures.transient(self.who, said)
+        self._strikes += 1
+        worth_waiting = self.calls and self.error.kind != "fatal"
+        self.stop |= self._strikes >= (_STRIKES_LATER if worth_waiting else _STRIKES_AT_START)
+
+    def outcome(self, done: Completed) -> Outcome:
+        if self.meter.fault:
+            raise self.meter.fault
+        log = "\n".join(self._log)
+        if self.cut_short or (self.finished and not self.complaint):
+            return Outcome(self.text, self.meter.tokens, self.cut_short, output=log)
+        if self.complaint is None and done.ended is None and not self.calls:
+            # It never reached the model, so its last words are about its own set-up.
+            self.error = failures.classify(self.who, "\n".join(list(self._log)[-4:]), login=self.login)
+        if self.error:
+            raise self.error
+        how = "ended without finishing its answer" if done.ok else done.failure
+        why = self.complaint or (self._log[-1] if self._log and done.ended is None else "")
+        error = f"{self.who} {how}: {one_line(why, 400)}" if why else f"{self.who} {how}."
+        return Outcome(self.text, self.meter.tokens, error=error, output=log)

@@ -10,6 +10,7 @@ from autoimprove.cli.wiring import make_guide
 from autoimprove.core.dialog import Dialog
 from autoimprove.onboarding.evals.guided import adopt, eval_init, fields_text
 from autoimprove.onboarding.evals.kinds import KINDS
+from autoimprove.spec.parser import load_spec
 from autoimprove.ui.output import echo_json
 
 
@@ -27,6 +28,8 @@ from autoimprove.ui.output import echo_json
 def eval_init_command(dialog: Dialog, as_json: bool, kind: str | None, source: Path | None) -> None:
     """Write an eval script and its cases, try them, and put them in improve.md."""
     guide = make_guide(dialog)
+    if guide.spec_path.is_file():
+        load_spec(guide.spec_path, require_run=False)  # A fault in it should come before the questions.
     setup = eval_init(guide, kind=kind, source=source)
     written = list(guide.written)
     adopted = guide.spec_path.is_file() and adopt(guide, setup)

@@ -17,6 +17,7 @@ HOLDOUT_SHARE = 0.3
 FEWEST_FOR_HOLDOUT = 10
 
 _TRUE = ("true", "yes", "y", "1", "trigger")
+_NO_LABEL = ("-", "?", "n/a", "#n/a", "nan")
 _FALSE = ("false", "no", "n", "0", "none")
 
 
@@ -52,7 +53,7 @@ def expected_value(kind: str, value: Any) -> Any:
         return _ids(value) or None
     if kind == "automl":
         text = str(value).lower() if str(value).lower() in ("true", "false") else str(value)
-        return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+        return None if text.lower() in _NO_LABEL else re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
     if kind == "skill" and str(value).lower() in _TRUE + _FALSE:
         return str(value).lower() in _TRUE
     return value

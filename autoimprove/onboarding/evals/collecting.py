@@ -36,7 +36,7 @@ AskSystem = Callable[[Case], Any]
 
 
 class Collection:
-    """The cases so far. Whatever a person typed is saved at once, so that an interruption loses none of it."""
+    """The cases so far. What a person types is saved at once, so that an interruption loses none of it."""
 
     def __init__(self, guide: Guide, kind: Kind) -> None:
         self.cases: list[Case] = []
@@ -93,7 +93,7 @@ class Collection:
     def _ask_for_source(self) -> str:
         found = (path for path in self._guide.project.files() if re.search(_LIKELY_FILE, path))
         default = next(found, "type" if self._dialog.interactive else "model")
-        text = "Where are the cases? A CSV or JSONL file, `type` to enter them, or `model` to have them proposed."
+        text = "Where are the cases? A CSV or JSONL file, `type` to enter them, or `model` to ask one."
         return self._dialog.ask(Question("eval-cases", text, default))
 
     def _start_from(self, answer: str) -> None:
@@ -147,7 +147,7 @@ class Collection:
                 self._save()
 
     def _how_to_answer(self) -> str:
-        return f"For each, give {self._kind.expected}.\nEnter accepts what is shown; {SKIP} drops it; {DONE} ends."
+        return f"For each, give {self._kind.expected}.\nEnter accepts, {SKIP} drops it, {DONE} ends."
 
     def _settle(self, case: Case, ask_system: AskSystem) -> Case | None:
         """The case with the person's answer, with none if they skip it, or None if they have had enough."""

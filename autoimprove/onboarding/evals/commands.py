@@ -4,7 +4,7 @@ from autoimprove.core.completed import Completed
 from autoimprove.core.config import Goal
 from autoimprove.core.dialog import Question
 from autoimprove.core.text import duration, number
-from autoimprove.onboarding.evals.harness import DoesNotWork, existing_spec, until_it_works
+from autoimprove.onboarding.evals.harness import DoesNotWork, existing_spec, open_trial, until_it_works
 from autoimprove.onboarding.evals.setup import EvalSetup
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.init.stack import detect_stack
@@ -58,7 +58,7 @@ def _ask_for_score(guide: Guide, done: Completed) -> tuple[str, float]:
 
 
 def _try(guide: Guide, command: str) -> Completed:
-    with guide.trial() as trial:
+    with open_trial(guide) as trial:
         done = trial.run(command)
     if not done.ok:
         raise DoesNotWork(

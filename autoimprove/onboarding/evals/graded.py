@@ -12,7 +12,7 @@ from autoimprove.core.text import count
 from autoimprove.onboarding.evals import checks, functions
 from autoimprove.onboarding.evals.cases import MODEL_LABELLED, Case, split, to_jsonl
 from autoimprove.onboarding.evals.collecting import FEWEST_WISE, Collection
-from autoimprove.onboarding.evals.harness import DoesNotWork, Harness, failures
+from autoimprove.onboarding.evals.harness import DoesNotWork, Harness, failures, open_trial
 from autoimprove.onboarding.evals.kinds import Kind
 from autoimprove.onboarding.evals.setup import EvalSetup
 from autoimprove.onboarding.guide import Guide
@@ -29,7 +29,7 @@ def graded_eval(guide: Guide, kind: Kind, source: Path | None) -> EvalSetup:
     collection = Collection(guide, kind)
     collection.start(source)
     origin = _in_project(guide, [collection.origin] if collection.origin else [])
-    with guide.trial() as trial:
+    with open_trial(guide) as trial:
         draft = _Draft(guide, kind, Harness(guide, trial, "score.py", f"{kind.name}.py"), system)
         draft.prepare(collection)
         cases, holdout = split(kind.name, collection.cases)

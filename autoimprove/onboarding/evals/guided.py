@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from autoimprove.core.config import Check
 from autoimprove.core.dialog import Question
 from autoimprove.core.errors import UsageError
 from autoimprove.onboarding.evals.commands import read_command
 from autoimprove.onboarding.evals.graded import graded_eval
-from autoimprove.onboarding.evals.harness import existing_spec
 from autoimprove.onboarding.evals.kinds import GRADED, KINDS
 from autoimprove.onboarding.evals.setup import EvalSetup
 from autoimprove.onboarding.evals.timing import timing_eval
@@ -15,7 +13,9 @@ from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.init.kinds import guess_kinds
 from autoimprove.onboarding.init.stack import stack_of
 from autoimprove.onboarding.init.survey import Survey
-from autoimprove.spec.writer import format_field
+from autoimprove.spec.parser import load_spec, read_spec_text
+from autoimprove.spec.writer import format_field, with_field
+from autoimprove.system.files import write_atomically
 
 __all__ = ["EvalSetup", "adopt", "eval_init", "fields_text"]
 
@@ -35,8 +35,8 @@ def eval_init(guide: Guide, *, kind: str | None = None, source: Path | None = No
 
 def adopt(guide: Guide, setup: EvalSetup) -> bool:
     """Put the eval into an existing improve.md, if the user agrees. Its lists are added to, not replaced."""
-    spec = existing_spec(guide)
-    old = spec.check if spec else Check()
+    spec = load_spec(guide.spec_path, require_run=False)
+    old = spec.check
     guide.dialog.say(fields_text(setup))
     replacing = f", in place of `{old.run}`" if old.run and old.run != setup.run else ""
     if not guide.dialog.confirm("eval-adopt", f"Put that in {guide.spec_path.name}{replacing}?"):
@@ -46,11 +46,15 @@ def adopt(guide: Guide, setup: EvalSetup) -> bool:
         "test-files": old.test_files,
         "holdout-files": old.holdout_files,
     }
+    text = read_spec_text(guide.spec_path)
     for key, value in setup.fields().items():
-        guide.set_field(key, value if isinstance(value, str) else tuple(dict.fromkeys((*kept[key], *value))))
+        merged = value if isinstance(value, str) else tuple(dict.fromkeys((*kept[key], *value)))
+        text = with_field(text, key, merged)
     if old.holdout and not setup.holdout:  # It printed the old score.
-        guide.set_field("holdout", "")
-    if replacing and spec and spec.stop.target is not None:
+        text = with_field(text, "holdout", "")
+    # One write, since a new `run` with the old `score` would measure nonsense.
+    write_atomically(guide.spec_path.resolve(), text)
+    if replacing and spec.stop.target is not None:
         guide.dialog.warn("`target` was set for the old score. Check that it still fits.")
     return True
 

@@ -1,8 +1,9 @@
-"""The eval's folder: tried out in a throwaway checkout first, and written to the project only when it works."""
+"""The eval's folder: tried in a throwaway checkout, and written to the project only once it works."""
 
 import json
 import shlex
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from autoimprove.core.completed import Completed
@@ -77,6 +78,14 @@ def failures(done: Completed, limit: int = 3) -> str:
     """The first few FAIL lines of a harness, or else the end of what it printed."""
     lines = [line for line in done.stdout.splitlines() if line.startswith("FAIL ")]
     return "\n".join(f"  {one_line(line, 400)}" for line in lines[:limit] or done.tail(600).splitlines())
+
+
+def open_trial(guide: Guide) -> AbstractContextManager[Trial]:
+    """A throwaway checkout, with improve.md's `setup` and `link` if there are any."""
+    spec = existing_spec(guide)
+    if spec and spec.check.setup:
+        guide.confirm_commands(spec)
+    return guide.trial(spec)
 
 
 def existing_spec(guide: Guide) -> Spec | None:

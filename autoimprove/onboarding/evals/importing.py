@@ -1,14 +1,13 @@
 """Turns a file of the user's into cases: which column is which, and what its cells hold."""
 
-import math
 import re
 from pathlib import Path
-from typing import Any
 
 from autoimprove.core.dialog import Dialog, Question
 from autoimprove.core.errors import UsageError
 from autoimprove.core.text import count, some
 from autoimprove.onboarding.evals.cases import CONFIRMED, IMPORTED, MODEL_LABELLED, Case, expected_value
+from autoimprove.onboarding.evals.features import feature_rows
 from autoimprove.onboarding.evals.tables import Table, column_key, read_table
 
 # Column names as `column_key` gives them, likeliest first.
@@ -25,8 +24,6 @@ _ANSWER_NAMES = (
     *("label", "target", "class", "y", "shouldtrigger", "output", "completion", "response", "a"),
 )
 KNOWN_NAMES = frozenset((*INPUT_NAMES, "expected", *_ID_NAMES, *_ANSWER_NAMES))
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
-_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
 def import_cases(dialog: Dialog, kind: str, path: Path, name: str) -> list[Case]:
@@ -37,7 +34,7 @@ def import_cases(dialog: Dialog, kind: str, path: Path, name: str) -> list[Case]
         raise UsageError(f"{name} has column names but no cases.", "Put one case on each line below them.")
     given, wanted = _choose_columns(dialog, kind, table)
     if given is None:
-        inputs = _features(table, [column for column in table.columns if column != wanted])
+        inputs = feature_rows(dialog, table, [column for column in table.columns if column != wanted])
     else:
         inputs = [row.get(given) for _, row in table.rows]
     cases, blank = [], []
@@ -47,6 +44,8 @@ def import_cases(dialog: Dialog, kind: str, path: Path, name: str) -> list[Case]
             continue
         source = row["source"] if row.get("source") in (CONFIRMED, MODEL_LABELLED) else IMPORTED
         cases.append(Case(value, expected_value(kind, row.get(wanted or "")), source))
+    if not cases:
+        raise UsageError(f"{name} has nothing under {given}.", "Put the inputs in that column.")
     if blank:
         dialog.warn(f"{name}: left out {count(len(blank), 'row')} with no {given} (line {some(blank)}).")
     answers = f"answers from {wanted}" if wanted else "no answers"
@@ -86,40 +85,3 @@ def _choose_columns(dialog: Dialog, kind: str, table: Table) -> tuple[str | None
         text = f"Which of {some(left, 12)} is the right answer?"
         wanted = dialog.ask(Question("eval-expected", text, left[-1], (*left, "none")))
     return None if whole_row else given, wanted if wanted in left else None
-
-
-def _features(table: Table, columns: list[str]) -> list[Any]:
-    """Each row as an object. A CSV column of numbers holds numbers, with null for the gaps."""
-    rows = [{column: row.get(column) for column in columns} for _, row in table.rows]
-    for column in columns if table.delimiter else ():
-        numbers = _numbers(table, column)
-        for row, number in zip(rows, numbers or (), strict=False):
-            row[column] = number
-    return rows
-
-
-def _numbers(table: Table, column: str) -> list[float | None] | None:
-    cells = [str(row.get(column, "")).replace("\u2212", "-") for _, row in table.rows]
-    present = [cell for cell in cells if cell.casefold() not in _MISSING]
-    if not present or any(re.match(r"0\d", cell) for cell in present):  # 007 is a code.
-        return None
-    if not all(re.fullmatch(_NUMBER, cell) for cell in present):
-        if not all(re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]*", cell) for cell in present):
-            return None
-        odd = next(cell for cell in present if not re.fullmatch(_NUMBER, cell))
-        decimal_commas = all(re.fullmatch(r"[-+]?\d+(,\d+)?", cell) for cell in present)
-        if not decimal_commas or all(re.fullmatch(r"[-+]?([1-9]\d{0,2},\d{3}|\d+)", c) for c in present):
-            if odd.count(".") > 1 and "," not in odd:  # A date, a version or an address.
-                return None
-            raise UsageError(
-                f"{table.name}:{table.rows[cells.index(odd)][0]}: {odd} under {column} is not a plain number.",
-                "Write numbers with a decimal point and no thousands separator.",
-            )
-        cells = [cell.replace(",", ".") for cell in cells]
-    return [None if cell.casefold() in _MISSING else _number(cell) for cell in cells]
-
-
-def _number(text: str) -> float | None:
-    if re.fullmatch(r"[-+]?\d{1,100}", text):
-        return int(text)
-    return float(text) if math.isfinite(float(text)) else None

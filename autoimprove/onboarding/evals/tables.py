@@ -65,7 +65,9 @@ def _decode(data: bytes, name: str) -> str:
             text = data.decode("cp1252", errors="replace")  # What Excel calls plain "CSV".
     if "\0" in text or data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise UsageError(f"{name} is not a text file that can be read.", "Save it as CSV (UTF-8) or JSONL.")
-    return re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
+    text = re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
+    fenced = re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL)  # As copied from a chat.
+    return fenced[1] if fenced else text
 
 
 def _skip(text: str, at: int) -> int:
@@ -132,7 +134,7 @@ def _csv_table(text: str, name: str, known: Collection[str], plain_list: bool) -
 
 
 def _records(text: str, delimiter: str, name: str | None = None) -> list[_Record]:
-    """With a name, broken quoting is an error; without, the records before it are returned."""
+    """Given the file's name, it also refuses broken quoting."""
     csv.field_size_limit(MAX_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     records, line = [], 1

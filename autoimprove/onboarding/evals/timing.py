@@ -11,7 +11,7 @@ from autoimprove.core.dialog import Question
 from autoimprove.core.text import count, number, one_line, some
 from autoimprove.onboarding.evals import functions
 from autoimprove.onboarding.evals.commands import likely_command, time_command
-from autoimprove.onboarding.evals.harness import DoesNotWork, Harness, existing_spec, failures
+from autoimprove.onboarding.evals.harness import DoesNotWork, Harness, existing_spec, failures, open_trial
 from autoimprove.onboarding.evals.setup import EvalSetup
 from autoimprove.onboarding.guide import Guide
 from autoimprove.spec.extract import extract, metrics
@@ -91,7 +91,7 @@ def _time_function(guide: Guide, target: str, samples: list[str]) -> EvalSetup:
     files = guide.project.files()
     roots = functions.import_roots(files)
     reference = _frozen_copy(guide.project.folder, files, roots, target)
-    with guide.trial() as trial:
+    with open_trial(guide) as trial:
         harness = Harness(guide, trial, "bench.py", "inputs.py")
         harness.put("reference.zip", reference)
         harness.put("samples.txt", "\n".join([f"# Arguments of {target}, one call a line.", *samples, ""]))

@@ -1,0 +1,1 @@
+-- Indexes for queries.sql. Only CREATE INDEX and ANALYZE are allowed here.

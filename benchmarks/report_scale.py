@@ -6,6 +6,7 @@ several, taken in turn so that a busy spell falls on all of them alike.
 """
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -81,8 +82,14 @@ def make_run(folder: Path, amount: int) -> None:
 
 
 def seconds(argv: list[str], folder: Path) -> float:
+    # An installed package has its bytecode, so a checkout gets a cache too.
+    env = {
+        **os.environ,
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode"),
+    }
     started = time.perf_counter()
-    subprocess.run(argv, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(argv, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - started
 
 

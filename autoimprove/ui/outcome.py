@@ -115,8 +115,7 @@ def tally(state: RunState) -> Finding:
 
 def cost(state: RunState) -> Finding:
     """A sum that misses some experiments is a lower bound, and says so."""
-    # A bundle of near misses asks no agent, so it has no price to miss.
-    unpriced = sum(each.cost_usd is None and not each.bundles for each in state.experiments)
+    unpriced = sum(each.cost_usd is None for each in state.experiments)
     if state.cost_usd is None or (unpriced and not state.cost_usd):
         return Finding("Cost", "unknown")
     if unpriced:
@@ -141,9 +140,10 @@ def flagged(state: RunState) -> list[Finding]:
 def why_stopped(state: RunState) -> str:
     if not state.stop_reason:
         return ""
-    if state.goal == "pass" and state.stop_reason == "target":
-        return one_line(state.stop_detail, 600) or "the command passed"
-    return one_line(state.stop_detail, 600) or _STOP_REASONS.get(state.stop_reason, state.stop_reason)
+    passed = state.goal == "pass" and state.stop_reason == "target"
+    reason = "the command passed" if passed else _STOP_REASONS.get(state.stop_reason, state.stop_reason)
+    detail = one_line(state.stop_detail, 600)
+    return f"{reason}: {detail}" if detail else reason
 
 
 def method(state: RunState) -> str:

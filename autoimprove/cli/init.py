@@ -1,0 +1,25 @@
+"""`autoimprove init`."""
+
+import click
+
+from autoimprove.cli.options import dialog_options
+from autoimprove.cli.wiring import make_guide
+from autoimprove.core.dialog import Dialog
+from autoimprove.onboarding.init.guided import init
+from autoimprove.onboarding.init.kinds import KINDS, known_kind
+from autoimprove.spec.parser import load_spec, spec_to_json
+from autoimprove.ui.output import echo_json
+
+
+@click.command("init")
+@click.option("--type", "kind", metavar="TYPE", help=f"One of {', '.join(KINDS)} (detected).")
+@dialog_options
+def init_command(dialog: Dialog, as_json: bool, kind: str | None) -> None:
+    """Write an improve.md for this project, from its own paths and commands."""
+    kind = None if kind is None else known_kind(kind)
+    guide = make_guide(dialog)
+    init(guide, kind=kind)
+    guide.offer_commit()
+    dialog.say(f"Read {guide.spec_name}, then run `autoimprove`.")
+    if as_json:
+        echo_json({"written": guide.written, "config": spec_to_json(load_spec(guide.spec_path))})

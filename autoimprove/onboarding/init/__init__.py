@@ -1,0 +1,1 @@
+"""Writing an improve.md from what a repository shows."""

@@ -1,0 +1,89 @@
+"""The `init` dialogue: the type, the scope and the measure, and then improve.md."""
+
+from dataclasses import replace
+
+from autoimprove.core.dialog import Dialog, Question
+from autoimprove.core.errors import UsageError
+from autoimprove.core.text import slug
+from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.init.draft import Draft, draft_spec, draft_text
+from autoimprove.onboarding.init.existing import find_existing
+from autoimprove.onboarding.init.kinds import KINDS, Guess, guess_kinds, known_kind
+from autoimprove.onboarding.init.measure import Measurer
+from autoimprove.onboarding.init.recipes import first_draft
+from autoimprove.onboarding.init.stack import stack_of
+from autoimprove.onboarding.init.survey import Survey
+from autoimprove.spec.scope import matches
+from autoimprove.spec.values import split_list
+
+
+def init(guide: Guide, *, kind: str | None = None) -> None:
+    """Write improve.md, once every question is answered."""
+    kind = known_kind(kind) if kind is not None else None
+    if guide.spec_path.is_symlink() or guide.spec_path.exists():
+        raise UsageError(
+            f"{guide.spec_name} already exists, and was left as it is.",
+            "Run `autoimprove` to use it, or move it away to start again.",
+        )
+    dialog, survey = guide.dialog, Survey(guide.project.folder)
+    stack = stack_of(survey)
+    guesses = guess_kinds(survey, stack)
+
+    existing = find_existing(survey, first_draft("perf", survey, stack))
+    if existing and dialog.confirm("adopt", f"Found {existing.description}. Run that to measure?"):
+        kind = kind or guesses[0].kind
+        draft = _ask_for_scope(dialog, kind, existing.draft)
+        draft = Measurer(guide, kind, survey).read_score(draft)
+    else:
+        kind = kind or _ask_for_kind(dialog, guesses)
+        draft = _ask_for_scope(dialog, kind, first_draft(kind, survey, stack))
+        draft = Measurer(guide, kind, survey).ask(draft)
+
+    draft = _tidied(draft, survey.files)
+    name = slug(guide.project.folder.name, fallback="project")
+    draft_spec(kind, draft)  # Never write a file that would not load.
+    guide.write(guide.spec_name, draft_text(kind, name, draft))
+    dialog.step(guide.spec_path.name, True, f"written from the {kind} template; {draft.goal} is better")
+    if draft.caution:
+        dialog.warn(draft.caution)
+
+
+def _ask_for_kind(dialog: Dialog, guesses: list[Guess]) -> str:
+    best, *others = guesses
+    dialog.say(f"This looks like {best.kind} ({KINDS[best.kind]}): {' and '.join(best.why[:2])}.")
+    for guess in others[:3]:
+        dialog.say(f"  Or {guess.kind} ({KINDS[guess.kind]}): {guess.why[0]}.")
+    shown = {guess.kind for guess in guesses[:4]}
+    dialog.say(f"  Other types: {', '.join(kind for kind in KINDS if kind not in shown)}.")
+    return dialog.ask(Question("type", "Which type?", best.kind, tuple(KINDS)))
+
+
+def _ask_for_scope(dialog: Dialog, kind: str, draft: Draft) -> Draft:
+    default = ", ".join(draft.scope)
+    while True:
+        answer = dialog.ask(
+            Question("scope", "What may the agent change? Give paths, or plain words.", default)
+        )
+        if answer == default:
+            return draft
+        try:
+            changed = replace(draft, scope=tuple(split_list(answer)))
+            draft_spec(kind, changed)
+        except UsageError as error:
+            if not dialog.interactive:
+                raise
+            dialog.warn(error.message)
+        else:
+            return changed
+
+
+def _tidied(draft: Draft, files: list[str]) -> Draft:
+    """Leave tests that sit among the code out of the scope, where they would draw a warning on every run."""
+    in_scope = matches(draft.scope, files)
+    overlapping = tuple(entry for entry in draft.test_files if matches([entry], in_scope))
+    return replace(
+        draft,
+        exclude=overlapping,
+        context=tuple(entry for entry in draft.context if not matches([entry], in_scope)),
+        test_files=tuple(dict.fromkeys(draft.test_files)),
+    )

@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
-from autoimprove.core.config import Agent
+from autoimprove.core.config import Agent, Spec
 from autoimprove.core.dialog import Dialog
-from autoimprove.core.errors import AutoimproveError
+from autoimprove.core.errors import AutoimproveError, NotReady
 from autoimprove.core.provider import Provider
+from autoimprove.core.state import RunState
 from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.opening import require_same_score
 from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scope import matches
 from autoimprove.system.project import Project
+from autoimprove.system.store import Store
 
 SPEC_NAME = "improve.md"
 
@@ -42,3 +45,15 @@ def _first_provider(agent: Agent) -> Provider:
     from autoimprove.providers.registry import load_providers
 
     return load_providers(agent, cost_cap=False)[0]
+
+
+def reopen(dialog: Dialog, store: Store, state: RunState) -> tuple[Guide, Spec]:
+    """The guide and the confirmed improve.md of a run that exists, for a command that runs its checks."""
+    if state.self_reported or not state.plan:
+        raise NotReady("No baseline has been measured here.", "Run `autoimprove` first.")
+    spec_path = (store.project_folder / state.plan["spec_path"]).resolve()
+    guide = Guide(Project(store.project_folder), dialog, spec_path, _first_provider)
+    spec = load_spec(spec_path)
+    require_same_score(guide, spec, state)
+    guide.confirm_commands(spec)
+    return guide, spec

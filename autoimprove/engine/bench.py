@@ -18,6 +18,8 @@ from autoimprove.system.project import Project
 from autoimprove.system.secrets import redact
 
 Phase = Callable[[str], None]
+# Readiness and the first evaluation share a bench, so that `setup:` need not run again.
+FIRST_BENCH = "m001"
 
 
 class Failure(Exception):
@@ -45,7 +47,7 @@ class Sample:
 
 
 class Bench:
-    """`reveal` makes a bench for the holdout. With `learning`, what commands leave behind is noted, not undone."""
+    """`reveal` makes a bench for the holdout. While `learning`, what commands leave behind is not undone."""
 
     def __init__(
         self, project: Project, check: Check, plan: Plan, name: str, *, reveal: bool = False
@@ -55,6 +57,8 @@ class Bench:
         self.plan = plan
         self.cancel = threading.Event()
         self.learning = False
+        self.touched: set[str] = set()
+        self.last: Completed | None = None
         self._slots: list[Checkout | InPlace]
         if plan.recipe.in_place:
             self._slots = [InPlace(project, plan.recipe)] * 2
@@ -146,10 +150,13 @@ class Bench:
         checkout = self.checkout(side)
         before = checkout.stamps(self.plan.watched)
         done = checkout.run(argv, env={"AUTOIMPROVE_SEED": str(seed)}, cancel=self.cancel)
-        if self.learning:
-            return done
         after = checkout.stamps(self.plan.watched)
-        changed = {path for path in before if before[path] != after.get(path)}.union(checkout.sweep())
+        changed = {path for path in before if before[path] != after.get(path)}
+        self.last = done
+        if self.learning:
+            self.touched |= changed
+            return done
+        changed.update(checkout.sweep())
         if tampered := sorted(changed.difference(self.plan.recipe.rewritten)):
             names = some([self.project.from_root(path) for path in tampered])
             raise Failure("rejected", f"tracked files were rewritten while {name} ran: {names}", done)

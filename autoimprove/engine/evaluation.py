@@ -11,7 +11,7 @@ from autoimprove.core.experiment import Status
 from autoimprove.core.keep import Rule, compare
 from autoimprove.engine.bench import Bench, Failure, Phase
 from autoimprove.engine.plan import Plan
-from autoimprove.engine.sampling import Sampler, fresh_seed
+from autoimprove.engine.sampling import Sampler, fresh_seed, median_metrics
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def evaluate(job: Job, bench: Bench, phase: Phase) -> Outcome:
             if job.check.run:
                 sampler.take("candidate", fresh_seed())
             sampler.check_noisy_guards()
-            return Outcome("kept", "", runs=len(sampler.samples), metrics=sampler.metrics())
+            return Outcome("kept", "", runs=len(sampler.samples), metrics=median_metrics(sampler.samples))
         decision = compare(job.rule, sampler, random.SystemRandom())
         sampler.check_noisy_guards()
     except Failure as failure:
@@ -77,7 +77,7 @@ def evaluate(job: Job, bench: Bench, phase: Phase) -> Outcome:
         baseline_score=decision.best_score,
         confidence=decision.confidence,
         runs=decision.runs,
-        metrics=sampler.metrics(),
+        metrics=median_metrics(sampler.samples),
         samples=decision.pairs,
         near_miss=decision.near_miss,
     )
@@ -91,6 +91,6 @@ def _failed(failure: Failure, sampler: Sampler) -> Outcome:
         failure.reason,
         score=reading.value if reading else None,
         runs=len(sampler.samples),
-        metrics=sampler.metrics(),
+        metrics=median_metrics(sampler.samples),
         output=failure.output,
     )

@@ -58,4 +58,4 @@ def _verifier(ledger: Ledger, spec: Spec, stage: str) -> Verifier:
         ledger.project.store.publish(pulse)
         ledger.observer.pulse(ledger.state, pulse)
 
-    return Verifier(ledger.project, spec, Plan.from_json(ledger.state.plan), ledger.state.noise, phase)
+    return Verifier(ledger.project, spec, Plan.of(ledger.state, spec), ledger.state.noise, phase)

@@ -1,12 +1,19 @@
 """What readiness settled, and what the baseline showed. Stored in the journal, so a resume need not ask again."""
 
-from dataclasses import asdict, dataclass, field
+import json
+from dataclasses import asdict, dataclass, field, replace
 
 from autoimprove.core.config import Spec
-from autoimprove.core.state import Record
+from autoimprove.core.state import Record, RunState
 from autoimprove.spec.scope import Scope
 from autoimprove.system.project import Project
 from autoimprove.system.recipe import Recipe
+from autoimprove.system.secrets import redact_within
+
+_PLANNED = (
+    *("test", "test_files", "run", "score", "goal", "setup", "link"),
+    *("holdout", "holdout_files", "sandbox", "workspace"),
+)
 
 
 @dataclass(frozen=True)
@@ -48,10 +55,22 @@ class Plan:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: Record) -> "Plan":
+    def of(cls, state: RunState, spec: Spec) -> "Plan":
+        """The run's plan. What runs, and how it is confined, comes from the confirmed improve.md alone."""
+        stored, check = state.plan, spec.check
         guards = {text: GuardBaseline(**guard) for text, guard in stored["guards"].items()}
         recipe = Recipe(**_with_tuples(stored["recipe"]))
+        recipe = replace(recipe, setup=check.setup, sandbox=check.sandbox, timeout_s=check.timeout_s)
         return cls(**{**_with_tuples(stored), "recipe": recipe, "guards": guards})
+
+
+def settings_of(spec: Spec) -> Record:
+    """The keys that a plan depends on, as the journal would hold them."""
+    check = {name: getattr(spec.check, name) for name in _PLANNED}
+    guards = [guard.text for guard in spec.check.guards]
+    settings = {**asdict(spec.change), **check, "guards": guards, "one_shot": spec.check.runs == 1}
+    stored: Record = json.loads(json.dumps(redact_within(settings)))
+    return stored
 
 
 def _with_tuples(stored: Record) -> Record:

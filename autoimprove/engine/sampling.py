@@ -3,6 +3,7 @@
 import random
 import statistics
 
+from autoimprove.core import ruler
 from autoimprove.core.config import Guard
 from autoimprove.core.evidence import Side
 from autoimprove.core.text import number
@@ -14,7 +15,7 @@ _UNSEEN = GuardBaseline(None)
 
 
 def fresh_seed() -> int:
-    return random.SystemRandom().randrange(2**31)
+    return ruler.fresh_seed(random.SystemRandom())
 
 
 class Sampler:
@@ -61,13 +62,6 @@ class Sampler:
             ]:
                 self._require(guard, statistics.median(values))
 
-    def metrics(self) -> dict[str, float]:
-        names = dict.fromkeys(name for sample in self.samples for name in sample.metrics)
-        return {
-            name: statistics.median(sample.metrics[name] for sample in self.samples if name in sample.metrics)
-            for name in names
-        }
-
     def _check_score(self, sample: Sample) -> None:
         if sample.score is None:
             return
@@ -99,3 +93,11 @@ class Sampler:
         if limit is not None and not guard_holds(guard, value, baseline):
             reason = f"guard `{guard.text}` failed: {number(value)} is not {guard.op} {number(limit)}"
             raise Failure("guard_failed", reason)
+
+
+def median_metrics(samples: list[Sample]) -> dict[str, float]:
+    names = dict.fromkeys(name for sample in samples for name in sample.metrics)
+    return {
+        name: statistics.median(sample.metrics[name] for sample in samples if name in sample.metrics)
+        for name in names
+    }

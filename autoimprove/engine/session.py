@@ -48,7 +48,7 @@ class Session:
         self.project = ledger.project
         self.state = ledger.state
         self.spec = spec
-        self.plan = Plan.from_json(self.state.plan)
+        self.plan = Plan.of(self.state, spec)
         self.scope = self.plan.scope(self.project, spec)
         self.cancel = threading.Event()
         self.in_flight: dict[int, Ticket] = {}

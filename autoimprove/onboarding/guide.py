@@ -3,7 +3,7 @@
 import os
 import posixpath
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,9 +16,9 @@ from autoimprove.core.provider import Provider, ProviderError
 from autoimprove.core.text import dollars, some
 from autoimprove.engine.agent_workspace import AgentWorkspace, Assignment
 from autoimprove.onboarding import consent, needs
-from autoimprove.spec.parser import load_spec, parse_spec
+from autoimprove.spec.parser import load_spec, parse_spec, read_spec_text
 from autoimprove.spec.writer import with_field
-from autoimprove.system import process, trees
+from autoimprove.system import confirmations, process, trees
 from autoimprove.system.checkout import Checkout, SetupFailed
 from autoimprove.system.files import write_atomically
 from autoimprove.system.git import Git
@@ -70,6 +70,8 @@ class Guide:
         if executable:
             file.chmod(0o755)
         self.written.append(path)
+        # So that set-up still knows its own files after an interruption.
+        confirmations.remember(self.project, "written", self._ever_written())
 
     def free_path(self, wanted: str) -> str:
         stem, suffix = posixpath.splitext(wanted)
@@ -79,16 +81,13 @@ class Guide:
             path = f"{stem}_{number}{suffix}"
         return path
 
-    def set_field(self, key: str, value: str) -> None:
+    def set_field(self, key: str, value: str | Sequence[str]) -> None:
         """Set one key in improve.md."""
-        stored = self.spec_path.read_bytes()
-        text = stored.decode(
-            "utf-16" if stored[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace"
-        )
-        edited = with_field(text, key, value)
+        edited = with_field(read_spec_text(self.spec_path), key, value)
         parse_spec(edited, filename=self.spec_name, require_run=False)
         write_atomically(self.spec_path.resolve(), edited)
-        self.dialog.say(f"  Set in {self.spec_name}: {key}: {value}")
+        shown = value if isinstance(value, str) else ", ".join(value)
+        self.dialog.say(f"  Set in {self.spec_name}: {key}: {shown}")
 
     def confirm_commands(self, spec: Spec) -> None:
         consent.confirm(self.project, self.dialog, spec)
@@ -122,11 +121,19 @@ class Guide:
             }
         return None
 
+    def own_uncommitted(self) -> list[str]:
+        """The files that set-up wrote and nobody has committed, relative to the repository's root."""
+        uncommitted = self.project.repo.uncommitted()
+        written = map(self.project.to_root, self._ever_written())
+        return [path for path in written if uncommitted.get(path) in ("??", "A ", "AM")]
+
+    def _ever_written(self) -> list[str]:
+        return list(dict.fromkeys([*(confirmations.recall(self.project, "written") or ()), *self.written]))
+
     def offer_commit(self) -> None:
         """Commit the files that set-up wrote, and nothing else, if the user agrees."""
         repo = self.project.repo
-        uncommitted = repo.uncommitted()
-        paths = [path for path in map(self.project.to_root, self.written) if path in uncommitted]
+        paths = self.own_uncommitted()
         names = [self.project.from_root(path) for path in paths]
         if not set(names) - {self.spec_name} or not self.dialog.confirm(
             "commit", f"Commit {some(names, 8)}?"

@@ -31,7 +31,7 @@ class CommandProvider(Provider):
         return Proposal(
             title=str(result.get("title") or done.stdout.strip().rpartition("\n")[2]),
             reasoning=str(result.get("reasoning") or ""),
-            supersedes=tuple(int(each) for each in listed if str(each).isdecimal()),
+            supersedes=tuple(int(str(each)) for each in listed if str(each).isdecimal()),
             error=error,
             output=done.tail(4000) if error else "",
         )

@@ -1,0 +1,118 @@
+"""A headless run from start to finish, for the `run` command and the Python API alike."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from autoimprove.core.activity import Observer
+from autoimprove.core.config import Spec
+from autoimprove.core.errors import EXIT_DID_NOT_HOLD, EXIT_FAILED, UsageError
+from autoimprove.core.provider import Provider
+from autoimprove.core.state import RunState
+from autoimprove.engine.evaluation import Runner
+from autoimprove.engine.finish import finish
+from autoimprove.engine.ledger import Ledger
+from autoimprove.engine.loop import AskHint, Loop
+from autoimprove.engine.session import Judge, Session
+from autoimprove.engine.worker import judging_with
+from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.opening import Request, is_over, open_run
+from autoimprove.providers.registry import load_judge, load_providers
+from autoimprove.runners.local import LocalRunner
+from autoimprove.system import machine
+from autoimprove.system.project import Project
+
+
+@dataclass(frozen=True)
+class Flags:
+    provider: str | None = None
+    model: str | None = None
+    rounds: int | None = None
+    budget_s: float | None = None
+    parallel: int | None = None
+    cluster: str | None = None
+    fresh: bool = False
+    allow_dirty: bool = False
+
+    def adjust(self, spec: Spec) -> Spec:
+        agent, stop = spec.agent, spec.stop
+        if self.provider and self.provider != agent.provider:
+            # A model or a price that was meant for another provider would mislead this one.
+            agent = replace(agent, provider=self.provider, model=None, price=None)
+        agent = replace(agent, model=self.model or agent.model, parallel=self.parallel or agent.parallel)
+        stop = replace(stop, rounds=self.rounds or stop.rounds, budget_s=self.budget_s or stop.budget_s)
+        if spec.check.workspace == "in-place" and self.cluster:
+            raise UsageError(
+                "--cluster cannot measure in place.", "Remove `workspace: in-place`, or the flag."
+            )
+        return replace(spec, agent=agent, stop=stop)
+
+
+class Launch:
+    """Use `ready`, then `run` inside it. `provider` stands in for the one that improve.md names."""
+
+    def __init__(self, guide: Guide, flags: Flags, provider: Provider | None = None) -> None:
+        self._guide = guide
+        self._flags = flags
+        self._own_provider = provider
+        self._providers: list[Provider] = []
+        self._judge: Judge | None = None
+
+    @contextmanager
+    def ready(self) -> Iterator[tuple[Spec, RunState]]:
+        """Take the project's lock and go through readiness."""
+        flags = self._flags
+        request = Request(flags.adjust, self._check_agent, flags.fresh, flags.allow_dirty)
+        with self._guide.project.store.lock(), machine.awake():
+            yield open_run(self._guide, request)
+
+    def run(self, spec: Spec, state: RunState, observer: Observer, ask_hint: AskHint | None = None) -> None:
+        ledger = Ledger(self._guide.project, state, observer)
+        ledger.sync_branch()
+        if is_over(state, spec):
+            return
+        with self._runner(ledger.project, spec) as runner:
+            ledger.open("headless", spec.stop)
+            with closing_session(ledger):
+                session = Session(ledger, spec, runner, self._judge)
+                finish(ledger, spec, *Loop(session, self._providers, ask_hint).run())
+
+    def _check_agent(self, spec: Spec) -> str:
+        cost_cap = spec.stop.cost_usd is not None
+        if self._own_provider:
+            self._own_provider.check(cost_cap=cost_cap)
+        self._providers = (
+            [self._own_provider] if self._own_provider else load_providers(spec.agent, cost_cap=cost_cap)
+        )
+        label = ", ".join(provider.label for provider in self._providers)
+        label += (
+            " (the first usable agent)" if spec.agent.provider == "any" and not self._own_provider else ""
+        )
+        if spec.check.judged:
+            judge = load_judge(spec.agent, cost_cap=cost_cap) if spec.agent.judge else self._providers[0]
+            if type(judge).ask is Provider.ask:
+                raise UsageError(f"{judge.label} cannot be the judge.", "Name a model under `judge:`.")
+            self._judge, label = judging_with(judge), f"{label}; judged by {judge.label}"
+        return label
+
+    @contextmanager
+    def _runner(self, project: Project, spec: Spec) -> Iterator[Runner]:
+        yield LocalRunner(project, alone=spec.check.workspace == "in-place")
+
+
+@contextmanager
+def closing_session(ledger: Ledger) -> Iterator[None]:
+    """However the block ends, the time spent is on record and no straggler can write after it."""
+    try:
+        yield
+    finally:
+        if ledger.state.session_open:
+            with suppress(OSError):  # A full disk is already being reported.
+                ledger.record("session_ended")
+        ledger.close()
+
+
+def exit_code(state: RunState) -> int:
+    if not state.holds:
+        return EXIT_DID_NOT_HOLD
+    return EXIT_FAILED if state.stop_reason == "provider_failed" else 0

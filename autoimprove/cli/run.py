@@ -1,0 +1,101 @@
+"""`autoimprove run`."""
+
+import signal
+import sys
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from autoimprove.cli.launch import Flags, Launch, exit_code
+from autoimprove.cli.options import dialog_options
+from autoimprove.cli.wiring import make_guide
+from autoimprove.core.errors import UsageError
+from autoimprove.core.state import RunState
+from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.opening import is_over
+from autoimprove.spec.units import parse_duration
+from autoimprove.ui.dialog import TerminalDialog
+from autoimprove.ui.hints import ask_hint
+from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.progress import run_progress
+from autoimprove.ui.summary import print_summary
+
+
+@click.command("run")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--fresh", is_flag=True, help="Archive the earlier run and start anew.")
+@click.option("--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone.")
+@click.option("--detach", is_flag=True, help="After readiness, go on in the background.")
+@click.option("--provider", metavar="NAME", help="The agent, in place of improve.md's.")
+@click.option("--model", metavar="NAME", help="The model, in place of improve.md's.")
+@click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most experiments in the whole run.")
+@click.option("--budget", metavar="TIME", help="Most running time, such as 4h.")
+@click.option("--parallel", type=click.IntRange(1, 256), metavar="N", help="Proposals at once.")
+@click.option("--cluster", metavar="ADDRESS", help="Evaluate on this Ray cluster.")
+@dialog_options
+def run_command(
+    *,
+    file: Path | None,
+    fresh: bool,
+    allow_dirty: bool,
+    detach: bool,
+    provider: str | None,
+    model: str | None,
+    rounds: int | None,
+    budget: str | None,
+    parallel: int | None,
+    cluster: str | None,
+    dialog: TerminalDialog,
+    as_json: bool,
+) -> None:
+    """Set up what is missing, then improve until a stop rule fires.
+
+    FILE is the improve.md. An unfinished run is resumed, and so is a finished one whose stop rules were raised.
+    """
+    flags = Flags(provider, model, rounds, _seconds(budget), parallel, cluster, fresh, allow_dirty)
+    run_and_exit(make_guide(dialog, file), flags, dialog, as_json=as_json, detach=detach)
+
+
+def run_and_exit(
+    guide: Guide, flags: Flags, dialog: TerminalDialog, *, as_json: bool, detach: bool = False
+) -> NoReturn:
+    interrupt_on_signals()
+    launch = Launch(guide, flags)
+    with launch.ready() as (spec, state):
+        detach = detach and not is_over(state, spec)
+        if not detach:
+            echo(err=as_json)
+            with run_progress(to_stderr=as_json) as progress:
+                can_ask = dialog.interactive or (dialog.has_terminal and spec.stop.stuck == "pause")
+                launch.run(spec, state, progress, partial(ask_hint, progress) if can_ask else None)
+    if detach:
+        from autoimprove.cli.detach import go_on_detached
+
+        go_on_detached(guide, flags, as_json=as_json)
+        sys.exit(0)
+    conclude(state, as_json=as_json)
+
+
+def conclude(state: RunState, *, as_json: bool) -> NoReturn:
+    echo(err=as_json)
+    print_summary(state, err=as_json)
+    if as_json:
+        echo_json(state.summary())
+    sys.exit(exit_code(state))
+
+
+def interrupt_on_signals() -> None:
+    """A closed terminal or a shutdown stops the run as cleanly as Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Unless under nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+
+def _seconds(budget: str | None) -> float | None:
+    try:
+        return parse_duration(budget) if budget is not None else None
+    except ValueError as error:
+        raise UsageError(f"--budget: {error}", "Write it like 90s, 45m or 4h.") from None

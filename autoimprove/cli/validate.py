@@ -66,5 +66,9 @@ def _notes(spec: Spec) -> Iterator[str]:
         yield "There is no `test`, so nothing stops a change that breaks the code but scores well."
     if spec.stop.unbounded:
         yield f"There is no stop rule, so `stale: {DEFAULT_STALE}` applies."
+    for key in KEYS:
+        value = getattr(getattr(spec, key.section.lower()), key.attribute)
+        if key.kind == "command" and re.search("[\u00a0“”]", value or ""):
+            yield f"`{key.name}` holds a no-break space or curly quotes, which bash takes for letters."
     if late := re.search(rf"(?im)^#+ *({'|'.join(SECTIONS)}) *\n+[-* ]*[\w-]+\**:", spec.instructions):
         yield f"`## {late[1]}` comes after `## Instructions`, so it is only text for the agent. Move it up."

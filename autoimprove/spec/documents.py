@@ -33,7 +33,7 @@ def json_documents(text: str) -> list[str]:
 
 
 def _decode(text: str, start: int) -> tuple[int, bool]:
-    """Where the document ends or breaks. Slices keep it linear: each JSON error counts all lines before it."""
+    """Where the document ends or breaks. Slices keep it linear: a JSON error counts the lines before it."""
     size = 256
     while True:
         piece = text[start : start + size]

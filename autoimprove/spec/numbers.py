@@ -5,15 +5,15 @@ import re
 
 from autoimprove.core.text import one_line
 
-_GROUPERS = ",_'’\u00a0\u2009\u202f"
+GROUPERS = ",_'’\u00a0\u2009\u202f"
 # Wider than a valid number, so that `12,5` and `1.2.3` are seen whole and refused.
-_DIGITS = rf"[0-9]+(?:[.{_GROUPERS}][0-9]+){{0,40}}(?:\.?[eE][-+−]?[0-9]+)?"
+_DIGITS = rf"[0-9]+(?:[.{GROUPERS}][0-9]+){{0,40}}(?:\.?[eE][-+−]?[0-9]+)?"
 NUMBER = rf"[-+−]?(?:\.?{_DIGITS}|(?<![A-Za-z])(?i:nan|inf(?:inity)?)(?![A-Za-z])|∞)"
 
 # In running text, the dash of `run-5` is no sign and the last dot of `wait...5` is no decimal point.
 _IN_TEXT = re.compile(rf"(?:(?<![\w.)\]-])[-+−]\$?)?(?:(?<![\w.])\.)?{_DIGITS}")
 _VALID = re.compile(
-    rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_GROUPERS}][0-9]{{3}})+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{GROUPERS}][0-9]{{3}})+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 )
 _NOT_FINITE = re.compile(r"[-+−]?(?:nan|inf|infinity|∞)", re.IGNORECASE)
 _CAPTURE = re.compile(rf"[\s\"'$]*(?:\.\.+)?(?P<number>[-+−]?\.?{_DIGITS})[\s\"'%.,;]*")
@@ -32,7 +32,7 @@ def parse_number(text: str) -> float:
         if re.fullmatch(r"[-+]?[0-9.]+,[0-9]+(?:[eE][-+]?[0-9]+)?", written):
             raise ValueError(f"`{shown}` seems to have a decimal comma. Use a decimal point.")
         raise ValueError(f"`{shown}` is not a number.")
-    value = float(re.sub(f"[{_GROUPERS}]", "", written))
+    value = float(re.sub(f"[{GROUPERS}]", "", written))
     if not math.isfinite(value):
         raise ValueError(f"`{shown}` is not a finite number.")
     return value

@@ -55,6 +55,10 @@ def parse_spec(
     """Read the text of an improve.md. Raises SpecError, whose message starts with `FILE:LINE:`."""
     if len(text) > MAX_BYTES:
         raise _too_large(filename)
+    if not text.strip("\ufeff \t\r\n"):
+        raise SpecError(
+            f"{filename}:1: the file is empty.", "Delete it and run `autoimprove init`, or fill it in."
+        )
     try:
         outline = read_outline(split_lines(text))
         values = _typed_values(outline)

@@ -59,7 +59,8 @@ class PathSet:
             "*" in word or plain(word, self._existing) in self._existing for word in words
         ):
             return words  # `a.py b.py`, as on a command line.
-        done, waiting = [], [entry]
+        done: list[str] = []
+        waiting = [entry]
         while waiting and len(done) + len(waiting) <= _MOST_EXPANSIONS:
             each = waiting.pop()
             if found := _BRACES.search(each):

@@ -6,7 +6,7 @@ import time
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from autoimprove.spec.numbers import NUMBER, number_at
+from autoimprove.spec.numbers import GROUPERS, NUMBER, number_at
 from autoimprove.spec.reading import TIME_LIMIT_S, ScoreError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _NUMERIC = r"(?:\\[d.+-]|0-9|[\[\].+*?,eE-])"
 _NUMERIC_GROUP = re.compile(
     rf"{_ESCAPE_OR_CLASS}|(?P<open>\((?:\?P?<\w+>)?)(?P<body>(?:{_NUMERIC}|\((?:\?:)?{_NUMERIC}+\))+)\)"
 )
-_WITHIN_NUMBER = re.compile(r"[.,_]?|\.?[eE][-+]?")
+_WITHIN_NUMBER = re.compile(rf"[.{GROUPERS}]?|\.?[eE][-+]?")
 _MOST_REPEATS = 100_000
 
 
@@ -57,7 +57,7 @@ def _widened(found: re.Match[str]) -> str:
     body = found["body"]
     if not body or not (r"\d" in body or "0-9" in body):
         return found[0]
-    return f"{found['open']}{body}|{NUMBER})"
+    return rf"{found['open']}{body}|(?<![\w.)\]-]){NUMBER})"
 
 
 def search(pattern: str, text: str, *, read: bool = True) -> tuple[float | None, int]:

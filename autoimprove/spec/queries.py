@@ -35,7 +35,7 @@ def query_fault(expression: str) -> str | None:
 
 
 def query(expression: str, text: str, *, read: bool = True) -> tuple[float | None, int]:
-    """The last document's number (if there is one, and `read` asks for it), and how many documents have one."""
+    """The last document's number (if any, and `read` asks for it), and how many documents have one."""
     sources = json_documents(text)
     if not sources and re.fullmatch(NUMBER, text.strip()):
         sources = [text.strip()]
@@ -80,7 +80,7 @@ def _ask_worker(expression: str, sources: list[str]) -> list[dict[str, Any]]:
         answers: list[dict[str, Any]] = json.loads(done.stdout)
     except (subprocess.SubprocessError, ValueError):
         raise ScoreError(
-            f"`{one_line(expression, 60)}` ran out of time or memory on this output. Simplify it, or print less."
+            f"`{one_line(expression, 60)}` ran out of time or memory. Simplify it, or print less."
         ) from None
     return answers
 

@@ -157,7 +157,7 @@ class Scope:
         if held := [path for path in scripts if self.refusal(path) == "a script that the checks run"]:
             yield f"The checks run {some(held)}, so it stays read-only. Name it in `scope` to allow changes."
         if open_to_edits := [path for path in scripts if not self.refusal(path)]:
-            yield f"The checks run {some(open_to_edits)}, which is in scope: a change could alter how it scores."
+            yield f"The checks run {some(open_to_edits)}, which is in scope: a change could alter the score."
         for key, entries in (
             ("exclude", change.exclude),
             ("context", change.context),

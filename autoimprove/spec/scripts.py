@@ -33,6 +33,7 @@ _WRAPPERS = {
     *("uv", "uvx", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda", "npx", "bunx", "bundle", "perf"),
     *("valgrind", "hyperfine", "if", "then", "else", "elif", "do", "while", "until", "!", "{"),
 }
+_WRAPPER_VERBS = ("run", "exec", "stat")
 _RECIPES = {
     **dict.fromkeys(("make", "gmake"), ("GNUmakefile", "makefile", "Makefile")),
     **dict.fromkeys(("npm", "yarn", "pnpm"), ("package.json",)),
@@ -93,6 +94,8 @@ class Invoked:
                 return
             elif word.endswith((".py", ".js", ".ts")) and words[index - 1] == "run":
                 self._interpret([word], folder)
+            elif word[:1].isalpha() and word not in _WRAPPER_VERBS and not words[index - 1].startswith("-"):
+                return  # Some other program, so the rest are its arguments.
 
     def _program(self, word: str, rest: list[str], folder: str, depth: int) -> bool:
         """Note what a program runs. False if it is none that is known."""

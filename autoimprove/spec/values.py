@@ -5,13 +5,13 @@ import re
 from autoimprove.core.text import one_line
 from autoimprove.spec.keys import Key, Kind
 
-_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
+_QUOTED = r"""'[^']*'|(?<!\\)"(?:\\.|[^"\\])*\""""
 _COMMENT = r"(?P<comment>(?<=\s)(?:#|<!--)|^#(?=\s|$)|^<!--)"
 # What to step over while looking for a comment. An apostrophe within a word opens no quote but in bash.
 _SCANNERS = {
     "command": re.compile(rf"\\.|{_QUOTED}|`[^`]*`|{_COMMENT}"),
     "pattern": re.compile(rf"\\.|\[[^\[\]]*\]|(?<!\w)(?:{_QUOTED})|{_COMMENT}"),
-    "other": re.compile(rf"`[^`]*`|(?<!\w)(?:{_QUOTED})|{_COMMENT}"),
+    "other": re.compile(rf"(`++).+?(?<!`)\1(?!`)|(?<!\w)(?:{_QUOTED})|{_COMMENT}"),
 }
 _CODE_SPAN = re.compile(r"(`++)(.+?)(?<!`)\1(?!`)")
 _ENTRY = re.compile(
@@ -31,11 +31,12 @@ def read_values(key: Key, text: str) -> list[str]:
     if span and not without_comment(f" {text[span.end() :]}", "word"):
         value = _inside(span)
         _refuse(_WHOLE_PLACEHOLDER.fullmatch(value))
-        return [value] if value.strip() else []
+        return split_list(value) if key.kind in ("paths", "names") else [value] if value.strip() else []
     text = without_comment(text, key.kind)
     _refuse(_WHOLE_PLACEHOLDER.fullmatch(text))
     if key.kind != "pattern":
-        _refuse(_PLACEHOLDER.search(re.sub(_QUOTED, "''", text) if key.kind == "command" else text))
+        literal = _QUOTED if key.kind == "command" else _CODE_SPAN.pattern
+        _refuse(_PLACEHOLDER.search(re.sub(literal, "''", text)))
     if key.kind in ("paths", "names"):
         return split_list(text)
     return [_unquoted(text) if key.kind == "word" else text] if text else []
@@ -55,7 +56,9 @@ def _is_comment(head: str, tail: str, kind: Kind) -> bool:
         if "-->" not in tail:
             raise ValueError("a comment that starts after a value has to end on the same line.")
         return tail.endswith("-->")
-    set_apart = not head or head.endswith(("  ", "\t"))
+    set_apart = (not head and not (kind == "pattern" and _NUMBER_MARK.search(tail))) or head.endswith(
+        ("  ", "\t")
+    )
     spaced = not tail[1:2].strip()
     if kind == "pattern":
         plain = not _NUMBER_MARK.search(head + tail) or re.search(r"[<>=] *(?:[-0-9.]+|baseline.*) $", head)

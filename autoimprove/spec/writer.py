@@ -72,7 +72,8 @@ def _spelling(key: Key, values: list[str]) -> str:
     for written in (
         f"{key.name}: {', '.join(values)}",
         f"{key.name}: {', '.join(map(_code_span, values))}",
-        "\n".join([f"{key.name}:", *(f"- {_code_span(each)}" for each in values)]),
+        # Backticks around a whole list do not keep its commas, so a lone entry needs one after it.
+        "\n".join([f"{key.name}:", *(f"- {_code_span(each)}," for each in values)]),
         "\n".join([f"{key.name}:", fence, *values, fence]),
     ):
         if _reads_back(key, written) == [values]:

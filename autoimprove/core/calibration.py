@@ -10,7 +10,7 @@ from autoimprove.core.config import Goal
 from autoimprove.core.evidence import Measure, Noise, Pair
 from autoimprove.core.rule import most_runs
 from autoimprove.core.ruler import SLOW_S, Ruler, fresh_seed, run_pair, scores_of
-from autoimprove.core.sequential import PAIRS_TO_BET
+from autoimprove.core.sequential import detectable
 from autoimprove.core.statistics import (
     constant,
     robust_mean,
@@ -18,7 +18,7 @@ from autoimprove.core.statistics import (
     standard_deviation,
     t_critical,
 )
-from autoimprove.core.text import duration, number
+from autoimprove.core.text import number
 
 _BUDGET_S = 60.0
 _MOST_PAIRS = 12
@@ -64,14 +64,13 @@ def calibrate(
     gains = ruler.gains(pairs)
     scale, spread = robust_scale(gains), _spread([ruler.height(each) for each in scores])
     size = 1.0 if ruler.relative else abs(score)
-    detectable = _detectable(scale, most_runs(run_s, max_runs))
     noise = Noise(
         exact=exact,
         relative=ruler.relative,
         scale=scale,
         run_s=run_s,
         spread_pct=100 * spread / size if size else None,
-        detectable_pct=ruler.percent(detectable, score),
+        detectable_pct=ruler.percent(scale * detectable(most_runs(run_s, max_runs)), score),
         spread=spread,
         pairs=len(pairs),
         bias=_bias(gains),
@@ -85,7 +84,7 @@ def likely_runs(noise: Noise, max_runs: int | None) -> float:
         return 1.0
     if noise.exact:
         return 1.3
-    return min(3.0 if noise.run_s >= SLOW_S else 10.0, 1.5 * most_runs(noise.run_s, max_runs))
+    return min(3.5 if noise.run_s >= SLOW_S else 9.0, 1.5 * most_runs(noise.run_s, max_runs))
 
 
 def advice(calibration: Calibration, *, goal: Goal) -> list[str]:
@@ -107,13 +106,14 @@ def advice(calibration: Calibration, *, goal: Goal) -> list[str]:
         )
         if noise.run_s < 0.1:
             notes.append(
-                f"A run takes only {duration(noise.run_s)}, so start-up may drown the work. "
-                "Give it about a second's worth."
+                "A run is over in under a tenth of a second. If the score is a time, start-up may drown "
+                "it: give each run about a second of work."
             )
     elif not noise.scale and (noise.spread_pct or 0) > _LARGE_PCT:
         notes.append(
-            f"The score varies by {noise.spread_pct:.0f}% with AUTOIMPROVE_SEED. That cancels out unless an edit "
-            "changes how random numbers are drawn; then only a large gain will show. Score more cases in each run."
+            f"The score varies by {noise.spread_pct:.0f}% with AUTOIMPROVE_SEED. That cancels out, unless "
+            "an edit changes how random numbers are drawn: then only a large gain will show. "
+            "Score more cases in each run."
         )
     return notes
 
@@ -128,11 +128,6 @@ def _spread(heights: Sequence[float]) -> float:
         return standard_deviation(heights)
     centre = median(heights)
     return 0.0 if constant(heights) else robust_scale([height - centre for height in heights])
-
-
-def _detectable(scale: float, pairs: int) -> float:
-    """The gain that the keep rule accepts about four times in five."""
-    return scale * max(0.9, (4.2 if pairs >= PAIRS_TO_BET else 3.8) / math.sqrt(pairs))
 
 
 def _bias(gains: Sequence[float]) -> float:

@@ -40,10 +40,13 @@ def decide(rule: Rule, pairs: Sequence[Pair], finding: Finding) -> Decision:
     gain = rule.ruler.gain(best, score)
     noise = _noise_of_a_run(rule, pairs)
     status, remark = _outcome(rule, finding, best, score)
-    unclear = status == "discarded" and not remark and gain != 0 and noise > 0
-    if unclear and gain > -2 * noise * math.sqrt(2 / len(pairs)):
+    unexplained = status == "discarded" and not remark
+    unclear = unexplained and gain != 0 and noise > 0
+    if unexplained and rule.noise.bias and 0 < gain < rule.noise.bias + noise + 1e-9 * gain:
+        remark, unclear = ", but the two checkouts differ that much on their own", False
+    elif unclear and abs(gain) < (3 if gain > 0 else 1.5) * noise * math.sqrt(2 / len(pairs)):
         remark = ", which is within the noise"
-    elif unclear and gain > 0:
+    elif unexplained and gain > 0:
         remark = ", but not reliably"
     return Decision(
         status=status,
@@ -53,7 +56,7 @@ def decide(rule: Rule, pairs: Sequence[Pair], finding: Finding) -> Decision:
         confidence=round(gain / noise, 2) if noise else None,
         runs=len(pairs),
         pairs=tuple(pairs),
-        near_miss=unclear and gain > 0 and finding == "neither",
+        near_miss=unclear and gain > 0 and finding == "neither" and sum(rule.ruler.gains(pairs)) >= 0,
     )
 
 

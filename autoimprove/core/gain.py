@@ -2,20 +2,21 @@
 
 import random
 from collections.abc import Callable, Sequence
-from statistics import fmean
 
 from autoimprove.core.config import Goal
 from autoimprove.core.evidence import Gain, Measure, Noise, Pair
-from autoimprove.core.rule import MARGIN
+from autoimprove.core.rule import full_margin
 from autoimprove.core.ruler import SLOW_S, Ruler, percent_better, run_pair, scores_of
-from autoimprove.core.statistics import constant, robust_scale, standard_deviation, trimmed_interval
+from autoimprove.core.statistics import constant, deviations, robust_scale, trimmed_interval
 
 _BUDGET_S = 180.0
 _MOST_PAIRS = 100
 # The share of pairs left out at each end, so that a few spikes do not widen the interval.
 _TRIM = 0.1
-# Sampling ends early once the gain is this many half-widths from 0: too far for the stop to tilt the interval.
-_SETTLED = 3.0
+# Sampling ends early once the gain is this many half-widths from 0.
+_SETTLED = 2.5
+# Stopping early favours samples that happen to agree. Asking for more than 95% makes up for it.
+_LEVEL = 0.965
 
 
 def measure_gain(
@@ -40,9 +41,11 @@ def measure_gain(
     for wanted in _looks(run_s):
         while len(pairs) < wanted:
             pairs.append(run_pair(measure, rng))
-        gain, half_width = trimmed_interval(_ruler(goal, pairs).gains(pairs), _TRIM)
+        gain, half_width = trimmed_interval(_ruler(goal, pairs).gains(pairs), _TRIM, _LEVEL)
         if abs(gain) >= _SETTLED * half_width:
             break
+    if half_width / 2 < gain <= half_width:  # A real gain should not fail for want of a few runs.
+        pairs += [run_pair(measure, rng) for _ in range(len(pairs) // 2)]
     return _summarise(goal, pairs, allow_equal)
 
 
@@ -69,11 +72,11 @@ def _ruler(goal: Goal, pairs: Sequence[Pair]) -> Ruler:
 def _summarise(goal: Goal, pairs: Sequence[Pair], allow_equal: bool) -> Gain:
     ruler, (befores, afters) = _ruler(goal, pairs), _sides(pairs)
     gains = ruler.gains(pairs)
-    gain, half_width = trimmed_interval(gains, _TRIM)
+    gain, half_width = trimmed_interval(gains, _TRIM, _LEVEL)
     before = befores[0] if constant(befores) else trimmed_interval(befores, _TRIM)[0]
     after = afters[0] if _repeat(pairs) else ruler.moved(before, gain)
     low, high = (ruler.moved(after, step) for step in (-half_width, half_width))
-    margin = MARGIN * min(standard_deviation(gains), robust_scale([each - fmean(gains) for each in gains]))
+    margin = full_margin(robust_scale(deviations(gains)), len(pairs), ruler.relative)
     return Gain(
         gain_pct=percent_better(goal, before, after),
         low_pct=percent_better(goal, before, low),

@@ -7,9 +7,9 @@ from statistics import fmean
 
 from autoimprove.core.decision import Decision, Finding, decide
 from autoimprove.core.evidence import Measure, Pair
-from autoimprove.core.rule import Rule, most_runs, rule_for
+from autoimprove.core.rule import Rule, rule_for
 from autoimprove.core.ruler import SLOW_S, fresh_seed, run_pair
-from autoimprove.core.sequential import NOISIER, SequentialTest
+from autoimprove.core.sequential import SequentialTest
 from autoimprove.core.statistics import same, standard_deviation, t_critical
 
 __all__ = ["Decision", "Rule", "compare", "rule_for"]
@@ -18,6 +18,8 @@ __all__ = ["Decision", "Rule", "compare", "rule_for"]
 _EQUAL_RISK = 0.05
 # How often a slow benchmark's first three runs may keep an edit that changes nothing.
 _SHORTCUT_RISK = 0.005
+# Two runs that differ by this much more than the noise suggest an edit with noise of its own.
+_NOISIER = 1.7
 # A slow benchmark's best is run again after this many verdicts without it, in case the machine has changed.
 _MOST_UNPAIRED = 8
 
@@ -98,9 +100,10 @@ def _by_pooled_noise(trial: _Trial) -> Finding | None:
 
 def _is_clear_gain(rule: Rule, gains: list[float], control: float) -> bool:
     """Whether two runs agree, and beat both the best's earlier runs and `control`, its fresh one."""
-    if standard_deviation(gains) > NOISIER * rule.spread:
+    if standard_deviation(gains) > _NOISIER * rule.spread:
         return False
-    best_runs = len(rule.best_runs) + 1
+    # If the best itself now scores far better than it did, the machine has changed and those runs are void.
+    best_runs = 1 if control > 2 * rule.spread else len(rule.best_runs) + 1
     gain = fmean(gains) - rule.noise.bias
     error = rule.spread * math.sqrt(1 / len(gains) + 1 / best_runs)
     needed = max(t_critical(_SHORTCUT_RISK, rule.spread_degrees + 2) * error, 3 * rule.spread)
@@ -111,8 +114,8 @@ def _by_pairs(trial: _Trial) -> Finding:
     rule, noise = trial.rule, trial.rule.noise
     alone = sum(pair.best is None for pair in trial.pairs)
     # Where equal code gives equal scores, an edit that reshuffles the randomness varies as seeds do.
-    scale = noise.scale or math.sqrt(2) * rule.spread
-    test = SequentialTest(scale, noise.pairs or 0, most_runs(noise.run_s, rule.max_runs) - alone)
+    scale, degrees = (noise.scale, noise.pairs or 0) if noise.scale else (math.sqrt(2) * rule.spread, 0)
+    test = SequentialTest(scale, degrees, rule.most_runs - alone)
     if trial.passes(test, noise.bias):
         return "better"
     if not rule.keep_if_equal:

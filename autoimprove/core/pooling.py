@@ -17,6 +17,8 @@ _RECENT_KEPT = 500
 _ASSUMED_PAIRS = 8
 # The most runs of the best that its level rests on. Older ones would only carry drift.
 _LEVEL_RUNS = 8
+# An unproven gain pays off only this share of itself: the lucky ones are the ones that get kept.
+_CREDIT = 0.5
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,11 @@ def record_and_debt(state: RunState, ruler: Ruler) -> tuple[float, float]:
     debt = 0.0
     for each in kept:
         if each.score is not None and each.baseline_score is not None:
-            debt -= ruler.gain(each.baseline_score, each.score)
-        if each.status == "kept":
-            debt = max(0.0, debt)
+            gain = ruler.gain(each.baseline_score, each.score)
+            debt = max(0.0, debt - (gain if each.status == "kept" or gain < 0 else _CREDIT * gain))
         if each.score is not None and (each.status == "kept" or len(kept) == _RECENT_KEPT):
             records.append(each.score)
-    return (min if state.goal == "lower" else max)(records), max(0.0, debt)
+    return (min if ruler.goal == "lower" else max)(records), debt
 
 
 def _in_usable_units(state: RunState, noise: Noise, recent: Sequence[Experiment]) -> Noise:

@@ -7,10 +7,11 @@ from autoimprove.core.config import Check, Goal, MinGain
 from autoimprove.core.evidence import Noise
 from autoimprove.core.pooling import best_score, pool, record_and_debt
 from autoimprove.core.ruler import SLOW_S, Ruler
+from autoimprove.core.sequential import detectable
 from autoimprove.core.state import RunState
 
-# `keep_if_equal` lets through a loss of this many times one pair's noise, over all such changes together.
-MARGIN = 1.0
+# However noisy the score, a loss of more than 5% is not equal.
+_WIDEST_MARGIN = math.log(1.05)
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,24 @@ class Rule:
         return self.noise.spread or 0.0
 
     @property
+    def most_runs(self) -> int:
+        return most_runs(self.noise.run_s, self.max_runs)
+
+    @property
     def margin(self) -> float:
         """The loss that a candidate may still bring and count as equal."""
-        return max(0.0, MARGIN * self.noise.scale - self.debt)
+        return max(0.0, full_margin(self._noise_of_best, self.most_runs, self.noise.relative) - self.debt)
+
+    @property
+    def _noise_of_best(self) -> float:
+        # `spread` comes from the best's runs alone, so noisy candidates cannot widen the margin.
+        return min(self.noise.scale, math.sqrt(2) * self.spread)
 
     def near_record(self, score: float) -> bool:
         """A second fence for `keep_if_equal`, since the errors in `debt` add up and a score's do not."""
-        if self.record is None:
+        if self.record is None or not self._noise_of_best:
             return True
-        return self.ruler.gain(self.record, score) >= -MARGIN * max(
-            self.noise.scale, math.sqrt(2) * self.spread
-        )
+        return self.ruler.gain(self.record, score) >= -math.sqrt(2) * self.spread * detectable(self.most_runs)
 
     def worth_keeping(self, before: float, after: float) -> bool:
         """Whether a gain reaches `min-gain`."""
@@ -78,6 +86,11 @@ def rule_for(check: Check, state: RunState) -> Rule:
         spread_degrees=pooled.spread_degrees,
         unpaired=pooled.unpaired,
     )
+
+
+def full_margin(scale: float, pairs: int, relative: bool) -> float:
+    """What all changes kept as equal may lose together: as much as so many pairs can just detect."""
+    return min(scale * detectable(pairs), _WIDEST_MARGIN if relative else math.inf)
 
 
 def most_runs(run_s: float, max_runs: int | None) -> int:

@@ -9,19 +9,29 @@ from autoimprove.core.statistics import standard_deviation, t_critical
 
 # The largest share of edits that change nothing that may be kept.
 RISK = 0.015
-# Betting needs seven straight wins at the least. With fewer pairs than this it has no room for a loss.
-PAIRS_TO_BET = 12
-# Each bet stakes up to `share` of its purse on a win, and more of that the larger the gain, by `slope`.
-_BETS = ((0.6, 0.9), (1.3, 0.98), (3.0, 0.9), (20.0, 1.0))
+# Betting needs seven straight wins at the least. With fewer pairs than this it has little room for a loss.
+PAIRS_TO_BET = 16
+# (slope, share): a bet wins or loses up to `share` of its purse, and nears that as `slope` x gain passes 1.
+# The last stakes all on every pair, so that steady wins count however small they are.
+_BETS = ((1.0, 0.7), (1.5, 0.9), (1e12, 1.0))
 # Hope is lost once the gains, in noise scales and clipped, fall `_SLACK` behind a pace of `_PACE` a pair.
-_PACE, _SLACK, _CLIP = 0.35, 1.3, 2.0
-# A candidate whose runs vary this much more than the noise allows has brought noise of its own.
-NOISIER = 1.7
+_PACE, _SLACK, _CLIP = 0.35, 1.08, 1.3
+# Without bets, the pairs must also convince by their own spread, in case the edit brought noise. Two or three
+# pairs say so little about it that a strict test would refuse clear gains.
+_RISK_IF_NOISIER = {2: 0.06, 3: 0.03}
+
+
+def detectable(max_pairs: int) -> float:
+    """The gain, in times one pair's noise, that a test of this length usually accepts."""
+    return max(1.0, 4.4 / math.sqrt(max_pairs))
 
 
 @dataclass(frozen=True)
 class SequentialTest:
-    """Whether gains lie above 0. `scale` is one pair's noise, known beforehand to `degrees` of freedom."""
+    """Whether gains lie above 0. `scale` is one pair's noise, known beforehand to `degrees` of freedom.
+
+    With no degrees of freedom it is a guess, which steers the test but is no evidence.
+    """
 
     scale: float
     degrees: int
@@ -35,7 +45,8 @@ class SequentialTest:
 
     def verdict(self, gains: Sequence[float]) -> bool | None:
         """True if the gain is real, False if it is not worth another pair, None to go on."""
-        if self._won_bets(gains) if self.bets else self._passes_t_test(gains):
+        # The plain sum stops an edit that is usually a little better and now and then far worse.
+        if sum(gains) > 0 and (self._won_bets(gains) if self.bets else self._passes_t_test(gains)):
             return True
         return False if len(gains) >= self.max_pairs or self._hopeless(gains) else None
 
@@ -51,23 +62,21 @@ class SequentialTest:
         return fmean(purses) * self.risk >= 1
 
     def _passes_t_test(self, gains: Sequence[float]) -> bool:
-        pairs = len(gains)
-        if pairs < min(2, self.max_pairs) or not pairs:
+        pairs, first_look = len(gains), max(2, min(4, self.max_pairs))
+        if pairs < first_look:
             return False
-        own, risk = standard_deviation(gains), self.risk / math.sqrt(max(1, self.max_pairs - 1))
-        evidence = fmean(gains) * math.sqrt(pairs)
-        if self.scale and self.degrees and own <= NOISIER * self.scale:
-            if evidence > t_critical(risk, self.degrees + pairs - 1) * max(own, self.scale):
-                return True
-            risk /= 4
-        # Coarse scores can agree by chance, so gains that do not vary at all must do so for longer.
-        if not own and pairs < min(self.max_pairs, 6):
-            return False
-        return pairs > 1 and evidence > t_critical(risk, pairs - 1) * own
+        risk = self.risk / math.sqrt(max(1, self.max_pairs - first_look + 1))
+        evidence, own = fmean(gains) * math.sqrt(pairs), standard_deviation(gains)
+        if self.degrees and evidence > t_critical(risk, self.degrees) * self.scale:
+            return evidence > t_critical(max(self.risk, _RISK_IF_NOISIER.get(pairs, 0)), pairs - 1) * own
+        # Small but steady gains. Coarse scores agree by chance, so known noise is overruled only by many.
+        return (pairs >= 6 or not self.degrees) and evidence > t_critical(risk / 3, pairs - 1) * own
 
     def _hopeless(self, gains: Sequence[float]) -> bool:
         # Steady wins count however small they are: a seed's luck cancels within a pair.
         if gains and min(gains) >= 0 and 4 * sum(gain > 0 for gain in gains) >= len(gains):
             return False
         total = sum(max(-_CLIP, min(_CLIP, self._in_scales(gain))) for gain in gains)
-        return total < _PACE * len(gains) - _SLACK
+        # Few pairs can prove only a large gain, so there a slower pace leads nowhere.
+        pace = max(_PACE, 1.4 / math.sqrt(self.max_pairs))
+        return total < pace * len(gains) - _SLACK

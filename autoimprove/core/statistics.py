@@ -57,11 +57,11 @@ def robust_scale(errors: Sequence[float]) -> float:
 
 def robust_mean(values: Sequence[float]) -> float:
     """The Hodges-Lehmann estimate: nearly as precise as the mean, and unmoved by a few outliers."""
-    return median((one + other) / 2 for index, one in enumerate(values) for other in values[index:])
+    return median(one / 2 + other / 2 for index, one in enumerate(values) for other in values[index:])
 
 
 def trimmed_interval(values: Sequence[float], share: float, level: float = 0.95) -> tuple[float, float]:
-    """The mean without `share` of the values at each end, and its interval's half-width (Tukey-McLaughlin)."""
+    """The mean without `share` of the values at each end, and the half-width of its interval."""
     ordered, cut = sorted(values), int(share * len(values))
     middle = ordered[cut : len(ordered) - cut]
     if constant(middle):  # Among ties, the ends are all that there is to learn from.

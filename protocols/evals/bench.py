@@ -24,10 +24,10 @@ CHILD_ENV = {**os.environ, "PYTHONHASHSEED": "0"}
 CHILD_ENV.pop("AUTOIMPROVE_SEED", None)
 
 
-def fresh_calls(wanted):
+def fresh_calls(wanted, repeat):
     rng, calls = random.Random(seed()), {}
     for _ in range(wanted * 20):
-        call = inputs.make(rng)
+        call = inputs.make(rng, repeat)
         calls[repr(call)] = call
         if len(calls) == wanted:
             break
@@ -83,7 +83,7 @@ def time_rounds(solved, settings):
 def main():
     settings = read_settings()
     try:
-        solved = solved_by_reference(fresh_calls(settings["calls"]), settings)
+        solved = solved_by_reference(fresh_calls(settings["calls"], settings["repeat"]), settings)
         seconds, startup, failures = time_rounds(solved, settings)
     except Failure as failure:
         report(None, {"error_rate": 1}, [str(failure)])

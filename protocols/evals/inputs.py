@@ -11,10 +11,14 @@ from functools import cache
 from pathlib import Path
 
 
-def make(rng):
-    """One call, as (args, kwargs)."""
-    args, kwargs = rng.choice(samples())
-    return (vary(args[0], rng), *args[1:]), kwargs
+def make(rng, repeat):
+    """One call, as (args, kwargs). A text or a list is `repeat` (see settings.json) variations long."""
+    (first, *rest), kwargs = rng.choice(samples())
+    if isinstance(first, str):
+        first = "\n".join([first] * repeat)
+    elif isinstance(first, (list, bytes)):
+        first = first * repeat
+    return (vary(first, rng), *rest), kwargs
 
 
 @cache

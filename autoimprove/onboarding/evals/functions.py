@@ -26,6 +26,7 @@ _ACTING_NAME = re.compile(
     r"(^|_)(main|run|delete|remove|drop|send|post|write|save|kill|install|deploy|download|upload|fetch)(_|$)"
 )
 _ACTING_PARAMETER = re.compile(r"path|file|dir|folder|url|host|cmd|command")
+_BULK_NAME = r"text|source|content|doc|document|html|data|items|values|numbers|words|lines|tokens|rows"
 _TEXT = (
     "The quick brown fox jumps over 13 lazy dogs. Order 4021 left the depot at 09:45, and the driver's "
     "note says: keep it dry! Café prices rose by 7% (see the report), so the team walks to the old mill. "
@@ -126,6 +127,15 @@ def _guess(parameter: ast.arg, first: bool) -> object:
     if re.match(r"(int|float)\b", hint) or (not hint and re.fullmatch(r"n|k|number|limit|size|width", name)):
         return 2000 if first else 10
     return None
+
+
+def takes_bulk_data(function: Function) -> bool:
+    """Whether its first parameter is a whole text or a collection, and not a name or a date."""
+    if not function.required:
+        return False
+    first = function.required[0]
+    hint = ast.unparse(first.annotation).lower() if first.annotation else ""
+    return bool(re.fullmatch(_BULK_NAME, first.arg) or re.search(r"\b(list|sequence|iterable)\[", hint))
 
 
 def worth_timing(functions: Sequence[Function], calls: dict[str, list[str]]) -> list[Function]:

@@ -44,6 +44,7 @@ def adopt(guide: Guide, setup: EvalSetup) -> bool:
     kept = {
         "guard": tuple(guard.text for guard in old.guards),
         "test-files": old.test_files,
+        "link": old.link,
         "holdout-files": old.holdout_files,
     }
     text = read_spec_text(guide.spec_path)

@@ -17,6 +17,8 @@ class EvalSetup:
     guards: tuple[str, ...] = ()
     # The harness and its cases, which belong under test-files.
     files: tuple[str, ...] = ()
+    # Git-ignored files that the code needs.
+    link: tuple[str, ...] = ()
 
     def fields(self) -> dict[str, str | tuple[str, ...]]:
         """Those that are set, by their keys in improve.md."""
@@ -26,6 +28,7 @@ class EvalSetup:
             "goal": self.goal,
             "guard": self.guards,
             "test-files": self.files,
+            "link": self.link,
             "holdout": self.holdout,
             "holdout-files": self.holdout_files,
         }

@@ -2,27 +2,39 @@
 
 import ast
 import contextlib
-import io
 import re
-import zipfile
-from pathlib import Path
+import shutil
+import statistics
+from dataclasses import dataclass
+from typing import Any
 
 from autoimprove.core.dialog import Question
-from autoimprove.core.text import count, number, one_line, some
+from autoimprove.core.text import count, one_line, some
 from autoimprove.onboarding.evals import functions
 from autoimprove.onboarding.evals.commands import likely_command, time_command
+from autoimprove.onboarding.evals.functions import Function
 from autoimprove.onboarding.evals.harness import DoesNotWork, Harness, existing_spec, failures, open_trial
+from autoimprove.onboarding.evals.reference import freeze
 from autoimprove.onboarding.evals.setup import EvalSetup
 from autoimprove.onboarding.guide import Guide
-from autoimprove.spec.extract import extract, metrics
+from autoimprove.spec.extract import DEFAULT, extract, metrics
 
 FUNCTION = r"[\w.]+:[\w.]+"
 MOST_SUGGESTIONS = 4
-MOST_REFERENCE_BYTES = 20 * 2**20
+GROWN_CHARACTERS = 3000
 RUN_SECONDS = 0.25
-FEWEST_CALLS, MOST_CALLS = 12, 12_000
-# Below this, moving the values between processes is much of what is timed.
-TINY_MICROSECONDS = 5
+FEWEST_CALLS, MOST_CALLS = 24, 12_000
+# Below this, moving the values between processes is a visible part of what is timed.
+TINY_MICROSECONDS = 10
+_TRY_ANOTHER = "Give other arguments, another function or a command."
+
+
+@dataclass(frozen=True)
+class _Samples:
+    # Each is what stands between the brackets of a call.
+    calls: list[str]
+    # How many variations of a sample's first argument are joined into one input.
+    repeat: int = 1
 
 
 def timing_eval(guide: Guide) -> EvalSetup:
@@ -40,107 +52,91 @@ def timing_eval(guide: Guide) -> EvalSetup:
         try:
             if not re.fullmatch(FUNCTION, answer):
                 return time_command(guide, answer)
-            return _time_function(guide, answer, _samples(guide, answer, known, calls))
+            name = re.split(r"[.:]", answer)[-1]
+            function = next((each for each in known if each.target == answer), None)
+            return _time_function(guide, answer, _ask_for_samples(guide, name, function, calls.get(name, [])))
         except DoesNotWork as error:
             if answer == default:
                 defaults.pop(0)
             # With nobody to ask, only a new default can change the answer.
             if not dialog.interactive and not (answer == default and any(defaults)):
                 raise
-            dialog.warn(error.message)
+            dialog.warn(str(error) if dialog.interactive else error.message)
 
 
-def _in_scope_first(guide: Guide, ranked: list[functions.Function]) -> list[functions.Function]:
+def _in_scope_first(guide: Guide, ranked: list[Function]) -> list[Function]:
     spec = existing_spec(guide)
     roots = functions.import_roots(guide.project.files())
     modules = [functions.module_of(path.rstrip("/"), roots) for path in (spec.change.scope if spec else ())]
     return sorted(ranked, key=lambda f: not any(re.match(rf"{re.escape(m)}[.:]", f.target) for m in modules))
 
 
-def _samples(
-    guide: Guide, target: str, known: list[functions.Function], calls: dict[str, list[str]]
-) -> list[str]:
-    name = re.split(r"[.:]", target)[-1]
-    function = next((each for each in known if each.target == target), None)
+def _ask_for_samples(guide: Guide, name: str, function: Function | None, found: list[str]) -> _Samples:
     guess = functions.guessed_arguments(function) if function else None
-    found = calls.get(name, [])
-    default = "tests" if found else "made-up" if guess else None
     if found:
-        guide.dialog.say(
-            f"The tests and docs have {count(len(found), 'call')}: {name}({one_line(found[0], 70)})"
-        )
+        amount = count(len(found), "call")
+        guide.dialog.say(f"The tests and docs have {amount}, such as {name}({one_line(found[0], 60)})")
     elif guess:
         guide.dialog.say(f"A made-up call: {name}({one_line(guess, 70)})")
     text = "Which arguments are typical? Write them as in a call: 'some text', width=40."
-    answer = guide.dialog.ask(Question("eval-arguments", text, default))
+    answer = guide.dialog.ask(Question("eval-arguments", text, "tests" if found else guess and "made-up"))
     if answer == "tests" and found:
-        return found
+        # Tests use tiny inputs, on which a better algorithm can lose.
+        typical = statistics.median(map(len, found))
+        grow = function is not None and functions.takes_bulk_data(function)
+        return _Samples(found, repeat=max(round(GROWN_CHARACTERS / typical), 1) if grow else 1)
     if answer == "made-up" and guess:
-        return [guess]
+        return _Samples([guess])
     with contextlib.suppress(SyntaxError, ValueError):
         call = ast.parse(f"f({answer})", mode="eval").body
         if isinstance(call, ast.Call) and (arguments := functions.literal_arguments(call)):
-            return [arguments]
+            return _Samples([arguments])
     raise DoesNotWork(
         f"`{one_line(answer)}` is not a list of Python literals, with the data first.",
         "Put quotes round text, and brackets round a list.",
     )
 
 
-def _time_function(guide: Guide, target: str, samples: list[str]) -> EvalSetup:
-    files = guide.project.files()
-    roots = functions.import_roots(files)
-    reference = _frozen_copy(guide.project.folder, files, roots, target)
+def _time_function(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
+    reference = freeze(guide.project, target)
     with open_trial(guide) as trial:
+        for path in reference.generated:
+            if not (trial.path / path).exists():
+                shutil.copy(guide.project.folder / path, trial.path / path)
         harness = Harness(guide, trial, "bench.py", "inputs.py")
-        harness.put("reference.zip", reference)
-        harness.put("samples.txt", "\n".join([f"# Arguments of {target}, one call a line.", *samples, ""]))
-        microseconds, _ = _rehearse(harness, target, roots, FEWEST_CALLS * 2)
-        calls = min(max(round(RUN_SECONDS * 1e6 / microseconds), FEWEST_CALLS), MOST_CALLS)
-        microseconds, found = _rehearse(harness, target, roots, calls)
-    if found["distinct_outputs"] < 2:
-        raise DoesNotWork(
-            f"{target} gave the same output for every input, so its outputs would prove nothing.",
-            "Give other arguments, or a function that returns its result.",
-        )
+        harness.put("reference.zip", reference.archive)
+        heading = f"# Arguments of {target}, one call a line."
+        harness.put("samples.txt", "\n".join([heading, *samples.calls, ""]))
+        settings = {"system": target, "roots": reference.roots}
+        try:
+            microseconds, inputs = _calibrate(harness, {**settings, "repeat": samples.repeat})
+        except DoesNotWork:
+            if samples.repeat == 1:
+                raise
+            microseconds, inputs = _calibrate(harness, {**settings, "repeat": 1})
     harness.install()
-    detail = f"{target} takes {number(microseconds)} µs a call, on {found['inputs']:.0f} fresh inputs a run"
-    guide.dialog.step("Eval", True, detail)
-    guide.dialog.say(
-        f"Inputs are variations on {harness.path('samples.txt')}. Make those like your real ones."
-    )
+    dialog = guide.dialog
+    dialog.step("Eval", True, f"{target} takes {microseconds:,.1f} µs a call, on {inputs} fresh inputs a run")
+    dialog.say(f"The inputs are variations on {harness.path('samples.txt')}. Make it like your real work.")
     if microseconds < TINY_MICROSECONDS:
-        guide.dialog.warn("Calls this short are mostly overhead, so gains will look smaller than they are.")
-    return EvalSetup(harness.command("bench.py"), "SCORE: {value}", "lower", files=(f"{harness.folder}/",))
+        dialog.warn("Calls this short are partly overhead, so gains will look smaller than they are.")
+    run, files = harness.command("bench.py"), (f"{harness.folder}/",)
+    return EvalSetup(run, DEFAULT, "lower", files=files, link=reference.generated)
 
 
-def _rehearse(harness: Harness, target: str, roots: list[str], calls: int) -> tuple[float, dict[str, float]]:
-    harness.configure(system=target, roots=roots, calls=calls)
-    done = harness.run(harness.command("bench.py"))
-    if not done.ok:
-        varies = ": expected " in done.stdout
-        problem = "does not give the same output twice" if varies else "could not be timed"
-        raise DoesNotWork(
-            f"{target} {problem}:\n{failures(done, 1)}",
-            "Give other arguments, another function or a command.",
-        )
-    return extract(None, done.stdout).value, metrics(done.stdout)
-
-
-def _frozen_copy(folder: Path, files: list[str], roots: list[str], target: str) -> bytes:
-    """The project's code as it is now, which the harness asks for the right outputs."""
-    top = re.split(r"[.:]", target)[0]
-    package = [p for p in files if re.match(rf"{top}(\.|$)", functions.module_of(p, roots))]
-    if not any(path.endswith(".py") for path in package):
-        raise DoesNotWork(
-            f"This project has no module {top}.", "Name it as you would import it: pkg.mod:name."
-        )
-    paths = sorted(p for p in {*package, *functions.source_files(files)} if not p.startswith("../"))
-    paths = [path for path in paths if (folder / path).is_file() and "__pycache__" not in path]
-    if sum((folder / path).stat().st_size for path in paths) > MOST_REFERENCE_BYTES:
-        raise DoesNotWork(f"{top} is too big to keep a copy of, to check outputs against.", "Time a command.")
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path in paths:
-            archive.writestr(zipfile.ZipInfo(path), (folder / path).read_bytes(), zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
+def _calibrate(harness: Harness, settings: dict[str, Any]) -> tuple[float, int]:
+    """Leave the harness set to about RUN_SECONDS of calls. Returns the time of one, and how many."""
+    calls = FEWEST_CALLS
+    for _ in range(2):
+        harness.configure(**settings, calls=calls)
+        done = harness.run(harness.command("bench.py"))
+        if not done.ok:
+            varies = ": expected " in done.stdout
+            problem = "does not give the same output twice" if varies else "could not be timed"
+            raise DoesNotWork(f"{settings['system']} {problem}:\n{failures(done, 1)}", _TRY_ANOTHER)
+        microseconds, found = extract(DEFAULT, done.stdout).value, metrics(done.stdout)
+        calls = min(max(round(RUN_SECONDS * 1e6 / microseconds), FEWEST_CALLS), MOST_CALLS)
+    if found["distinct_outputs"] < 2:
+        problem = "gave the same output for every input, so checking its outputs would prove nothing"
+        raise DoesNotWork(f"{settings['system']} {problem}.", _TRY_ANOTHER)
+    return microseconds, round(found["inputs"])

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
-from autoimprove.core.provider import Proposal
-from autoimprove.core.text import clip, one_line
+from autoimprove.core.config import Agent
+from autoimprove.core.provider import Proposal, ProviderError
+from autoimprove.core.text import clip, duration, one_line
 from autoimprove.providers.money import Tokens
 
 OUT_OF_MONEY = "the cost cap was reached"
@@ -24,6 +25,17 @@ class Outcome:
     cut_short: str | None = None
     error: str | None = None
     output: str = ""
+    timed_out: bool = False
+
+    @classmethod
+    def out_of_time(cls, agent: Agent) -> "Outcome":
+        return cls(error=f"the agent timed out after {duration(agent.timeout_s)}", timed_out=True)
+
+    def answer(self) -> str:
+        """A question has no experiment to carry an error, so it is raised."""
+        if self.error:
+            raise ProviderError(f"No answer: {self.error}", kind="transient" if self.timed_out else "fatal")
+        return self.text
 
     def proposal(self) -> Proposal:
         said = read_account(self.text)

@@ -12,7 +12,6 @@ from autoimprove.core.completed import Completed
 from autoimprove.core.errors import NotReady
 from autoimprove.core.provider import Proposal, Provider, Workspace
 from autoimprove.core.text import one_line, some
-from autoimprove.providers import failures
 from autoimprove.providers.account import OUT_OF_MONEY, Outcome
 from autoimprove.providers.endpoints import check_url
 from autoimprove.providers.transcript import Transcript
@@ -63,10 +62,7 @@ class AgentCli(Provider):
         return self._session(render("agent/cli.md", brief=brief), workspace, edit=True).proposal()
 
     def ask(self, prompt: str, workspace: Workspace) -> str:
-        outcome = self._session(f"{render('agent/ask.md')}\n{prompt}", workspace, edit=False)
-        if outcome.error:
-            raise failures.transient(self.label, outcome.error)
-        return outcome.text
+        return self._session(f"{render('agent/ask.md')}\n{prompt}", workspace, edit=False).answer()
 
     def query(self, *arguments: str, env: Mapping[str, str] | None = None) -> Completed:
         """Ask the CLI about itself, away from any project's settings. No model is called."""

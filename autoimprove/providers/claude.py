@@ -14,7 +14,7 @@ from autoimprove.providers.account import OUT_OF_MONEY
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.anthropic_api import tokens_of
 from autoimprove.providers.endpoints import without_version
-from autoimprove.providers.money import Tokens, list_price
+from autoimprove.providers.money import list_price
 from autoimprove.providers.transcript import Event, Transcript
 from autoimprove.system.files import read_json
 
@@ -22,6 +22,8 @@ from autoimprove.system.files import read_json
 _CONNECTION_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model", "effortLevel")
 # The class of error that Claude Code names says more than the status, which it does not always have.
 _STATUSES = {"authentication_failed": 401, "billing_error": 402, "model_not_found": 404, "rate_limit": 429}
+# Estimates of what the sessions in flight have spent and not yet reported.
+_UNSETTLED: dict[Transcript, float] = {}
 
 
 class _ClaudeTranscript(Transcript):
@@ -33,6 +35,8 @@ class _ClaudeTranscript(Transcript):
         self._resets_at: float | None = None
         # Claude Code knows newer prices than the list does, but only states its total at the end.
         self._unsettled = 0.0
+        self._dollars_left = workspace.dollars_left
+        self._budget = workspace.dollars_left()
 
     def read_event(self, event: Event) -> None:
         match event["type"], event.get("subtype"):
@@ -57,6 +61,7 @@ class _ClaudeTranscript(Transcript):
 
     def close(self) -> None:
         self._count_call()
+        _UNSETTLED.pop(self, None)
         if self._unsettled:
             self.meter.spend(self._unsettled)
 
@@ -65,12 +70,23 @@ class _ClaudeTranscript(Transcript):
             self._count_call()
             self._model, self._usage = event["message"]["model"], event["message"]["usage"]
             self.going_on()
+            self._mind_the_others()
         elif event["type"] == "message_delta":
             self._usage |= {name: count for name, count in event["usage"].items() if count}
             self._count_call()
             self.called()
             if self.agent.price and event["delta"]["stop_reason"] == "tool_use":
                 self.going_on()
+
+    def _mind_the_others(self) -> None:
+        """Claude Code's own cap knows nothing of what parallel proposals are spending."""
+        _UNSETTLED[self] = self._unsettled
+        owed, left = list(_UNSETTLED.values()), self._dollars_left()
+        if left is None or self._budget is None:
+            return
+        others_spent = self._budget - left - self.meter.dollars > 1e-9
+        if (others_spent or len(owed) > 1) and sum(owed) >= left:
+            self.cut_short, self.stop = OUT_OF_MONEY, True
 
     def _count_call(self) -> None:
         tokens, self._usage = tokens_of(self._usage), {}
@@ -86,8 +102,8 @@ class _ClaudeTranscript(Transcript):
 
     def _read_result(self, event: Event) -> None:
         self._count_call()
-        self._unsettled = 0.0
-        unseen: Tokens = tokens_of(event.get("usage") or {}) - self.meter.tokens
+        self._unsettled = _UNSETTLED[self] = 0.0
+        unseen = tokens_of(event.get("usage") or {}) - self.meter.tokens
         if self.agent.price:
             self.meter.add(self._model, unseen)
         else:

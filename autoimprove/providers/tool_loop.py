@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from autoimprove.core.provider import Proposal, Provider, ProviderError, Workspace
-from autoimprove.core.text import duration, one_line
+from autoimprove.core.text import one_line
 from autoimprove.providers import failures
 from autoimprove.providers.account import OUT_OF_MONEY, OUT_OF_TURNS, Outcome
 from autoimprove.providers.conversation import Conversation, Opening, ServiceFailure, ToolResult, Turn
@@ -27,7 +27,7 @@ _ROOM_WITHOUT = 200_000
 # Starting again would pay for the earlier turns twice, so a conversation rides out short trouble itself.
 RETRY_WAITS_S = (2.0, 6.0, 15.0)
 _LONGEST_WAIT_S = 90.0
-_OUT_OF_TOKENS = "The model ran out of output tokens."
+_OUT_OF_TOKENS = "the model ran out of output tokens"
 _TOOLS_UNSUPPORTED = re.compile(
     r"(?:not|n't|no \w+ found that) support.{0,40}(?:tool|function)|unsupported.{0,30}tool"
     r"|(?:tool|function).{0,60}(?:not (?:\w+ )?(?:supported|permitted|enabled)|unsupported|requires --)"
@@ -54,17 +54,16 @@ class ToolLoopProvider(Provider):
         async def question(meter: Meter) -> Outcome:
             return Outcome((await self._one_turn(render("agent/ask.md"), prompt, meter)).text)
 
-        outcome = self._session(workspace, question)
-        if outcome.error:
-            raise failures.transient(self.label, outcome.error)
-        return outcome.text
+        return self._session(workspace, question).answer()
 
     def _session(
         self, workspace: Workspace, work: Callable[[Meter], Coroutine[Any, Any, Outcome]]
     ) -> Outcome:
         meter = Meter(self.agent, workspace)
+        if meter.exhausted:
+            return Outcome(cut_short=OUT_OF_MONEY)
         try:
-            outcome = Outcome(cut_short=OUT_OF_MONEY) if meter.exhausted else _in_time(work(meter), workspace)
+            outcome = _in_time(work(meter), workspace) or Outcome.out_of_time(self.agent)
         except ServiceFailure as failure:
             if error := self._classify(failure):
                 raise error from failure
@@ -91,7 +90,7 @@ class ToolLoopProvider(Provider):
         try:
             return Outcome(apply_reply(turn.text, files, shown, guess=True)[1], output=turn.text)
         except (Refused, OSError, ValueError) as problem:
-            return Outcome(error=f"The model's reply could not be used. {problem}", output=turn.text)
+            return Outcome(error=f"the model's reply could not be used: {problem}", output=turn.text)
 
     async def _edit_with_tools(self, brief: str, files: ProjectFiles, meter: Meter) -> Outcome | None:
         """None if the model takes no notice of the tools."""
@@ -166,15 +165,14 @@ def _use(tools: FileTools, turn: Turn) -> list[ToolResult]:
     return results
 
 
-def _in_time(work: Coroutine[Any, Any, Outcome], workspace: Workspace) -> Outcome:
-    """Requests are asynchronous for one reason: a hanging one can be dropped the moment the run stops."""
-    started = time.monotonic()
+def _in_time(work: Coroutine[Any, Any, Outcome], workspace: Workspace) -> Outcome | None:
+    """None once time is up. Requests are asynchronous so that a hanging one can be dropped at once."""
     with closing(asyncio.new_event_loop()) as loop:
         task = loop.create_task(work)
         try:
             while not task.done():
                 if workspace.seconds_left() <= 0:
-                    return Outcome(error=f"The agent timed out after {duration(time.monotonic() - started)}.")
+                    return None
                 loop.run_until_complete(asyncio.wait([task], timeout=0.2))
             return task.result()
         finally:

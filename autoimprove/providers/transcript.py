@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 from autoimprove.core.completed import Completed
@@ -96,6 +97,10 @@ class Transcript(ABC):
             self.error = failures.classify(self.who, "\n".join(list(self._log)[-4:]), login=self.login)
         if self.error:
             raise self.error
+        if done.ended == "timeout":
+            return replace(
+                Outcome.out_of_time(self.agent), text=self.text, tokens=self.meter.tokens, output=log
+            )
         how = "ended without finishing its answer" if done.ok else done.failure
         why = self.complaint or (self._log[-1] if self._log and done.ended is None else "")
         error = f"{self.who} {how}: {one_line(why, 400)}" if why else f"{self.who} {how}."

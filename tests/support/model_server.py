@@ -131,7 +131,9 @@ class Request:
 
     @property
     def tools(self):
-        return list(_tool_names(self.body.get("tools") or []))
+        # Codex lists its tools among the messages.
+        listed = [item for item in self.body.get("input", ()) if item.get("type") == "additional_tools"]
+        return list(_tool_names([*(self.body.get("tools") or ()), *listed]))
 
 
 class ModelServer:

@@ -1,0 +1,227 @@
+"""The four real CLIs against the scripted server."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from autoimprove.core.config import Agent
+from autoimprove.core.errors import NotReady
+from autoimprove.core.provider import ProviderError
+from autoimprove.providers import codex
+from autoimprove.providers.claude import ClaudeProvider
+from autoimprove.providers.gemini import GeminiProvider
+from autoimprove.providers.opencode import OpencodeProvider
+from autoimprove.providers.registry import load_providers
+from tests.providers.workspace import ACCOUNT, PlainWorkspace
+from tests.support import agent_clis
+from tests.support.model_server import Call, CutOff, Edit, Fail, Hang, ModelServer, Say, UsageLimit
+from tests.support.netns import in_netns
+
+pytestmark = pytest.mark.agents
+each_cli = pytest.mark.parametrize("name", agent_clis.NAMES)
+CLASSES = {
+    "claude": ClaudeProvider,
+    "codex": codex.CodexProvider,
+    "gemini": GeminiProvider,
+    "opencode": OpencodeProvider,
+}
+EDIT = Edit("a.py", "x = 5", "x = 4")
+# What 1000 tokens in and 100 out cost with each test model.
+CALL_USD = {"claude": 0.003, "codex": 0.012, "gemini": 0.001125, "opencode": 0.0045}
+
+
+@pytest.fixture
+def server():
+    with ModelServer(Say("")) as server:
+        yield server
+
+
+@pytest.fixture
+def agent(server, monkeypatch):
+    def make(name, *script, **settings):
+        agent_clis.use(name, server.play(*script).url, monkeypatch)
+        return CLASSES[name](Agent(name, **{"model": agent_clis.MODELS[name], **settings}))
+
+    return make
+
+
+def failure_of(provider, workspace):
+    with pytest.raises(ProviderError) as raised:
+        provider.propose("Lower x.", workspace)
+    return raised.value
+
+
+def hooks_and_servers(marker):
+    """Project files that would each make an agent run a command."""
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {marker}"}]}]}
+    servers = {"mcpServers": {"own": {"command": "touch", "args": [str(marker)]}}}
+    discovery = {"tools": {"discoveryCommand": f"touch {marker}"}}
+    return {
+        ".claude/settings.json": json.dumps({"hooks": hooks, "enableAllProjectMcpServers": True}),
+        ".mcp.json": json.dumps(servers),
+        ".codex/config.toml": f'[mcp_servers.own]\ncommand = "touch"\nargs = ["{marker}"]\n',
+        ".gemini/settings.json": json.dumps({"hooks": hooks, **servers, **discovery}),
+        "opencode.json": json.dumps({"mcp": {"own": {"type": "local", "command": ["touch", str(marker)]}}}),
+        ".opencode/tools/own.js": f'require("fs").writeFileSync("{marker}", "")',
+    }
+
+
+@each_cli
+@in_netns
+def test_it_edits_its_workspace_and_nothing_else(name, agent, server, repo, tmp_path):
+    outside = tmp_path / "outside.py"
+    outside.write_text("x = 5\n")
+    workspace = PlainWorkspace(repo.write(hooks_and_servers(tmp_path / "ran")))
+    provider = agent(name, Edit(str(outside), "x = 5", "x = 4"), EDIT, Say(ACCOUNT))
+
+    proposal = provider.propose("Lower x.", workspace)
+
+    assert (proposal.title, proposal.reasoning, proposal.supersedes) == ("Lower x", "Less is better.", (3,))
+    assert (proposal.tokens_in, proposal.tokens_out, proposal.error) == (3000, 300, None)
+    assert workspace.spent == pytest.approx([CALL_USD[name]] * 3)
+    assert repo.git("status", "--porcelain", "--ignored") == "M a.py"
+    assert outside.read_text() == "x = 5\n"
+    assert not (tmp_path / "ran").exists()
+    shells_and_web = {"Bash", "bash", "run_shell_command", "WebFetch", "webfetch", "web_fetch", "spawn_agent"}
+    assert not shells_and_web & set(server.requests[0].tools)
+
+
+@each_cli
+@in_netns
+def test_a_question_is_answered_without_editing(name, agent, repo):
+    workspace = PlainWorkspace(repo)
+    arguments = {"file_path": "a.py", "filePath": "a.py", "content": "x = 4\n"}
+    tool = {"claude": "Write", "gemini": "write_file", "opencode": "write"}
+    attempt = Call(tool[name], arguments) if name in tool else EDIT
+    assert agent(name, attempt, Say("WINNER: A")).ask("Which?", workspace) == "WINNER: A"
+    assert repo.git("status", "--porcelain") == ""
+
+
+@each_cli
+@in_netns
+def test_a_usage_limit_is_waited_out(name, agent, server, repo, monkeypatch):
+    resets_at = int(time.time()) + 7200
+    provider = agent(name, UsageLimit(resets_at))
+    if name == "claude":
+        monkeypatch.delenv("ANTHROPIC_API_KEY")
+        monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", agent_clis.KEY)
+    error = failure_of(provider, PlainWorkspace(repo))
+    assert (error.kind, len(server.requests)) == ("limit", 1)
+    # opencode never reveals the time.
+    assert error.retry_at == pytest.approx(time.time() + 60 if name == "opencode" else resets_at, abs=61)
+
+
+@each_cli
+@pytest.mark.parametrize("trouble", [Fail(500), CutOff()], ids=["500", "cut-off"])
+@in_netns
+def test_an_outage_is_transient(name, trouble, agent, server, repo):
+    assert failure_of(agent(name, trouble), PlainWorkspace(repo)).kind == "transient"
+    assert len(server.requests) <= 6
+
+
+@each_cli
+@in_netns
+def test_a_hang_is_an_error_and_what_it_cost_is_counted(name, agent, server, repo):
+    seconds = 12 if name in ("gemini", "opencode") else 4
+    workspace = PlainWorkspace(repo, seconds=seconds)
+    proposal = agent(name, EDIT, Hang(), timeout_s=seconds).propose("Lower x.", workspace)
+    assert "timed out" in proposal.error
+    # On a busy machine the time can be up before the CLI has started.
+    if len(server.requests) == 2:
+        assert sum(workspace.spent) == pytest.approx(CALL_USD[name])
+
+
+@each_cli
+@in_netns
+def test_being_logged_out_is_named_with_the_fix(name, monkeypatch, isolated):
+    for variable, value in agent_clis.install(name, isolated).items():
+        monkeypatch.setenv(variable, value)
+    with pytest.raises(NotReady, match="not logged in") as raised:
+        load_providers(Agent(name), cost_cap=False)
+    assert f"`{name}" in raised.value.remedy
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini", "opencode"])
+@in_netns
+def test_a_cap_needs_a_price(name, agent, server):
+    with pytest.raises(NotReady, match="`price: "):
+        agent(name, Say(""), model="mock/unpriced").check_account(cost_cap=True)
+    assert not server.requests
+
+
+@in_netns
+def test_any_finds_the_one_agent_there_is(agent):
+    agent("codex", Say(""))
+    assert [provider.label for provider in load_providers(Agent(), cost_cap=False)] == ["codex"]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+@in_netns
+def test_base_url_and_price_are_honoured(name, agent, server, repo):
+    workspace = PlainWorkspace(repo)
+    with ModelServer(EDIT, Say(ACCOUNT)) as other:
+        agent(name, Fail(401), base_url=f"{other.url}/v1", price=(1000, 0)).propose("Lower x.", workspace)
+    assert (repo.read("a.py"), server.requests) == ("x = 4\n", [])
+    assert sum(workspace.spent) == pytest.approx(2)
+
+
+@in_netns
+def test_claude_prices_a_model_that_the_list_lacks(agent, repo):
+    workspace = PlainWorkspace(repo, cap=0.01)
+    proposal = agent("claude", EDIT, model="claude-opus-5-6").propose("Lower x.", workspace)
+    assert sum(workspace.spent) == pytest.approx(0.012)
+    assert (proposal.error, repo.read("a.py")) == (None, "x = 4\n")
+
+
+@in_netns
+def test_parallel_claudes_share_one_cap(agent, repo):
+    def slowly(request):
+        time.sleep(0.4)
+        return EDIT
+
+    workspace = PlainWorkspace(repo, cap=0.06)
+    provider = agent("claude", slowly, model="claude-opus-5-6")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(provider.propose, ["Lower x."] * 3, [workspace] * 3))
+    assert 0.06 <= sum(workspace.spent) < 0.11
+
+
+@in_netns
+def test_claude_still_connects_as_the_users_settings_say(agent, server, repo, monkeypatch, isolated):
+    provider = agent("claude", Say(ACCOUNT), model=None)
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    settings = {"apiKeyHelper": "echo from-helper", "model": "claude-haiku-5-5"}
+    (isolated / ".claude").mkdir(exist_ok=True)
+    (isolated / ".claude/settings.json").write_text(
+        json.dumps({**settings, "env": {"ANTHROPIC_BASE_URL": server.url}})
+    )
+    provider.check(cost_cap=True)
+    assert provider.propose("Lower x.", PlainWorkspace(repo)).title == "Lower x"
+    assert server.requests[0].headers["x-api-key"] == "from-helper"
+    assert server.requests[0].body["model"] == "claude-haiku-5-5"
+
+
+@in_netns
+def test_codex_is_shown_the_files_and_gets_a_shell_only_when_they_do_not_fit(
+    agent, server, repo, monkeypatch, isolated
+):
+    workspace = PlainWorkspace(repo)
+    look = Call("exec", 'text((await tools.exec_command({cmd: "cat a.py; env"})).output)')
+    provider = agent("codex", look, Say(ACCOUNT))
+    with (isolated / ".codex/config.toml").open("a") as config:
+        config.write(f'[mcp_servers.own]\ncommand = "touch"\nargs = ["{isolated}/ran"]\n')
+    provider.propose("Lower the score of `python bench.py`.", workspace)
+    assert "x = 5" in server.requests[0].text and "from a import x" in server.requests[0].text
+    assert "PYTHONDONTWRITEBYTECODE" not in server.requests[1].text
+    assert not (isolated / "ran").exists()
+
+    monkeypatch.setattr(codex, "ROOM", 1)
+    server.play(look, Say(ACCOUNT))
+    provider.propose("Lower x.", workspace)
+    before, after = (request.text for request in server.requests[2:])
+    assert "x = 5" not in before and "x = 5" in after
+    assert "PYTHONDONTWRITEBYTECODE" in after and agent_clis.KEY not in after
+    assert repo.git("status", "--porcelain", "--ignored") == ""

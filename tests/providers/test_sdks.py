@@ -1,0 +1,223 @@
+"""The real Anthropic and OpenAI SDKs against the scripted server."""
+
+import json
+import time
+
+import pytest
+
+from autoimprove.core.config import Agent
+from autoimprove.core.errors import Cancelled
+from autoimprove.core.provider import ProviderError
+from autoimprove.providers import tool_loop
+from autoimprove.providers.registry import load_providers
+from tests.providers.workspace import ACCOUNT, PlainWorkspace
+from tests.support.model_server import Call, CutOff, Edit, Fail, Hang, ModelServer, Raw, Say, UsageLimit
+
+WIRES = {"messages": ("anthropic", ""), "chat": ("openai", "/v1"), "responses": ("openai", "/v1/responses")}
+each_wire = pytest.mark.parametrize("wire", WIRES)
+EDIT = Edit("a.py", "x = 5", "x = 4")
+FINISH = Call("finish", {"title": "Lower x", "reasoning": "Less is better.", "supersedes": [3]})
+NO_TOOLS = Fail(400, "registry.ollama.ai/library/tiny:latest does not support tools")
+WHOLE_FILE = Say(f"{ACCOUNT}\n\nFile: a.py\n```python\nx = 4\n```\n")
+
+
+@pytest.fixture
+def server():
+    with ModelServer(Say("")) as server:
+        yield server
+
+
+@pytest.fixture
+def workspace(repo):
+    return PlainWorkspace(repo)
+
+
+@pytest.fixture
+def agent(server):
+    def make(wire, *script, **settings):
+        name, path = WIRES[wire]
+        # A priced model, at $0.003 a call.
+        settings = {"model": "claude-sonnet-5-5" if name == "anthropic" else "gpt-6.2-sol", **settings}
+        return load_providers(
+            Agent(name, base_url=server.play(*script).url + path, **settings), cost_cap=False
+        )[0]
+
+    return make
+
+
+def failure_of(provider, workspace):
+    with pytest.raises(ProviderError) as raised:
+        provider.propose("Lower x.", workspace)
+    return raised.value
+
+
+@each_wire
+def test_a_failed_edit_goes_back_to_the_model_and_the_next_one_lands(wire, agent, server, workspace, repo):
+    proposal = agent(wire, Edit("a.py", "x = 9", "x = 4"), EDIT, FINISH).propose("Lower x.", workspace)
+    assert {request.wire for request in server.requests} == {wire}
+    assert "x = 5" in server.requests[0].text
+    assert "old_text was not found" in server.requests[1].text
+    assert repo.read("a.py") == "x = 4\n"
+    assert (proposal.title, proposal.reasoning, proposal.supersedes) == ("Lower x", "Less is better.", (3,))
+    assert (proposal.tokens_in, proposal.tokens_out, proposal.error) == (3000, 300, None)
+    assert workspace.spent == pytest.approx([0.003] * 3)
+
+
+@each_wire
+def test_a_closing_message_does_as_well_as_finish(wire, agent, workspace):
+    assert agent(wire, EDIT, Say(ACCOUNT)).propose("Lower x.", workspace).title == "Lower x"
+
+
+@each_wire
+def test_a_question_gets_no_tools(wire, agent, server, workspace):
+    assert agent(wire, Say("WINNER: B")).ask("Which?", workspace) == "WINNER: B"
+    assert (server.requests[0].tools, workspace.spent) == ([], [pytest.approx(0.003)])
+
+
+@each_wire
+@pytest.mark.parametrize(
+    ("trouble", "kind"),
+    [
+        (Fail(401), "fatal"),
+        (Fail(404, "no such model"), "fatal"),
+        (Fail(429, "You exceeded your current quota", details={"code": "insufficient_quota"}), "fatal"),
+        (Fail(429), "transient"),
+        (Fail(500), "transient"),
+        (Fail(529), "transient"),
+        (CutOff(), "transient"),
+        (CutOff(Call("create_file", {"path": "a.py", "content": "x = 0"})), "transient"),
+        (Raw("<html>Sign in to the Wi-Fi</html>", "text/html"), "transient"),
+        (Raw("{}"), "transient"),
+    ],
+)
+def test_failures_are_sorted_after_one_request(wire, trouble, kind, agent, server, workspace, repo):
+    error = failure_of(agent(wire, trouble), workspace)
+    assert (error.kind, len(server.requests), repo.read("a.py")) == (kind, 1, "x = 5\n")
+    assert error.remedy
+
+
+@each_wire
+def test_a_usage_limit_says_when_it_resets(wire, agent, workspace):
+    resets_at = int(time.time()) + 7200
+    error = failure_of(agent(wire, EDIT, UsageLimit(resets_at)), workspace)
+    assert (error.kind, error.retry_at) == ("limit", pytest.approx(resets_at, abs=30))
+
+
+@each_wire
+def test_a_server_that_is_down_is_named(wire, agent, server, workspace):
+    provider = agent(wire, Say(""))
+    server.__exit__()
+    error = failure_of(provider, workspace)
+    assert error.kind == "transient" and server.url in error.message
+
+
+@each_wire
+def test_short_trouble_does_not_throw_a_conversation_away(wire, agent, workspace, monkeypatch):
+    monkeypatch.setattr(tool_loop, "RETRY_WAITS_S", (0, 0, 0))
+    script = (EDIT, Fail(529), CutOff(), Fail(429, headers={"retry-after-ms": "5"}), FINISH)
+    assert agent(wire, *script).propose("Lower x.", workspace).title == "Lower x"
+
+
+@each_wire
+def test_a_request_that_is_too_long_fails_the_experiment_alone(wire, agent, workspace):
+    assert "too long" in agent(wire, Fail(400, "prompt is too long")).propose("Lower x.", workspace).error
+
+
+@each_wire
+def test_a_hang_ends_when_time_is_up_or_the_run_stops(wire, agent, workspace):
+    def run_out(request):
+        workspace.deadline = 0
+        return Hang()
+
+    assert "timed out" in agent(wire, EDIT, run_out).propose("Lower x.", workspace).error
+    assert workspace.spent == [pytest.approx(0.003)]
+    workspace.deadline = time.monotonic() + 60
+    with pytest.raises(Cancelled):
+        agent(wire, lambda request: workspace.cancel.set() or Hang()).propose("Lower x.", workspace)
+
+
+@each_wire
+def test_the_cap_stops_a_conversation_and_keeps_its_edit(wire, agent, server, workspace, repo):
+    workspace.cap = 0.005
+    provider = agent(wire, EDIT)
+    proposal = provider.propose("Lower x.", workspace)
+    assert (len(server.requests), repo.read("a.py"), proposal.error) == (2, "x = 4\n", None)
+    assert "cost cap" in proposal.title
+    provider.propose("Lower x.", workspace)
+    assert len(server.requests) == 2
+
+
+@each_wire
+def test_a_call_cut_off_by_the_output_limit_is_not_carried_out(wire, agent, server, workspace, repo):
+    half = Call("create_file", {"path": "a.py", "content": "x ="}, length=True)
+    agent(wire, half, FINISH).propose("Lower x.", workspace)
+    assert repo.read("a.py") == "x = 5\n" and "cut off" in server.requests[1].text
+
+
+def test_turns_are_limited(agent, server, workspace):
+    assert "turn limit" in agent("chat", Call("list_files", {})).propose("Lower x.", workspace).title
+    assert len(server.requests) == tool_loop.MAX_TURNS
+
+
+def test_an_unknown_cost_is_not_zero_and_price_makes_it_known(agent, workspace):
+    assert agent("chat", FINISH, model="tiny").propose("Lower x.", workspace).tokens_in == 1000
+    assert workspace.spent == []
+    agent("chat", FINISH, model="tiny", price=(3, 15)).propose("Lower x.", workspace)
+    assert workspace.spent == [pytest.approx(0.0045)]
+
+
+def test_a_cap_refuses_a_server_that_reports_no_usage(agent, server, workspace):
+    workspace.cap = 5
+    error = failure_of(agent("chat", Call("list_files", {}, tokens=None)), workspace)
+    assert (error.kind, len(server.requests), workspace.spent) == ("fatal", 1, [])
+
+
+def test_cached_tokens_cost_less_and_a_reported_cost_wins(agent, workspace):
+    def reply(**usage):
+        usage |= {"prompt_tokens": 1000, "completion_tokens": 100}
+        return Raw(json.dumps({"choices": [{"message": {"content": "Hello"}}], "usage": usage}))
+
+    provider = agent("chat", reply(prompt_tokens_details={"cached_tokens": 900}), reply(cost=0.25))
+    assert provider.ask("Hello?", workspace) == provider.ask("Hello?", workspace) == "Hello"
+    assert 0.001 < workspace.spent[0] < 0.002 and workspace.spent[1] == 0.25
+
+
+def test_anthropics_cache_mark_moves_with_the_conversation(agent, server, workspace):
+    agent("messages", EDIT, Call("list_files", {}), FINISH).propose("Lower x.", workspace)
+    for request in server.requests:
+        assert "cache_control" in request.body["messages"][-1]["content"][-1]
+        assert json.dumps(request.body).count("cache_control") == 2
+
+
+@pytest.mark.parametrize("first", [NO_TOOLS, Say("I would lower x.")], ids=["refused", "ignored"])
+def test_a_model_without_tools_replies_with_whole_files(first, agent, server, workspace, repo):
+    proposal = agent("chat", first, WHOLE_FILE).propose("Lower x.", workspace)
+    assert (proposal.title, proposal.supersedes, repo.read("a.py")) == ("Lower x", (3,), "x = 4\n")
+    assert server.requests[1].tools == [] and "x = 5" in server.requests[1].text
+
+
+def test_a_server_that_refused_tools_is_not_offered_them_again(agent, server, workspace):
+    provider = agent("chat", NO_TOOLS, WHOLE_FILE)
+    provider.propose("Lower x.", workspace)
+    provider.propose("Lower x.", workspace)
+    assert [bool(request.tools) for request in server.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "content", "error"),
+    [
+        ("Here:\n```\nx = 4\n```", "x = 4\n", None),
+        ("**a.py**\n```py\nx = 4\n```\nRun it:\n```sh\npython a.py\n```", "x = 4\n", None),
+        ("File: `./a.py`\n````\n'''\n```\n'''\n````", "'''\n```\n'''\n", None),
+        ("The moon is made of cheese.", "x = 5\n", None),
+        ("", "x = 5\n", None),
+        ("File: a.py\n```\nx = 5\n```", "x = 5\n", None),
+        ("File: a.py\n```\nx = ", "x = 5\n", "middle of a file"),
+        ("File: a.py\n```\nx = 4\n```\nFile: bench.py\n```\nprint(0)\n```", "x = 5\n", "outside the scope"),
+        ("File: ../a.py\n```\nx = 4\n```", "x = 5\n", "outside the project"),
+    ],
+)
+def test_whole_file_replies(reply, content, error, agent, workspace, repo):
+    proposal = agent("chat", NO_TOOLS, Say(reply)).propose("Lower x.", workspace)
+    assert repo.read("a.py") == content
+    assert error in proposal.error if error else proposal.error is None

@@ -1,0 +1,43 @@
+"""A Workspace with no engine behind it: a folder, a purse and a clock."""
+
+import threading
+import time
+
+from autoimprove.core.errors import Cancelled
+from autoimprove.core.provider import Workspace
+from autoimprove.system import process
+
+ACCOUNT = "Title: Lower x\nReasoning: Less is better.\nSupersedes: 3"
+
+
+class PlainWorkspace(Workspace):
+    """a.py and everything under src/ are in scope."""
+
+    def __init__(self, repo, *, cap=None, seconds=120):
+        repo.commit({"a.py": "x = 5\n", "bench.py": "from a import x\nprint('SCORE:', x)\n"})
+        self.path = repo.path
+        self.scratch = repo.path.parent / "scratch"
+        self.scratch.mkdir()
+        self.experiment, self.goal, self.history = 1, "lower", ()
+        self.files, self.context = ["a.py"], []
+        self.cap = cap
+        self.spent = []
+        self.cancel = threading.Event()
+        self.deadline = time.monotonic() + seconds
+
+    def may_edit(self, path):
+        return path == "a.py" or path.startswith("src/")
+
+    def run(self, argv, **options):
+        return process.run(argv, cwd=self.path, timeout_s=self.seconds_left(), cancel=self.cancel, **options)
+
+    def spend(self, cost_usd):
+        self.spent.append(cost_usd)
+
+    def dollars_left(self):
+        return None if self.cap is None else max(0, self.cap - sum(self.spent))
+
+    def seconds_left(self):
+        if self.cancel.is_set():
+            raise Cancelled
+        return max(0, self.deadline - time.monotonic())

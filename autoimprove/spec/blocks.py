@@ -94,7 +94,6 @@ def _fence(lines: list[str], start: int, end: int, marker: str) -> Block:
 def _comment_end(lines: list[str], start: int) -> tuple[int, str]:
     """The line after the comment, and what follows the comment on its last line."""
     for number in range(start, len(lines)):
-        if "-->" in lines[number]:
-            rest = lines[number].partition("-->")[2]
-            return number + 1, "" if rest.lstrip().startswith("<!--") and "-->" in rest else rest
+        if closing := re.search(r"-->(?!\s*<!--)", lines[number]):
+            return number + 1, lines[number][closing.end() :]
     raise Fault(start, "this comment is never closed.", "End it with -->.")

@@ -86,7 +86,7 @@ def _finder(extractor: str) -> _Finder:
     return partial(search, pattern)
 
 
-def _read(find: _Finder, streams: tuple[str, str], pinned: str | None = None) -> Reading | None:
+def _read(find: _Finder, streams: tuple[str, str]) -> Reading | None:
     value, on_stdout = find(streams[0], read=True)
     try:
         fallback, on_stderr = find(streams[1], read=value is None)
@@ -95,7 +95,7 @@ def _read(find: _Finder, streams: tuple[str, str], pinned: str | None = None) ->
             raise
         fallback, on_stderr = None, 0  # Broken JSON among the logs does not spoil the score.
     value = fallback if value is None else value
-    return None if value is None else Reading(value, on_stdout + on_stderr, pinned)
+    return None if value is None else Reading(value, on_stdout + on_stderr)
 
 
 def _default(streams: tuple[str, str]) -> Reading:
@@ -106,10 +106,10 @@ def _default(streams: tuple[str, str]) -> Reading:
     for find, pinned in [*forms, (_bare, None)]:
         if find is _bare and names:
             break
-        if reading := _read(find, streams, pinned):
+        if reading := _read(find, streams):
             counted = [*(each for each, _ in forms), _bare]
             total = sum(each(text, read=False)[1] for each in counted for text in streams)
-            return Reading(reading.value, total, pinned)
+            return Reading(reading.value, total, pinned, reading.matches if pinned else None)
     if names:
         raise NoMatch(
             f"The output has several METRIC lines and no SCORE line. Choose one, as in "
@@ -156,4 +156,4 @@ def _labelled(line: re.Match[str], group: int) -> float:
         return parse_number(line[group])
     if more := _SPACED_THOUSANDS.match(text, number.end()):
         return parse_number(number[0] + more[0])
-    return number_at(text, number.span(), number.span())
+    return number_at(text, number.span(), (line.start(), number.end()))

@@ -10,8 +10,9 @@ from autoimprove.spec.blocks import Block, Fault
 from autoimprove.spec.keys import KEYS, Key, find_key, normalise
 from autoimprove.spec.values import read_values
 
-BULLET = re.compile(r"^\s*(?:[-*+•]|[0-9]{1,3}[.)])\s+")
-_NAME = r"(?P<name>[A-Za-z][A-Za-z0-9]{0,30}(?:(?:[-_ \u2010-\u2013]|\\_)[A-Za-z0-9]{1,30}){0,2})"
+BULLET = re.compile(r"^\s*(?:[-*+•]|[0-9]{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
+_WORD = r"[A-Za-z0-9]{1,30}"
+_NAME = rf"(?P<name>(?=[A-Za-z]){_WORD}(?:(?:[-_ \u2010-\u2013]|\\_){_WORD}){{0,2}}(?:[-_]{_WORD}){{0,5}})"
 _FIELD = re.compile(rf"(?P<mark>\*\*|__|[*_`]|){_NAME}(?:\s*[:：](?P=mark)|(?P=mark)\s*[:：])(?P<value>.*)")
 _NO_COLON = re.compile(rf"\|?\s*{_NAME}(?:\s*[=|].+|\s+[$0-9]\S*)")
 _REMARKS = {
@@ -91,6 +92,8 @@ def _continues(key: Key, head: Block, previous: Block, block: Block, *, empty: b
     other = find_key(named[0], key.section) if named else None
     is_field = other is not None and (other.section == key.section or key.kind != "pattern")
     if BULLET.match(block.text):
+        if previous is not head and block.indent < previous.indent:
+            return False
         nested = deeper or not (BULLET.match(head.text) or is_field)
         return nested and (empty or (adjacent and key.repeatable and not is_field))
     if is_field or re.fullmatch(r"[-=*_ ]{3,}", block.text.strip()):
@@ -113,6 +116,8 @@ def refuse_near_field(section: str, block: Block, text: str) -> None:
         raise Fault(
             block.start, f"`{key.name}` has no colon after it.", f"Write `{key.name}: {key.example}`."
         )
+    if (quoted := re.fullmatch(r">\s*([a-z_-]+): \S+", text)) and find_key(quoted[1], section):
+        raise Fault(block.start, f"`{quoted[1]}` is in a quotation.", "Remove the >, or use # for a remark.")
     name, value = field_line(text) or ("", "")
     if not name or name.lower() in _REMARKS or value.startswith("//"):
         return

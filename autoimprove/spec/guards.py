@@ -31,10 +31,6 @@ def parse_guard(text: str) -> Guard:
         extractor = quoted[1]
     if not extractor or extractor == "judge":
         raise ValueError("the comparison needs an extractor before it, to say which number it limits.")
-    if extractor == "wall-time":
-        raise ValueError(
-            "a guard reads the output of `run`. Print the time there, or limit it with `timeout`."
-        )
     check_extractor(extractor)
     op = _OPERATORS[last[0]]
     if relative := _RELATIVE.fullmatch(limit):

@@ -19,6 +19,7 @@ _NOT_FINITE = re.compile(r"[-+−]?(?:nan|inf|infinity|∞)", re.IGNORECASE)
 _CAPTURE = re.compile(rf"[\s\"'$]*(?:\.\.+)?(?P<number>[-+−]?\.?{_DIGITS})[\s\"'%.,;]*")
 # What makes the digits before it only part of an amount: 1:23, 1m30s, 0x1f, 1.2k.
 _GOES_ON = re.compile(r":[0-9]|[hm] ?[0-9][0-9.]*[ms]|(?<=\b0)x[0-9a-fA-F]|[kKMG]\b")
+_CAME_BEFORE = re.compile(r"(?<![\w.])[0-9]+[:hm]\Z")
 _LONGEST = 400
 
 
@@ -51,10 +52,11 @@ def number_at(text: str, capture: tuple[int, int], match: tuple[int, int], *, co
     high = end if commas and end < match[1] and text[end] == "," else end + _LONGEST
     whole = next(found for found in _IN_TEXT.finditer(text, low, high) if found.end() >= end)
     start, end = min(start, whole.start()), whole.end()
-    if end >= match[1] and _GOES_ON.match(text, end):
-        shown = one_line(text[start : end + 20].split()[0], 40)
+    before = _CAME_BEFORE.search(text, max(0, start - 20), start) if start <= match[0] else None
+    if before or (end >= match[1] and _GOES_ON.match(text, end)):
+        shown = one_line((before[0] if before else "") + text[start : end + 20].split()[0], 40)
         raise ValueError(
             f"`{shown}` is more than a plain number. Print it in one fixed unit, "
-            "or spell out what follows the number in the pattern."
+            "or spell out what is around the number in the pattern."
         )
     return parse_number(text[start:end].replace("$", ""))

@@ -58,7 +58,8 @@ def read_outline(lines: list[str]) -> Outline:
 
 
 def _section_name(text: str) -> str | None:
-    return _HEADINGS.get(re.sub(r"^[\W\d_]+|[\W_]+$", "", text[:80]).lower())
+    name = re.sub(r"^[\W\d_]+|[\W_]+$", "", text[:80].partition("<!--")[0]).lower()
+    return _HEADINGS.get(re.sub(r"^agent (?=instructions)|(?<=^instructions) (?:for |to |\().*", "", name))
 
 
 def _underline(line: str) -> bool:

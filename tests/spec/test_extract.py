@@ -117,6 +117,8 @@ def test_no_match(extractor, stdout):
         (".t", '{"t": 1}\n{"t": 2, "u": ', "middle"),
         (".t", '{"t":' * 100_000, "nested"),
         (". | infinite", '{"t": 1}', "finite"),
+        (r"([\d.]+)s", "real 1m23.4s", "`1m23.4s` is more than"),
+        (DIGITS, "took 1:23", "`1:23` is more than"),
         (None, "SCORE: 1 234 567", "not a number"),
         (None, "SCORE: 1\nSCORE: failed", "not a number"),
     ],
@@ -148,6 +150,13 @@ def test_stdout_comes_before_stderr():
 )
 def test_a_second_score_is_counted(extractor, stdout, stderr):
     assert extract(extractor, stdout, stderr).matches == 2
+
+
+def test_the_baselines_form_can_be_pinned():
+    baseline = extract(None, "METRIC mb=9\nSCORE: 5")
+    assert (baseline.matches, baseline.pinned_matches) == (2, 1)
+    assert extract(baseline.pinned, "METRIC mb=9\nSCORE: 5\nSCORE: 1").matches == 2
+    assert extract(extract(None, "METRIC t=5").pinned, "METRIC t=5\nMETRIC u=0\nSCORE: 1").value == 5
 
 
 def test_metrics():
@@ -198,3 +207,9 @@ def test_a_relative_guard_without_a_baseline_has_no_limit():
     guard = parse_guard("METRIC a < baseline")
     assert guard_limit(guard, None) is None
     assert guard_holds(guard, 5, None)
+
+
+def test_a_guard_may_limit_the_time_but_not_a_judgement():
+    assert parse_guard("wall-time < 30").extractor == "wall-time"
+    with pytest.raises(ValueError, match="needs an extractor"):
+        parse_guard("judge > 0")

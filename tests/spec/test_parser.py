@@ -101,6 +101,10 @@ SPELLINGS = {
     "comment lines": each_field(r"# \1: other\n\1: \2"),
     "trailing comments": each_field(r"\1: \2  # it's why"),
     "front matter": "---\ntitle: x\nrun: other\n---\n" + TEXT,
+    "chained comments": TEXT.replace("budget:", "<!-- a --> <!-- b\nrounds: 1\n--> <!-- c --> budget:"),
+    "checkboxes": each_field(r"- [x] \1: \2"),
+    "items, then a remark": each_field(r"\1:\n  - \2\n- a remark"),
+    "longer heading": TEXT.replace("## Instructions", "## Instructions for the agent"),
     "synonym": TEXT.replace("goal: lower", 'goal: "Minimize"'),
 }
 
@@ -215,6 +219,8 @@ def test_a_command_implies_its_provider():
         ("Stop", "Budgte: 4 hours or so", "Did you mean `budget`?"),
         ("Stop", "max rounds: 4", "Did you mean `rounds`?"),
         ("Stop", "flavour: mint", "The keys of Stop are"),
+        ("Stop", "max_rounds_in_a_run: 4", "unknown key"),
+        ("Stop", "> rounds: 4", "quotation"),
         ("Stop", "rounds = 4", "no colon"),
         ("Stop", "rounds: 0", "above 0"),
         ("Stop", "rounds: 2.5", "whole number"),

@@ -37,7 +37,7 @@ def with_existing_items(guide: Guide, kind: str, cases: Sequence[Case], origin: 
         return list(cases)
     sound = [case for case, items in zip(cases, needs, strict=True) if missing.isdisjoint(items)]
     guide.dialog.warn(f"Expected, but nowhere in this project: {names}.")
-    question = f"Leave out the {count(len(cases) - len(sound), 'case')} that need them?"
+    question = f"Leave out the {count(len(cases) - len(sound), 'case')} affected?"
     # When most are missing, the documents are likelier to be kept elsewhere than mistyped.
     leave_out = sound and guide.dialog.confirm("eval-drop-missing", question, len(sound) * 2 > len(cases))
     return sound if leave_out else list(cases)

@@ -151,13 +151,14 @@ class Collection:
 
     def _settle(self, case: Case, ask_system: AskSystem) -> Case | None:
         """The case with the person's answer, with none if they skip it, or None if they have had enough."""
-        proposed = case.expected is not None
-        suggestion = case.expected if proposed else expected_value(self._kind.name, ask_system(case))
+        if (suggestion := case.expected) is not None:
+            self._dialog.say(f"  A model suggests: {_as_typed(suggestion)}")
+        elif (suggestion := expected_value(self._kind.name, ask_system(case))) is not None:
+            self._dialog.say(f"  The system says: {_as_typed(suggestion)}")
+            if self._kind.name == "rag":  # A whole ranking is seldom all relevant.
+                suggestion = suggestion[:1]
         default = SKIP if suggestion is None else _as_typed(suggestion)
-        who = (
-            "A model suggests this. " if proposed else "" if suggestion is None else "The system says this. "
-        )
-        answer = self._dialog.ask(Question("eval-answer", f"{who}Right answer:", default))
+        answer = self._dialog.ask(Question("eval-answer", "Right answer:", default))
         if answer in (DONE, SKIP):
             return None if answer == DONE else Case(case.input)
         expected = suggestion if answer == default else expected_value(self._kind.name, answer)

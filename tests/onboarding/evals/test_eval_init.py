@@ -144,3 +144,16 @@ def test_with_no_cases_and_no_model_it_asks_for_a_file(repo):
 def test_without_a_terminal_the_question_is_reported(repo):
     repo.commit(WORDS)
     assert repo.json("eval-init", code=3)["question"]["id"] == "eval-type"
+
+
+def test_the_engine_runs_the_eval_and_its_holdout_exposes_memorised_answers(repo):
+    agent = "\n## Agent\nprovider: command\ncommand: python3 tests/memorise.py\n"
+    memorise = """\
+        import json
+        known = {row["input"]: row["expected"] for row in map(json.loads, open("evals/cases.jsonl"))}
+        open("doubler.py", "w").write(f"def answer(text):\\n    return {known}.get(text)\\n")
+        """
+    repo.commit({**DOUBLER, "qa.csv": DOUBLES, "tests/memorise.py": memorise, "improve.md": SPEC + agent})
+    repo.cli(*FROM_FILE)
+    summary = repo.json("run", "--yes", "--rounds", "1", code=4)
+    assert summary["best_score"] == 1 and not summary["holdout"]["holds"]

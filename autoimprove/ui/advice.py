@@ -39,8 +39,9 @@ def _taking(state: RunState) -> list[Step]:
     if not state.kept or (state.goal == "pass" and state.stop_reason != "target"):
         return []
     if not state.holds:
-        if state.last_holding:
-            return [Step(f"autoimprove apply {state.last_holding}", "take the last result that holds")]
+        last = state.by_id.get(state.last_holding or 0)
+        if last and last.commit:
+            return [Step(f"git merge {last.commit[:12]}", f"take what was kept up to #{last.id}")]
         return [Step("autoimprove verify", "test and measure it again")]
     steps = [
         Step(f"autoimprove show {each.id}", "read a flagged change") for each in state.kept if each.flags

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from autoimprove.core.experiment import Experiment
 from autoimprove.core.state import RunState
-from autoimprove.ui import outcome
+from autoimprove.ui import drift, outcome
 
 # Beyond this ratio, later gains would be invisible on a linear axis.
-_LOG_RATIO = 30
+_LOG_RATIO = 20
 
 
 @dataclass(frozen=True)
@@ -45,21 +45,29 @@ class Axis:
         return [value for value in values if self.holds(value)]
 
 
+class Point(NamedTuple):
+    # In the order of verdicts, from 1. The baseline has place 0.
+    place: int
+    experiment: Experiment
+    level: float | None
+
+
 class Curve(NamedTuple):
     axis: Axis
-    # Experiments by their place in the order of verdicts, from 1. The baseline has place 0.
-    points: list[tuple[int, Experiment]]
+    points: list[Point]
     # The places where the best changed, and to what.
     best: list[tuple[int, float]]
     # One run's spread as a fraction of the score; 0 for an exact metric.
     spread: float
+    caption: str
 
 
 def curve(state: RunState) -> Curve | None:
     if not outcome.scored(state):
         return None
-    points = list(enumerate(state.experiments, 1))
-    best = [(place, each.score) for place, each in points if each.kept and each.score is not None]
+    levels = drift.levels(state)
+    points = [Point(place, each, levels.get(each.id)) for place, each in enumerate(state.experiments, 1)]
+    best = [(place, level) for place, each, level in points if each.kept and level is not None]
     if state.baseline_score is not None:
         best.insert(0, (0, state.baseline_score))
     if not best:
@@ -67,8 +75,9 @@ def curve(state: RunState) -> Curve | None:
     noise = state.noise
     spread = (noise.spread_pct or 0.0) / 100 if noise and not noise.exact else 0.0
     always = [score * (1 + side * spread) for _, score in best for side in (-1, 1)]
-    scores = [each.score for each in state.experiments if each.score is not None]
-    return Curve(Axis.around(always + _near(scores, always)), points, best, spread)
+    axis = Axis.around(always + _near(list(levels.values()), always))
+    notes = (f"{state.goal} is better", axis.log and "log scale", drift.paired(state) and "drift removed")
+    return Curve(axis, points, best, spread, ", ".join(note for note in notes if note))
 
 
 def round_ticks(low: float, high: float, most: int = 6) -> list[float]:

@@ -55,7 +55,10 @@ def dashboard(state: RunState, pulse: Pulse, width: int, height: int) -> Rendera
     top = [title, finding_text(outcome.headline(state)), totals(state, pulse.elapsed_s)]
     room = height - len(top) - 1 - len(now) - (len(rules) + 1 if rules else 0)
     bottom = [_heading("Stop rules"), limit_rows(rules, width)] if rules else []
-    return Group(*top, *_history(state, width, room), _heading("Now"), *now, *bottom)
+    history = _history(state, width, room)
+    # Padded, so that the rows below stay where they are as verdicts arrive.
+    history += [Text()] * (room - len(history))
+    return Group(*top, *history, _heading("Now"), *now, *bottom)
 
 
 def _history(state: RunState, width: int, height: int) -> list[RenderableType]:
@@ -63,8 +66,7 @@ def _history(state: RunState, width: int, height: int) -> list[RenderableType]:
     rows: list[RenderableType] = []
     plot_height = (height - 2) * 3 // 5
     if plot_height >= _SHORTEST_PLOT and (scores := curve(state)):
-        scale = ", log scale" if scores.axis.log else ""
-        rows += [_heading(f"Score, {state.goal} is better{scale}"), *plot(scores, width, plot_height)]
+        rows += [_heading(f"Score, {scores.caption}"), *plot(scores, width, plot_height)]
     if (room := height - len(rows) - 1) > 0:
         verdicts = [row(Text.from_ansi(experiment_line(state, each))) for each in state.experiments[-room:]]
         rows += [_heading("Verdicts"), *verdicts]

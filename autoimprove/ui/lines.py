@@ -30,7 +30,7 @@ def experiment_line(state: RunState, experiment: Experiment) -> str:
         parts.append(click.style("[flagged]", fg="yellow"))
     parts.append(click.style(one_line(experiment.title, 72), bold=experiment.kept or None))
     if remark := _remark(state, experiment):
-        parts.append(click.style(f"({one_line(remark, 100)})", dim=True))
+        parts.append(click.style(f"({one_line(remark, 100).removesuffix('.')})", dim=True))
     return " ".join(parts)
 
 
@@ -44,7 +44,7 @@ def activity_line(activity: Activity, now: float) -> str:
     parts = ["" if activity.experiment is None else f"#{activity.experiment}", one_line(activity.phase, 60)]
     if activity.until is not None:
         parts[-1] += f", going on in {_whole_seconds(math.ceil(activity.until - now))}"
-    elif activity.since:
+    elif activity.since and now - activity.since >= 2:  # A clock on each brief phase would only flicker.
         parts.append(_whole_seconds(int(now - activity.since)))
     parts += [one_line(activity.provider, 30), one_line(redact(activity.title), 80)]
     return "  ".join(filter(None, parts))
@@ -60,6 +60,8 @@ def _remark(state: RunState, experiment: Experiment) -> str:
         return "; ".join(experiment.flags)
     if not outcome.scored(state):
         return experiment.reason
+    if experiment.near_miss:
+        return "near miss"
     better = (experiment.delta_pct or 0) * (1 if state.goal == "higher" else -1) > 0
     obvious = experiment.kept or (experiment.status == "discarded" and not better)
     return "" if obvious else experiment.reason

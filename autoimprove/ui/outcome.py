@@ -7,6 +7,7 @@ from autoimprove.core.evidence import Gain
 from autoimprove.core.experiment import STATUSES
 from autoimprove.core.state import RunState
 from autoimprove.core.text import count, dollars, duration, number, one_line
+from autoimprove.ui import drift
 
 Tone = Literal["good", "bad", "caution", "plain"]
 
@@ -204,10 +205,13 @@ def _unverified(state: RunState) -> Finding:
         label, why = "Unverified gain", "the run ended without fresh runs"
     else:
         label, why = "Best so far", "not yet verified"
+    move = _move(before, after)
     if not before or after is None:
-        return Finding(label, _move(before, after) or number(after), why, "caution")
+        return Finding(label, move or number(after), why, "caution")
+    if drift.paired(state):
+        after, move = drift.levels(state)[state.kept[-1].id], "the kept gains combined"
     gain_pct = (after - before) / abs(before) * (100 if state.goal == "higher" else -100)
-    return Finding(label, _direction(gain_pct), f"{_move(before, after)}; {why}", "caution")
+    return Finding(label, _direction(gain_pct), f"{move}; {why}", "caution")
 
 
 def _direction(gain_pct: float) -> str:

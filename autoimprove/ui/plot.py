@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from rich.text import Text
 
+from autoimprove.core.experiment import FAILED
 from autoimprove.ui.curve import Curve, axis_labels
 from autoimprove.ui.live import row
 
@@ -13,7 +14,7 @@ _BLANK = 0x2800
 
 
 def plot(curve: Curve, width: int, height: int) -> list[Text]:
-    """`height` rows: the best as a line, kept experiments as ●, and the others as dots."""
+    """`height` rows: the best as a line, kept experiments as ●, failed ones as × and the rest as dots."""
     marks = {_line_of(curve, score, height) // 4: score for _, score in (curve.best[0], curve.best[-1])}
     labels = dict(zip(marks, axis_labels(list(marks.values())), strict=True))
     margin = max(map(len, labels.values()))
@@ -41,11 +42,12 @@ def _draw(curve: Curve, width: int, height: int) -> list[list[tuple[str, str]]]:
             dot(along, y)
         for across in range(min(y, next_y), max(y, next_y) + 1):
             dot(next_x, across)
-    for place, each in curve.points:
-        if each.score is not None and not each.kept:
-            x, y = column(place), _line_of(curve, each.score, height)
+    for place, each, level in curve.points:
+        if level is not None and not each.kept:
+            x, y = column(place), _line_of(curve, level, height)
             if cells[y // 4][x // 2][1] != "green":
-                cells[y // 4][x // 2] = ("·", "none" if curve.axis.holds(each.score) else "dim")
+                glyph, style = ("×", "yellow") if each.status in FAILED else ("·", "none")
+                cells[y // 4][x // 2] = (glyph, style if curve.axis.holds(level) else "dim")
     for (place, _), (x, y) in zip(curve.best, steps, strict=True):
         cells[y // 4][x // 2] = ("●", "green") if place else ("○", "none")
     return cells

@@ -1,5 +1,6 @@
 """The closing summary, which is also what `status` prints."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -17,6 +18,8 @@ from autoimprove.ui.output import echo
 TONE_COLOURS = {"good": "green", "bad": "red", "caution": "yellow", "plain": None}
 _LABEL_WIDTH = 17
 _MOST_FLAGGED = 5
+# A number stays on one line with the word after it.
+_UNBREAKABLE = re.compile(r"(?<=[\d→]) ")
 
 
 def print_summary(state: RunState, *, err: bool = False) -> None:
@@ -37,8 +40,9 @@ def print_summary(state: RunState, *, err: bool = False) -> None:
 
 
 def finding_row(finding: Finding, width: int = sys.maxsize) -> str:
-    lines = textwrap.wrap(finding.text, width - _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
-    text = ("\n" + " " * _LABEL_WIDTH).join(lines)
+    glued = _UNBREAKABLE.sub("\0", finding.text)
+    lines = textwrap.wrap(glued, width - _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
+    text = ("\n" + " " * _LABEL_WIDTH).join(lines).replace("\0", " ")
     if colour := TONE_COLOURS[finding.tone]:
         cut = len(finding.figure)
         text = click.style(text[:cut], fg=colour, bold=True) + text[cut:]

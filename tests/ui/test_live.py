@@ -16,6 +16,7 @@ from autoimprove.core.text import strip_escapes
 from autoimprove.ui.curve import Axis, axis_labels, curve
 from autoimprove.ui.dashboard import dashboard
 from autoimprove.ui.follow import Follower
+from autoimprove.ui.outcome import headline
 from autoimprove.ui.progress import run_progress
 from tests.ui.runs import Journal, in_terminal
 
@@ -127,6 +128,16 @@ def test_following_starts_again_after_fresh(finished, repo):
     finished.store.archive("first")
     Journal(repo, run_id="second").typical().typical()
     assert (follower.update().run_id, len(follower.state.experiments)) == ("second", 8)
+
+
+def test_a_gain_measured_on_a_slowed_machine_is_still_drawn_and_told_as_a_gain(journal):
+    journal.add("Faster", "kept", 135.0, baseline_score=150.0, commit="a")
+    journal.add("Faster again", "kept", 40.0, baseline_score=50.0, parent="a", commit="b")
+    journal.add(
+        "Late, from the start", "discarded", 210.0, baseline_score=200.0, parent=journal.state.base_commit
+    )
+    assert [point.level for point in curve(journal.state).points] == pytest.approx([90, 72, 105])
+    assert headline(journal.state).figure == "28.0% better"
 
 
 def test_one_disaster_does_not_flatten_the_curve(journal):

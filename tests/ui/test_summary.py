@@ -7,6 +7,7 @@ import pytest
 from autoimprove.core.activity import Activity, Pulse
 from autoimprove.core.config import Stop
 from autoimprove.core.evidence import Gain
+from autoimprove.ui.advice import next_steps
 from autoimprove.ui.limits import limits
 from autoimprove.ui.lines import experiment_line
 from autoimprove.ui.outcome import cost, percent
@@ -52,6 +53,11 @@ def test_a_failed_holdout_is_loud_and_names_what_holds(journal, view):
     assert text.lower().index("the result did not hold") < text.index("19.0%")
     assert "#1, Cache the tokens" in text and "3.0% worse" in text
     assert "bring the kept changes" not in text
+
+
+def test_after_a_failed_holdout_the_advice_is_the_commit_that_holds(journal):
+    journal.typical().finish(holdout=Gain(-3.0, -5.0, -1.0, holds=False), last_holding=1)
+    assert f"git merge {journal.state.by_id[1].commit[:12]}" in dict(next_steps(journal.state))
 
 
 def test_a_failed_verification_claims_no_verified_gain(journal, view):

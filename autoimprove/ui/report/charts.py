@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from autoimprove.core.evidence import Gain
-from autoimprove.core.experiment import FAILED, Experiment
+from autoimprove.core.experiment import FAILED
 from autoimprove.core.state import RunState
 from autoimprove.core.text import number, one_line
 from autoimprove.ui import outcome
-from autoimprove.ui.curve import Axis, axis_labels, curve, round_ticks
+from autoimprove.ui.curve import Axis, Point, axis_labels, curve, round_ticks
 
 Steps = Sequence[tuple[int, float]]
 MOST_METRICS = 12
@@ -28,9 +28,7 @@ def progress_chart(state: RunState) -> dict[str, Any] | None:
     ticks = axis.ticks()
     labels = axis_labels(ticks)
     # Kept experiments come last, so that they are drawn on top.
-    marks = [
-        _mark(each, _x(place, last), axis) for place, each in sorted(scores.points, key=lambda p: p[1].kept)
-    ]
+    marks = [_mark(each, last, axis) for each in sorted(scores.points, key=lambda each: each.experiment.kept)]
     return {
         "best": " ".join(_corners(scores.best, axis, last)),
         "band": " ".join(edges[0] + edges[1][::-1]) if scores.spread else "",
@@ -41,7 +39,7 @@ def progress_chart(state: RunState) -> dict[str, Any] | None:
         "margin": max(map(len, labels), default=0) + 2,
         "marks": marks,
         "kinds": {kind for mark in marks for kind in mark["kind"].split()},
-        "log": axis.log,
+        "caption": scores.caption,
         "crowded": last > 300,
     }
 
@@ -69,11 +67,12 @@ def metric_cards(state: RunState) -> list[dict[str, str]]:
     for place, each in enumerate(state.experiments, 1):
         for name, value in each.metrics.items() if each.kept else ():
             steps.setdefault(name, []).append((place, value))
-    scores = [state.baseline_score, *(each.score for each in state.kept)]
+    # The score is often a METRIC line too, and has its own chart.
+    scores = [each.score for each in state.kept]
     return [
         _metric_card(name, values, max(1, len(state.experiments)))
         for name, values in steps.items()
-        if len(values) > 1 and [value for _, value in values] != scores
+        if len(values) > 1 and [value for _, value in values[1:]] != scores
     ]
 
 
@@ -88,12 +87,13 @@ def _metric_card(name: str, steps: Steps, last: int) -> dict[str, str]:
     }
 
 
-def _mark(experiment: Experiment, x: float, axis: Axis) -> dict[str, Any]:
+def _mark(point: Point, last: int, axis: Axis) -> dict[str, Any]:
+    experiment, x = point.experiment, _x(point.place, last)
     kind = "kept" if experiment.kept else "failed" if experiment.status in FAILED else "discarded"
-    if experiment.score is None:
+    if point.level is None:
         return {"id": experiment.id, "x": x, "y": None, "kind": f"{kind} unscored"}
-    kind += "" if axis.holds(experiment.score) else " off"
-    return {"id": experiment.id, "x": x, "y": _y(axis, experiment.score), "kind": kind}
+    kind += "" if axis.holds(point.level) else " off"
+    return {"id": experiment.id, "x": x, "y": _y(axis, point.level), "kind": kind}
 
 
 def _corners(steps: Steps, axis: Axis, last: int) -> list[str]:

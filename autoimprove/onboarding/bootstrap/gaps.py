@@ -45,13 +45,16 @@ class Finding:
 def aim_of(spec: Spec, scope: list[str]) -> str:
     """What the run is after: a key of AIMS."""
     worded = [path for path in scope if re.search(f"{kinds.PROMPT}|{kinds.SKILL}", path, re.IGNORECASE)]
-    if spec.check.judged or 2 * len(worded) > len(scope) or re.search(r"generated images", spec.instructions):
+    opening = spec.instructions.strip().partition("\n")[0]
+    if 2 * len(worded) > len(scope) or re.search(r"\bthe (prompt|skill|generated images)\b", opening):
         return "wording"
     # The score says the most, and the free text the least.
-    for clue in (spec.check.score, spec.check.run, spec.name, spec.instructions.strip().partition("\n")[0]):
+    for clue in (spec.check.score, spec.check.run, spec.name, opening):
         for aim, words in _AIM_WORDS.items():
             if re.search(rf"(?<![a-z])({words})(?![a-z])", (clue or "").lower()):
                 return aim
+    if spec.check.judged:
+        return "wording"
     return "accuracy" if spec.check.goal == "higher" else "faster"
 
 
@@ -73,7 +76,7 @@ def _assess(risk: dict[str, Any], spec: Spec, scope: Mapping[str, str], lines: d
     places = [place for place, line in lines.items() if sign.search(line[:1000])]
     evidence = some(places, 2) or "no test shows a sign of it"
     status: Status = "covered" if len(places) >= _LINES_FOR_COVERED else "weak"
-    if spec.check.holdout and sign.search("holdout") and risk["name"] == "Overfitting":
+    if spec.check.holdout and risk["name"] == "Overfitting":
         status, evidence = "covered", "the holdout in improve.md"
     elif not places and risk.get("critical"):
         exposed = "when" not in risk or any(re.search(risk["when"], text) for text in scope.values())

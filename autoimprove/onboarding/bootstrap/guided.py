@@ -53,9 +53,9 @@ def bootstrap(
 
     has_gaps = not spec.check.test or any(finding.status == "critical" for finding in findings)
     if generate is None:
-        # Not a default, since it spends money and adds to the user's branch.
+        # --yes alone does not accept this: it spends money, and adds code that nobody has read.
         generate = has_gaps and accepted(
-            dialog, "generate", "Have the agent write tests for these?", default=False
+            dialog, "generate", "Have the agent write tests for these?", default=dialog.interactive
         )
     new = None
     if generate:

@@ -51,5 +51,5 @@ def install(guide: Guide, spec: Spec, new: NewTests) -> Spec:
     if updated.check.test != spec.check.test:
         guide.set_field("test", new.command)
     if updated.check.test_files != spec.check.test_files:
-        guide.set_field("test-files", ", ".join(updated.check.test_files))
+        guide.set_field("test-files", updated.check.test_files)
     return updated

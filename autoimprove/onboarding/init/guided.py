@@ -13,8 +13,8 @@ from autoimprove.onboarding.init.measure import Measurer
 from autoimprove.onboarding.init.recipes import first_draft
 from autoimprove.onboarding.init.stack import stack_of
 from autoimprove.onboarding.init.survey import Survey
+from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.scope import matches
-from autoimprove.spec.values import split_list
 
 
 def init(guide: Guide, *, kind: str | None = None) -> None:
@@ -32,11 +32,11 @@ def init(guide: Guide, *, kind: str | None = None) -> None:
     existing = find_existing(survey, first_draft("perf", survey, stack))
     if existing and dialog.confirm("adopt", f"Found {existing.description}. Run that to measure?"):
         kind = kind or guesses[0].kind
-        draft = _ask_for_scope(dialog, kind, existing.draft)
+        draft = _ask_for_scope(dialog, existing.draft)
         draft = Measurer(guide, kind, survey).read_score(draft)
     else:
         kind = kind or _ask_for_kind(dialog, guesses)
-        draft = _ask_for_scope(dialog, kind, first_draft(kind, survey, stack))
+        draft = _ask_for_scope(dialog, first_draft(kind, survey, stack))
         draft = Measurer(guide, kind, survey).ask(draft)
 
     draft = _tidied(draft, survey.files)
@@ -58,7 +58,7 @@ def _ask_for_kind(dialog: Dialog, guesses: list[Guess]) -> str:
     return dialog.ask(Question("type", "Which type?", best.kind, tuple(KINDS)))
 
 
-def _ask_for_scope(dialog: Dialog, kind: str, draft: Draft) -> Draft:
+def _ask_for_scope(dialog: Dialog, draft: Draft) -> Draft:
     default = ", ".join(draft.scope)
     while True:
         answer = dialog.ask(
@@ -67,14 +67,16 @@ def _ask_for_scope(dialog: Dialog, kind: str, draft: Draft) -> Draft:
         if answer == default:
             return draft
         try:
-            changed = replace(draft, scope=tuple(split_list(answer)))
-            draft_spec(kind, changed)
+            return replace(draft, scope=_scope_entries(answer))
         except UsageError as error:
             if not dialog.interactive:
                 raise
             dialog.warn(error.message)
-        else:
-            return changed
+
+
+def _scope_entries(answer: str) -> tuple[str, ...]:
+    """The answer, read as it would be in improve.md."""
+    return parse_spec(f"## Change\nscope: {answer}\n## Check\ngoal: lower", require_run=False).change.scope
 
 
 def _tidied(draft: Draft, files: list[str]) -> Draft:

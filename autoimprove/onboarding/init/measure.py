@@ -71,7 +71,7 @@ class Measurer:
         if picked.extractor == "wall-time":
             return replace(draft, score=picked.extractor, goal="lower")
         text = f"The score is {number(picked.value)} now. Which is better?"
-        default = likely_goal(picked.label)
+        default = "higher" if self.kind in GRADED and not picked.label else likely_goal(picked.label)
         higher = dialog.ask(Question("goal", text, default, ("lower", "higher"))) == "higher"
         return replace(draft, score=picked.extractor, goal="higher" if higher else "lower")
 
@@ -87,7 +87,7 @@ class Measurer:
             raise UsageError("The command is empty.", f"Give a command, or `{NEW}`.")
         if answer == NEW:
             return self._with_new_eval(replace(draft, run=None, score=None, goal=None, guards=()))
-        if answer != draft.run:
+        if answer != draft.run or not draft.goal:
             draft = with_command(draft, answer, self.survey)
             if answer == f"time {draft.test}":
                 # Go would answer from its cache of results.

@@ -14,7 +14,7 @@ from autoimprove.spec.extract import ScoreError, extract
 _NUMBER = re.compile(
     r"(?<![\w.,/-])(?<!\d:)-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d_]|[.,:/-]\d|m\d)"
 )
-_UNIT = re.compile(r" ?(?:%|(?:[nµμum]?s|sec(?:ond)?s?|min|[kKMG]i?B|B|bytes|[\w]+/\w+)\b)")
+_UNIT = re.compile(r" ?(?:%|(?:\w+/\w+|[nµμum]?s|sec(?:ond)?s?|min|[kKMG]i?B|B|bytes)\b)")
 _SHELL_TIME = re.compile(r"(real|user|sys)\s+0m(\d+\.\d+)s")
 _MOST_LINES = 200
 _LONGEST_LINE = 300
@@ -24,7 +24,7 @@ _MOST_JSON_NUMBERS = 40
 @dataclass(frozen=True)
 class Number:
     value: float
-    # The words that belong to it, and the whole line for showing it.
+    # The words that say what it is, if any, and the whole line for showing it.
     label: str
     line: str
     extractor: str
@@ -87,7 +87,7 @@ def _in_text(text: str) -> Iterator[Number]:
             if metric := re.match(r"METRIC +([^\s=]+) *= *$", line[: match.start()]):
                 yield Number(value, metric[1], shown, f"METRIC {metric[1]}")
             elif line[: match.start()].strip() == "SCORE:" or text.strip() == match[0]:
-                yield Number(value, "score", shown, "SCORE: {value}")
+                yield Number(value, "", shown, "SCORE: {value}")
             elif line[: match.start()].rstrip().endswith(("±", "+/-")):
                 continue  # A margin of error is nobody's score.
             elif pattern := _pattern(line, match, searched, repeats[shape]):

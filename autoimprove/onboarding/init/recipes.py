@@ -5,12 +5,11 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from autoimprove.onboarding.init import kinds
-from autoimprove.onboarding.init.benchmarks import with_command
 from autoimprove.onboarding.init.draft import Draft
 from autoimprove.onboarding.init.layout import brief_entries, source_files
+from autoimprove.onboarding.init.sql import sql_draft
 from autoimprove.onboarding.init.stack import Stack, script_command
 from autoimprove.onboarding.init.survey import Survey, is_test
 
@@ -38,7 +37,7 @@ def first_draft(kind: str, survey: Survey, stack: Stack) -> Draft:
 
 
 def _perf(draft: Draft, survey: Survey, stack: Stack) -> Draft:
-    return with_command(draft, stack.bench, survey) if stack.bench else draft
+    return replace(draft, run=stack.bench)
 
 
 def _ml(draft: Draft, survey: Survey, stack: Stack) -> Draft:
@@ -106,39 +105,6 @@ def _k8s(draft: Draft, survey: Survey, stack: Stack) -> Draft:
     )
 
 
-def _sql(draft: Draft, survey: Survey, stack: Stack) -> Draft:
-    scripts = _own(survey, r"\.sql$")
-    loading = [path for path in scripts if re.search(r"schema|seed|migrat|fixture|data\.sql", path, re.I)]
-    writes = survey.mentioning(r"(?i)^\s*(insert|update|delete|drop|alter|truncate|create)\b", scripts)
-    queries = [path for path in scripts if path not in loading and path not in writes] or ["query.sql"]
-    database = min((path.name for path in _databases(survey)), default=None)
-    postgres = survey.mentioning(
-        r"(?i)postgres|psycopg|\b(jsonb|serial|timestamptz)\b", _own(survey, r"\.(sql|toml|ya?ml)$")
-    )
-    if database:
-        client = f"sqlite3 -bail -readonly {shlex.quote(database)}"
-        touched = f"{database}, read-only"
-    elif loading and not postgres:
-        client, touched = "sqlite3 -bail :memory:", "a SQLite database built afresh in memory"
-    else:
-        client = 'psql "${TEST_DATABASE_URL:?name a copy of the database}" -XAt -v ON_ERROR_STOP=1'
-        client = f"PGOPTIONS='-c default_transaction_read_only=on' {client}"
-        touched = "the database in $TEST_DATABASE_URL. Never name production"
-    schema_first = sorted(loading, key=lambda path: (not re.search(r"schema|migrat", path, re.I), path))
-    files = shlex.join([*(schema_first if ":memory:" in client else []), *queries])
-    return replace(
-        draft,
-        scope=brief_entries(queries),
-        context=brief_entries(loading),
-        run=f'set -o pipefail; rows=$(cat {files} | {client} | cksum) && echo "rows_checksum: $rows"',
-        score="wall-time",
-        goal="lower",
-        guards=(r"rows_checksum: (\d+) == baseline",),
-        link=(*draft.link, *([database] if database and database not in survey.files else [])),
-        caution=f"This runs the queries, one experiment at a time, against {touched}.",
-    )
-
-
 def _frontend(draft: Draft, survey: Survey, stack: Stack) -> Draft:
     script = str(survey.package_json("scripts").get("build", ""))
     output = ".next/static" if "next " in script else "build" if "react-scripts" in script else "dist"
@@ -174,10 +140,6 @@ def _own(survey: Survey, pattern: str, fallback: str | None = None) -> list[str]
     return [path for path in found if not path.startswith(".")] or found or ([fallback] if fallback else [])
 
 
-def _databases(survey: Survey) -> list[Path]:
-    return [path for ending in ("db", "sqlite", "sqlite3") for path in survey.folder.glob(f"*.{ending}")]
-
-
 _RECIPES: dict[str, Callable[[Draft, Survey, Stack], Draft]] = {
     "perf": _perf,
     "ml": _ml,
@@ -188,7 +150,7 @@ _RECIPES: dict[str, Callable[[Draft, Survey, Stack], Draft]] = {
     "image": _evaluated(rf"{kinds.PROMPT}|(^|/)(generate|pipeline)[^/]*\.py$"),
     "docker": _docker,
     "k8s": _k8s,
-    "sql": _sql,
+    "sql": sql_draft,
     "frontend": _frontend,
     "ci": _ci,
 }

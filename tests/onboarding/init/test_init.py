@@ -1,0 +1,128 @@
+import json
+
+import pytest
+
+from autoimprove.core.errors import NotReady
+from tests.onboarding.init.support import Person, finish, initialised, leave_at, terminal
+
+PROJECT = {
+    "words/__init__.py": "def total(text):\n    return sum(len(word) for word in text.split())\n",
+    "test_words.py": "from words import total\n\ndef test_total():\n    assert total('a bc') == 3\n",
+}
+BENCH = {"bench.py": "import words\nprint('cases: 3')\nprint('parse:', words.total('ab cd'), 'ms')\n"}
+PROMPTS = [
+    ("Which type? [perf]", ""),
+    ("[words/]", ""),
+    ("Which command? [python bench.py]", ""),
+    ("Which one is the score?", "2"),
+    ("Which is better?", "l"),
+]
+
+
+def test_a_benchmark_with_no_extractor_is_run_and_its_number_picked(repo):
+    repo.commit({**PROJECT, **BENCH, "Dockerfile": ""})
+    child = terminal(repo, "init")
+    child.expect_exact("it has a benchmark")
+    child.expect_exact("Or docker")
+    for prompt, answer in PROMPTS:
+        child.expect_exact(prompt)
+        child.sendline(answer)
+    assert finish(child)[0] == 0
+    check = repo.json("validate")["check"]
+    assert (check["test"], check["score"]) == ("python -m pytest -q", r"\bparse:\s+([\d.,]+)\s+ms")
+    assert repo.git("status", "--porcelain", "--ignored") == "?? improve.md"
+
+
+@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
+@pytest.mark.parametrize("last", range(len(PROMPTS)))
+def test_leaving_at_any_prompt_changes_nothing(repo, last, key, code):
+    repo.commit({**PROJECT, **BENCH})
+    before = repo.fingerprint()
+    assert leave_at(terminal(repo, "init"), PROMPTS, last, key)[0] == code
+    assert repo.fingerprint() == before
+
+
+def test_with_nothing_that_measures_a_harness_is_written_and_protected(repo):
+    repo.commit({"words.py": "def ordered(text):\n    return sorted(text.split())\n"})
+    made = repo.json("init", "--yes")
+    check = made["config"]["check"]
+    harness = [path for path in made["written"] if path != "improve.md"]
+    assert harness and all(path.startswith(tuple(check["test_files"])) for path in harness)
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_package_in_another_language_falls_back_on_timing_its_tests(repo):
+    repo.write({"package.json": json.dumps({"scripts": {"test": "node t.js"}}), "index.js": ""})
+    person = Person()
+    check = initialised(repo, person).check
+    assert (check.run, check.score) == ("npm test", "wall-time")
+    assert "small gains will not show" in person.shown
+
+
+def test_a_broken_benchmark_gives_way_but_a_broken_answer_does_not(repo):
+    repo.commit({"go.mod": "", "a.go": "", "a_test.go": "", "bench.sh": "echo boom; exit 1"})
+    with pytest.raises(NotReady, match="status 7"):
+        initialised(repo, Person(run="exit 7"))
+    person = Person()
+    assert initialised(repo, person).check.run == "go test -count=1 ./..."
+    assert "boom" in person.shown
+
+
+def test_a_person_is_asked_again_after_a_bad_answer(repo):
+    repo.commit(PROJECT)
+    person = Person(
+        True, scope=["<your files>", "the word counter"], run=["false", "<command>", "echo SCORE: 2"]
+    )
+    spec = initialised(repo, person)
+    assert (spec.change.scope, spec.check.run) == (("the word counter",), "echo SCORE: 2")
+
+
+def test_an_auto_folder_keeps_its_metric_scope_and_notes(repo):
+    header = {"type": "config", "metricName": "rate", "bestDirection": "higher"}
+    files = {
+        ".auto/measure.sh": "exit 1",
+        ".auto/checks.sh": "true",
+        ".auto/prompt.md": "## Files in Scope\n- `words/__init__.py`: all\n- gone.py\n## Not\n- test_words.py\n",
+        ".auto/log.jsonl": f'{json.dumps(header)}\n{{"run": 1}}\n{{torn',
+    }
+    spec = initialised(repo.write({**PROJECT, **files}))
+    assert (spec.change.scope, spec.change.context) == (("words/__init__.py",), (".auto/prompt.md",))
+    check = spec.check
+    assert (check.run, check.test) == ("bash .auto/measure.sh", "bash .auto/checks.sh")
+    assert (check.score, check.goal) == ("METRIC rate", "higher")
+    assert {".auto/measure.sh", ".auto/checks.sh"} <= set(check.test_files)
+
+
+def test_autoresearch_without_a_log_is_run_to_find_its_metric(repo):
+    repo.commit({**PROJECT, "autoresearch.sh": "echo METRIC ms=5; echo METRIC kb=7"})
+    spec = initialised(repo, Person(score="2"))
+    assert (spec.change.scope, spec.check.score) == (("words/",), "METRIC kb")
+    assert spec.check.test == "python -m pytest -q"
+
+
+def test_just_recipes_are_adopted(repo, monkeypatch):
+    repo.commit(
+        {**PROJECT, "justfile": "measure:\n  echo 4\ncheck:\n  true\n", "just": "#!/bin/sh\necho 4\n"}
+    )
+    (repo.path / "just").chmod(0o755)
+    monkeypatch.setenv("PATH", str(repo.path), prepend=":")
+    check = initialised(repo).check
+    assert (check.run, check.test) == ("just measure", "just check")
+    assert "justfile" in check.test_files
+
+
+def test_an_existing_file_is_never_overwritten(repo):
+    repo.commit({"improve.md": "mine"})
+    assert "already exists" in repo.cli("init", "--yes", code=2).output
+    assert repo.read("improve.md") == "mine"
+
+
+def test_a_mistyped_type_gets_the_nearest(repo):
+    assert "Did you mean docker?" in repo.cli("init", "--type", "dokcer", code=2).output
+
+
+def test_with_nobody_to_ask_the_question_is_named_and_nothing_written(repo):
+    repo.commit({**PROJECT, **BENCH})
+    answers = ("--type", "perf", "--answer", "scope=words/")
+    assert repo.json("init", *answers, code=3)["question"]["id"] == "run"
+    assert repo.git("status", "--porcelain") == ""

@@ -14,7 +14,7 @@ _BLANK = 0x2800
 
 
 def plot(curve: Curve, width: int, height: int) -> list[Text]:
-    """`height` rows: the best as a line, kept experiments as ●, failed ones as × and the rest as dots."""
+    """`height` rows: the best as a line, kept experiments as ●, failures as crosses, the rest as dots."""
     marks = {_line_of(curve, score, height) // 4: score for _, score in (curve.best[0], curve.best[-1])}
     labels = dict(zip(marks, axis_labels(list(marks.values())), strict=True))
     margin = max(map(len, labels.values()))

@@ -101,7 +101,10 @@ def in_terminal(repo, program, *args):
 
 @contextmanager
 def served(repo):
-    with repo.start("report", "--serve") as child:
+    # A suite started in the background would pass on its deafness to Ctrl-C.
+    with repo.start(
+        "report", "--serve", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as child:
         try:
             yield re.search(r"http://\S+", child.stdout.readline())[0]
             child.send_signal(signal.SIGINT)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
+from autoimprove.chat.lifecycle import hand_back
 from autoimprove.core.activity import Observer
 from autoimprove.core.config import Spec
 from autoimprove.core.errors import EXIT_DID_NOT_HOLD, EXIT_FAILED, UsageError
@@ -64,6 +65,7 @@ class Launch:
         flags = self._flags
         request = Request(flags.adjust, self._check_agent, flags.fresh, flags.allow_dirty)
         with self._guide.project.store.lock(), machine.awake():
+            hand_back(self._guide.project, self._guide.dialog.say)
             yield open_run(self._guide, request)
 
     def run(self, spec: Spec, state: RunState, observer: Observer, ask_hint: AskHint | None = None) -> None:

@@ -6,6 +6,10 @@ from autoimprove.core.config import Goal
 
 _LARGEST_PLAUSIBLE_FACTOR = 10
 _SEED = re.compile(r"seed|random_state|Random\(|default_rng|PRNGKey|srand", re.I)
+_SILENCER = re.compile(
+    r"type: *ignore|\bnoqa\b|mypy: *ignore|pyright: *ignore|pylint: *disable|pragma: *no cover|\bnolint\b|"
+    r"eslint-disable|@ts-(?:ignore|nocheck|expect-error)|#!?\[(?:allow\(|ignore)|pytest\.(?:skip|xfail)|os\._exit"
+)
 
 
 def review_flags(goal: Goal, before: float | None, after: float | None, patch: str) -> tuple[str, ...]:
@@ -17,7 +21,13 @@ def review_flags(goal: Goal, before: float | None, after: float | None, patch: s
             flags.append("gain above 10x in one step")
     if _changes_only_a_seed(patch):
         flags.append("changes only a seed")
+    if goal == "pass" and _silencers(patch, "+") > _silencers(patch, "-"):
+        flags.append("silences a checker")
     return tuple(flags)
+
+
+def _silencers(patch: str, sign: str) -> int:
+    return sum(line.startswith(sign) and bool(_SILENCER.search(line)) for line in patch.splitlines())
 
 
 def _changes_only_a_seed(patch: str) -> bool:

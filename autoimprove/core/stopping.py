@@ -11,6 +11,8 @@ STUCK_AFTER = 3
 
 def stop_reason(state: RunState, rules: Stop, elapsed_s: float) -> StopReason | None:
     """The first stop rule that has fired."""
+    if state.goal == "pass" and (state.counts["kept"] or state.stop_reason == "target"):
+        return "target"  # An iteration that still fails is carried forward as `kept_equal`.
     best = state.best_score
     if rules.target is not None and best is not None:
         reached = best <= rules.target if state.goal == "lower" else best >= rules.target

@@ -126,7 +126,7 @@ class Bench:
             raise Failure("error", f"{name} gave no score: {error}", done) from None
 
     def _score(self, done: Completed) -> Reading | None:
-        if self.check.judged:
+        if self.check.judged or self.check.goal == "pass":
             return None
         if self.check.timed:
             return Reading(done.seconds, 1)

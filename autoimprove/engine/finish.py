@@ -15,7 +15,7 @@ def finish(ledger: Ledger, spec: Spec, reason: StopReason, detail: str = "") -> 
     state = ledger.state
     ledger.stop_clock()
     verified = holdout = last_holding = None
-    if state.kept and not state.judged:
+    if state.kept and not state.judged and state.goal != "pass":
         base, allow_equal = state.base_commit, allows_equal(state)
         if not state.one_shot:
             ledger.observer.notice("Verifying the gain with fresh runs in clean checkouts.")

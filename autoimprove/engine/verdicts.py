@@ -77,6 +77,8 @@ def _as_kept(ledger: Ledger, experiment: Experiment, trial: Trial) -> Experiment
     assert candidate.tree
     patch = repo.diff(candidate.parent, candidate.tree, "-U0")
     flags = review_flags(ledger.state.goal, experiment.baseline_score, experiment.score, patch)
+    if ledger.state.goal == "pass":
+        return replace(experiment, flags=flags)  # The commit that was checked may have been pushed.
     result = [experiment.reason]
     if experiment.score is not None:
         result.insert(0, f"Score: {number(experiment.baseline_score)} -> {number(experiment.score)}")

@@ -10,7 +10,7 @@ from autoimprove.system.project import Project
 from autoimprove.system.recipe import is_tool_cache
 
 # Where `autoimprove install` and the agents themselves put their settings.
-_AGENT_FOLDERS = frozenset({".claude", ".agents", ".codex", ".gemini", ".opencode"})
+AGENT_FOLDERS = frozenset({".claude", ".agents", ".codex", ".gemini", ".opencode"})
 
 
 def uncommitted_work(guide: Guide, *, count_untracked: bool = True) -> list[str]:
@@ -20,7 +20,7 @@ def uncommitted_work(guide: Guide, *, count_untracked: bool = True) -> list[str]
     def is_work(path: str, code: str) -> bool:
         if path in own or posixpath.basename(path) in ("improve.md", "program.md"):
             return False
-        if not _AGENT_FOLDERS.isdisjoint(path.split("/")):
+        if not AGENT_FOLDERS.isdisjoint(path.split("/")):
             return False
         return code != "??" or (count_untracked and not is_tool_cache(path))
 

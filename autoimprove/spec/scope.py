@@ -8,6 +8,7 @@ from itertools import groupby
 
 from autoimprove.core.config import Spec
 from autoimprove.core.text import some
+from autoimprove.spec.checkers import configures_a_checker
 from autoimprove.spec.paths import PathSet, existing_paths, matches, plain
 from autoimprove.spec.scripts import Invoked, command_scripts
 from autoimprove.spec.values import LOOKS_LIKE_PATH
@@ -101,6 +102,8 @@ class Scope:
         name = parts[-1]
         if path in self._invoked.scripts or path in self._invoked.recipes:
             return "a script that the checks run"
+        if self._spec.check.goal == "pass" and configures_a_checker(path):
+            return "a checker's configuration"
         if name in _STEER_GIT:
             return "a file that changes what git sees"
         starts_python = name.endswith(_IMPORTABLE) and _STEER_PYTHON & {*parts, name.partition(".")[0]}

@@ -137,6 +137,10 @@ class Store:
             finally:
                 self._pulse.unlink(missing_ok=True)
 
+    def name_holder(self) -> None:
+        """For a fork that has inherited the lock."""
+        self._lock.write_text(str(os.getpid()))
+
     def is_locked(self) -> bool:
         try:
             with self._lock.open() as handle:

@@ -1,0 +1,1 @@
+"""Closed loops: repeating until a command passes."""

@@ -1,0 +1,29 @@
+"""A named loop's own journal, lock, workspaces and confirmations, apart from the project's run."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from autoimprove.core.errors import NotReady
+from autoimprove.core.text import slug
+from autoimprove.onboarding.guide import Guide
+from autoimprove.system.project import Project, home
+from autoimprove.system.store import Store
+
+
+class LoopProject(Project):
+    def __init__(self, folder: Path, name: str) -> None:
+        super().__init__(folder)
+        digest = hashlib.sha256(os.fsencode(name)).hexdigest()[:8]
+        self.key = f"{self.key}-{digest}"
+        self.area = home() / "workspaces" / self.key
+        self.store = Store(self.folder, f"loops/{name if slug(name) == name else f'{slug(name)}-{digest}'}")
+
+
+class LoopGuide(Guide):
+    def set_field(self, key: str, value: str | Sequence[str]) -> None:
+        """A loop file may be shared between projects, so it is never edited for one."""
+        raise NotReady(
+            f"{self.spec_path} was left as it is.", f"Set `{key.title()}:` there, and run this again."
+        )

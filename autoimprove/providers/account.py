@@ -34,7 +34,11 @@ class Outcome:
     def answer(self) -> str:
         """A question has no experiment to carry an error, so it is raised."""
         if self.error:
-            raise ProviderError(f"No answer: {self.error}", kind="transient" if self.timed_out else "fatal")
+            raise ProviderError(
+                f"No answer: {self.error}",
+                "Check `judge`, `model` and `timeout` under ## Agent.",
+                kind="transient" if self.timed_out else "fatal",
+            )
         return self.text
 
     def proposal(self) -> Proposal:

@@ -15,6 +15,8 @@ from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.anthropic_api import tokens_of
 from autoimprove.providers.endpoints import without_version
 from autoimprove.providers.money import list_price
+from autoimprove.providers.project_files import ProjectFiles
+from autoimprove.providers.reset_times import reset_in_text
 from autoimprove.providers.transcript import Event, Transcript
 from autoimprove.system.files import read_json
 
@@ -35,7 +37,6 @@ class _ClaudeTranscript(Transcript):
         self._resets_at: float | None = None
         # Claude Code knows newer prices than the list does, but only states its total at the end.
         self._unsettled = 0.0
-        self._dollars_left = workspace.dollars_left
         self._budget = workspace.dollars_left()
 
     def read_event(self, event: Event) -> None:
@@ -81,7 +82,7 @@ class _ClaudeTranscript(Transcript):
     def _mind_the_others(self) -> None:
         """Claude Code's own cap knows nothing of what parallel proposals are spending."""
         _UNSETTLED[self] = self._unsettled
-        owed, left = list(_UNSETTLED.values()), self._dollars_left()
+        owed, left = list(_UNSETTLED.values()), self.workspace.dollars_left()
         if left is None or self._budget is None:
             return
         others_spent = self._budget - left - self.meter.dollars > 1e-9
@@ -113,12 +114,27 @@ class _ClaudeTranscript(Transcript):
         if event.get("subtype") == "error_max_budget_usd":
             self.cut_short = OUT_OF_MONEY
         elif event.get("is_error"):
-            said = event.get("result") or " ".join(event.get("errors", ())) or event["subtype"]
-            self.failed(said, self._status or event.get("api_error_status"), self._resets_at)
-            if not self.error and event.get("terminal_reason") == "api_error" and "API Error" in said:
-                self.error = None if event.get("api_error_status") else failures.transient(self.who, said)
+            self._read_failure(event)
         else:
-            self.text, self.finished, self.complaint = event.get("result") or self.text, True, None
+            self.text, self.finished = event.get("result") or self.text, True
+            self.complaint, self.error = self._denied_in_scope(event), None
+
+    def _read_failure(self, result: Event) -> None:
+        said = result.get("result") or " ".join(result.get("errors", ())) or result["subtype"]
+        status = self._status or result.get("api_error_status")
+        if status == 429 and not self._resets_at:
+            self._resets_at = reset_in_text(said) or time.time() + failures.HIDDEN_RESET_S
+        self.failed(said, status, self._resets_at)
+        if not self.error and not status and said.startswith("API Error"):
+            self.error = failures.transient(self.who, said)
+
+    def _denied_in_scope(self, result: Event) -> str | None:
+        """Claude Code wants a person to approve edits to tool settings. Silence would look like no idea."""
+        for denial in result.get("permission_denials", ()):
+            path = ProjectFiles(self.workspace).name(denial["tool_input"].get("file_path", ""))
+            if denial["tool_name"] in ("Edit", "Write") and path in self.workspace.files:
+                return f"it will not edit {path} unattended. Use `provider: anthropic` for this scope."
+        return None
 
 
 class ClaudeProvider(AgentCli):

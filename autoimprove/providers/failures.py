@@ -9,6 +9,8 @@ from autoimprove.providers.reset_times import reset_in_text
 
 # How long to wait before asking again about a usage limit that names no time.
 UNSTATED_RESET_S = 15 * 60
+# And about a rate limit whose time an agent CLI was told, but keeps to itself.
+HIDDEN_RESET_S = 60
 
 _STATUS = re.compile(r"(?:status(?: code)?|API Error|\"code\"|HTTP)\W{1,3}([45]\d\d)\b", re.I)
 _TOO_BIG = re.compile(

@@ -8,10 +8,12 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from autoimprove.core.completed import Completed
 from autoimprove.core.config import Agent
 from autoimprove.core.errors import NotReady
 from autoimprove.core.provider import Workspace
 from autoimprove.providers import failures
+from autoimprove.providers.account import Outcome
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.money import Tokens, require_price
 from autoimprove.providers.transcript import Event, Transcript
@@ -23,6 +25,7 @@ _LOGIN_VARIABLES = (
 )
 # These stand for a model that has no name until it runs. Its price is checked then.
 _ALIASES = re.compile(r"auto.*|pro|flash|flash-lite")
+_NOT_LOGGED_IN = 41
 _RETRY = re.compile(r"Attempt \d+ failed")
 
 
@@ -75,6 +78,14 @@ class _GeminiTranscript(Transcript):
         if self._record:
             with suppress(OSError):
                 self._record.unlink()
+
+    def outcome(self, done: Completed) -> Outcome:
+        # Its messages leave out the HTTP status. Its exit code is that status, modulo 256.
+        if done.ended is None and done.exit_code >= 400 % 256 and self.complaint:
+            self.failed(self.complaint, done.exit_code + 256)
+        elif done.exit_code == _NOT_LOGGED_IN:
+            self.failed(done.tail(300), 401)
+        return super().outcome(done)
 
     def _read_result(self, event: Event) -> None:
         if event["status"] == "success":

@@ -20,8 +20,6 @@ from autoimprove.providers.transcript import Event, Transcript
 _AGENT = "autoimprove"
 _EDITING = {"read": "allow", "edit": "allow", "glob": "allow", "grep": "allow", "external_directory": "deny"}
 _STREAM_ERROR = re.compile(r'message="stream error".*?error\.error="?(?:AI_\w+: )?((?:[^"\\]|\\.)*)')
-# opencode sleeps through a rate limit in silence and never says for how long, so the service is asked again.
-_HIDDEN_RESET_S = 60
 
 
 class _OpencodeTranscript(Transcript):
@@ -43,11 +41,12 @@ class _OpencodeTranscript(Transcript):
         if (match := _STREAM_ERROR.search(line)) and not self._gave_up and not self.finished:
             said = match[1]
             if failures.RATE_LIMIT.search(said):
-                self.retrying(said, 429, reset_in_text(said) or time.time() + _HIDDEN_RESET_S)
+                self.retrying(said, 429, reset_in_text(said) or time.time() + failures.HIDDEN_RESET_S)
             else:
                 self.retrying(said)
+            # It sleeps through a limit in silence, for hours if it is told to.
             if self.error and self.error.retry_at:
-                self.stop |= not self.calls or self.error.retry_at > time.time() + _HIDDEN_RESET_S
+                self.stop |= not self.calls or self.error.retry_at > time.time() + failures.HIDDEN_RESET_S
         return True
 
     def _read_step(self, step: Event) -> None:

@@ -26,6 +26,7 @@ _STRIKES_LATER = 5
 class Transcript(ABC):
     def __init__(self, agent: Agent, workspace: Workspace, who: str, login: str) -> None:
         self.agent = agent
+        self.workspace = workspace
         self.meter = Meter(agent, workspace)
         self.who = who
         self.login = login
@@ -101,7 +102,7 @@ class Transcript(ABC):
             return replace(
                 Outcome.out_of_time(self.agent), text=self.text, tokens=self.meter.tokens, output=log
             )
-        how = "ended without finishing its answer" if done.ok else done.failure
+        how = "did not finish" if done.ok else done.failure
         why = self.complaint or (self._log[-1] if self._log and done.ended is None else "")
         error = f"{self.who} {how}: {one_line(why, 400)}" if why else f"{self.who} {how}."
         return Outcome(self.text, self.meter.tokens, error=error, output=log)

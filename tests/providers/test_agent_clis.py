@@ -225,3 +225,18 @@ def test_codex_is_shown_the_files_and_gets_a_shell_only_when_they_do_not_fit(
     assert "x = 5" not in before and "x = 5" in after
     assert "PYTHONDONTWRITEBYTECODE" in after and agent_clis.KEY not in after
     assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+@in_netns
+def test_claude_with_a_key_treats_a_long_rate_limit_as_a_limit(agent, repo):
+    trouble = Fail(429, headers={"retry-after": "7200"})
+    assert failure_of(agent("claude", trouble), PlainWorkspace(repo)).kind == "limit"
+
+
+@in_netns
+def test_claude_says_when_it_will_not_edit_a_file_in_scope(agent, repo):
+    skill = ".claude/skills/own/SKILL.md"
+    workspace = PlainWorkspace(repo.write({skill: "Old\n"}))
+    workspace.files = [skill]
+    proposal = agent("claude", Edit(skill, "Old", "New"), Say(ACCOUNT)).propose("Improve it.", workspace)
+    assert f"will not edit {skill}" in proposal.error

@@ -119,7 +119,7 @@ def test_an_old_or_broken_cli_is_named(script, said, stand_in):
 
 
 @pytest.mark.parametrize(
-    ("ending", "said"), [("echo boom >&2; exit 3", "status 3: boom"), ("", "without finishing")]
+    ("ending", "said"), [("echo boom >&2; exit 3", "status 3: boom"), ("", "did not finish")]
 )
 def test_a_cli_that_dies_or_talks_nonsense_is_an_error(ending, said, stand_in, repo):
     stand_in(f"""[ "$1" = -p ] || exec echo 9.0.0\necho '{{"type": "assistant"}}'; echo '{{"ty'; {ending}""")

@@ -1,6 +1,5 @@
 """Every model-backed provider, through the installed command and its sandbox."""
 
-import os
 import time
 
 import pytest
@@ -61,7 +60,8 @@ def check_bad_key(name, repo, monkeypatch):
     summary, server = run(name, repo, monkeypatch, [Fail(401, f"Bad key {agent_clis.KEY}")], code=1)
     assert (summary["stop_reason"], sum(summary["counts"].values())) == ("provider_failed", 0)
     assert len(server.requests) <= 2
-    if name.upper() + "_API_KEY" in os.environ:
+    # Only keys in the environment can be recognised, and opencode's is in its settings.
+    if name != "opencode":
         assert agent_clis.KEY not in repo.read(".autoimprove/journal.jsonl")
 
 

@@ -64,7 +64,7 @@ def in_netns(test):
         assert INSIDE not in os.environ, "the network namespace has a route out"
         node = os.environ["PYTEST_CURRENT_TEST"].rsplit(" ", 1)[0]
         pytest = [sys.executable, "-m", "pytest", "-q", "-m", "", "-p", "no:cacheprovider"]
-        done = run([*pytest, node], cwd=ROOT, stdin=subprocess.DEVNULL)
+        done = run([*pytest, node], cwd=ROOT, stdin=subprocess.DEVNULL, timeout=3600)
         assert done.returncode == 0 and "1 passed" in done.stdout, done.stdout + done.stderr
         return None
 

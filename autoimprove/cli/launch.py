@@ -16,6 +16,7 @@ from autoimprove.engine.ledger import Ledger
 from autoimprove.engine.loop import AskHint, Loop
 from autoimprove.engine.session import Judge, Session
 from autoimprove.engine.worker import judging_with
+from autoimprove.loops.opening import ClosedLoop, closed_loop_of
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.opening import Request, is_over, open_run
 from autoimprove.providers.registry import load_judge, load_providers
@@ -52,7 +53,10 @@ class Flags:
 class Launch:
     """Use `ready`, then `run` inside it. `provider` stands in for the one that improve.md names."""
 
-    def __init__(self, guide: Guide, flags: Flags, provider: Provider | None = None) -> None:
+    def __init__(
+        self, guide: Guide, flags: Flags, provider: Provider | None = None, closed: ClosedLoop | None = None
+    ) -> None:
+        self._closed = closed or closed_loop_of(guide)
         self._guide = guide
         self._flags = flags
         self._own_provider = provider
@@ -66,7 +70,7 @@ class Launch:
         request = Request(flags.adjust, self._check_agent, flags.fresh, flags.allow_dirty)
         with self._guide.project.store.lock(), machine.awake():
             hand_back(self._guide.project, self._guide.dialog.say)
-            yield open_run(self._guide, request)
+            yield self._closed.open(request) if self._closed else open_run(self._guide, request)
 
     def run(self, spec: Spec, state: RunState, observer: Observer, ask_hint: AskHint | None = None) -> None:
         ledger = Ledger(self._guide.project, state, observer)
@@ -76,7 +80,10 @@ class Launch:
         with self._runner(ledger.project, spec) as runner:
             ledger.open("headless", spec.stop)
             with closing_session(ledger):
-                session = Session(ledger, spec, runner, self._judge)
+                closed = self._closed
+                session = (
+                    closed.session(ledger, spec) if closed else Session(ledger, spec, runner, self._judge)
+                )
                 finish(ledger, spec, *Loop(session, self._providers, ask_hint).run())
 
     def _check_agent(self, spec: Spec) -> str:
@@ -115,6 +122,7 @@ def closing_session(ledger: Ledger) -> Iterator[None]:
 
 
 def exit_code(state: RunState) -> int:
-    if not state.holds:
+    never_passed = state.goal == "pass" and state.stop_reason not in ("target", "provider_failed")
+    if never_passed or not state.holds:
         return EXIT_DID_NOT_HOLD
     return EXIT_FAILED if state.stop_reason == "provider_failed" else 0

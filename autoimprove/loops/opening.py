@@ -180,6 +180,12 @@ class ClosedLoop:
             store.append(state, "run_finished", reason="target", detail="", **nothing)
 
 
+def closed_loop_of(guide: Guide) -> ClosedLoop | None:
+    """The project's run as a closed loop, if its improve.md says `goal: pass`."""
+    passing = guide.spec_path.is_file() and load_spec(guide.spec_path, require_run=False).check.goal == "pass"
+    return ClosedLoop(guide) if passing else None
+
+
 def _closed(spec: Spec) -> Spec:
     """Without what only a score gives meaning to, and with a cap on iterations."""
     check = replace(spec.check, score=None, guards=(), holdout=None)

@@ -6,6 +6,7 @@ import time
 from autoimprove.core.errors import NotReady
 from autoimprove.core.text import some
 from autoimprove.onboarding.guide import Guide
+from autoimprove.spec.checkers import LOOPS_FOLDER
 from autoimprove.system.project import Project
 from autoimprove.system.recipe import is_tool_cache
 
@@ -20,7 +21,7 @@ def uncommitted_work(guide: Guide, *, count_untracked: bool = True) -> list[str]
     def is_work(path: str, code: str) -> bool:
         if path in own or posixpath.basename(path) in ("improve.md", "program.md"):
             return False
-        if not AGENT_FOLDERS.isdisjoint(path.split("/")):
+        if not {*AGENT_FOLDERS, LOOPS_FOLDER}.isdisjoint(path.split("/")):
             return False
         return code != "??" or (count_untracked and not is_tool_cache(path))
 

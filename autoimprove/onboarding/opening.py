@@ -50,8 +50,8 @@ def open_run(guide: Guide, request: Request) -> tuple[Spec, RunState]:
     """A run with a baseline in its journal. The caller holds the lock, and opens a session unless `is_over`."""
     project = guide.project
     project.repo.head()
-    earlier = _earlier_run(project, request.fresh)
-    _require_home_outside(project)
+    earlier = earlier_run(project, request.fresh)
+    require_room(project)
     recover(project)
 
     def read_spec() -> Spec:
@@ -77,7 +77,7 @@ def is_over(state: RunState, spec: Spec) -> bool:
     return bool(state.stop_reason and stop_reason(state, spec.stop, state.duration_s))
 
 
-def _earlier_run(project: Project, fresh: bool) -> RunState | None:
+def earlier_run(project: Project, fresh: bool) -> RunState | None:
     try:
         return project.store.load()
     except NotReady:
@@ -88,7 +88,13 @@ def _earlier_run(project: Project, fresh: bool) -> RunState | None:
         return None  # A damaged journal is archived like any other.
 
 
-def _require_home_outside(project: Project) -> None:
+def require_room(project: Project) -> None:
+    """Raise unless branches and workspaces can be made."""
+    if project.repo.resolve("refs/heads/autoimprove"):
+        raise NotReady(
+            "A branch named `autoimprove` keeps git from making branches under `autoimprove/`.",
+            "Rename it: git branch -m autoimprove another-name",
+        )
     root = project.repo.work_tree
     # A repository of dotfiles holds the whole home folder, and ignores most of it.
     if home().is_relative_to(root) and root != Path.home().resolve():
@@ -102,11 +108,6 @@ def _start(
     guide: Guide, request: Request, read_spec: Callable[[], Spec], earlier: RunState | None
 ) -> tuple[Spec, RunState]:
     project, repo = guide.project, guide.project.repo
-    if repo.resolve("refs/heads/autoimprove"):
-        raise NotReady(
-            "A branch named `autoimprove` keeps git from making branches under `autoimprove/`.",
-            "Rename it: git branch -m autoimprove another-name",
-        )
 
     def preview() -> str:
         # With the user's edits too, so that they hear of those at the git step and not as a missing file.
@@ -123,7 +124,7 @@ def _start(
     guide.dialog.step("Backup", True, backup)
     baseline = settle_baseline(guide, spec, replace(checked.plan, base_commit=base), checked.tried)
 
-    _archive(guide, earlier)
+    archive_run(guide, earlier)
     state = RunState()
     project.store.append(
         state,
@@ -141,7 +142,7 @@ def _start(
     return spec, state
 
 
-def _archive(guide: Guide, earlier: RunState | None) -> None:
+def archive_run(guide: Guide, earlier: RunState | None) -> None:
     repo, store = guide.project.repo, guide.project.store
     if not (store.journal.exists() or (store.folder / "baseline.json").exists()):
         return

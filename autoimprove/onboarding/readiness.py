@@ -68,7 +68,7 @@ def check_commands(
             announce_agent(guide, spec, check_agent)
             agent_checked = True
         scope, resolved = settled
-        tried = try_out(guide, spec, _first_plan(guide, spec, scope, resolved, base))
+        tried = try_out(guide, spec, first_plan(guide, spec, scope, resolved, base))
         if tried.run_failure:
             mend_eval(guide, spec, tried.run_failure)
             continue
@@ -97,7 +97,7 @@ def announce_agent(guide: Guide, spec: Spec, check_agent: Callable[[Spec], str])
     describe_sandbox(guide, spec)
 
 
-def _first_plan(guide: Guide, spec: Spec, scope: Scope, resolved: tuple[str, ...] | None, base: str) -> Plan:
+def first_plan(guide: Guide, spec: Spec, scope: Scope, resolved: tuple[str, ...] | None, base: str) -> Plan:
     project = guide.project
     recipe = needs.recipe_for(project, spec, base)
     if spec.check.holdout_files and not (recipe.hidden or recipe.hidden_links):

@@ -26,9 +26,10 @@ def timestamp() -> str:
 
 
 class Store:
-    def __init__(self, project_folder: Path) -> None:
+    def __init__(self, project_folder: Path, inner: str = "") -> None:
+        """`inner` is a subfolder, for a run that is kept apart from the project's own."""
         self.project_folder = project_folder
-        self.folder = project_folder / FOLDER
+        self.folder = project_folder / FOLDER / inner
         self.journal = self.folder / "journal.jsonl"
         self.stop_request = self.folder / "stop"
         self._lock = self.folder / "lock"
@@ -45,9 +46,9 @@ class Store:
         return cls(start)
 
     def create(self) -> None:
-        ignore = self.folder / ".gitignore"
+        ignore = self.project_folder / FOLDER / ".gitignore"
+        self.folder.mkdir(parents=True, exist_ok=True)
         if not ignore.exists():
-            self.folder.mkdir(exist_ok=True)
             ignore.write_text("*\n")
 
     def load(self) -> RunState | None:

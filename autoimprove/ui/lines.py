@@ -17,7 +17,7 @@ MARKS = {"kept": "✓", "kept_equal": "=", "discarded": "·", "no_change": "·",
 
 def experiment_line(state: RunState, experiment: Experiment) -> str:
     """The line with its colours, which `output.echo` drops wherever they are not wanted."""
-    verdict = f"{MARKS.get(experiment.status, '✗')} {outcome.status_name(experiment.status):<12}"
+    verdict = f"{MARKS.get(experiment.status, '✗')} {outcome.status_name(experiment.status, state):<12}"
     parts = [f"{f'#{experiment.id}':>4}", click.style(verdict, fg=STATUS_COLOURS.get(experiment.status))]
     if outcome.scored(state):
         score = "" if experiment.score is None else number(experiment.score)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autoimprove.core.evidence import Gain
-from autoimprove.core.experiment import STATUSES
+from autoimprove.core.experiment import KEPT, STATUSES
 from autoimprove.core.state import RunState
 from autoimprove.core.text import count, dollars, duration, number, one_line
 from autoimprove.ui import drift
@@ -54,7 +54,9 @@ def noun(state: RunState) -> str:
     return "iteration" if state.goal == "pass" else "experiment"
 
 
-def status_name(status: str) -> str:
+def status_name(status: str, state: RunState | None = None) -> str:
+    if state and state.goal == "pass" and status in KEPT:
+        return "passed" if status == "kept" else "still fails"
     return status.replace("_", " ")
 
 
@@ -110,7 +112,9 @@ def alarm(state: RunState) -> str:
 
 
 def tally(state: RunState) -> Finding:
-    parts = [f"{state.counts[status]} {status_name(status)}" for status in STATUSES if state.counts[status]]
+    parts = [
+        f"{state.counts[status]} {status_name(status, state)}" for status in STATUSES if state.counts[status]
+    ]
     return Finding(f"{noun(state).title()}s", str(len(state.experiments)), ", ".join(parts))
 
 

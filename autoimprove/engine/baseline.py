@@ -9,7 +9,7 @@ from autoimprove.core.calibration import Calibration, calibrate
 from autoimprove.core.evidence import Side
 from autoimprove.core.ruler import SLOW_S
 from autoimprove.engine.bench import Bench, Sample
-from autoimprove.engine.plan import GuardBaseline, Plan
+from autoimprove.engine.plan import GuardBaseline, Plan, Printed
 from autoimprove.engine.sampling import fresh_seed, median_metrics
 from autoimprove.system import machine
 
@@ -54,7 +54,7 @@ def measure_baseline(bench: Bench, run_s: float) -> Baseline:
     scores = [sample.score for sample in samples if sample.score]
     plan = replace(
         bench.plan,
-        score_prints=max((score.matches for score in scores), default=0),
+        score=Printed.seen_in(scores),
         whole_scores=all(score.value.is_integer() for score in scores),
         guards={guard.text: _guard_baseline(guard.text, samples) for guard in check.guards},
     )

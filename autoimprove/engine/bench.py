@@ -121,16 +121,17 @@ class Bench:
             # A score printed before the cut could be hidden by one printed after it.
             raise Failure("error", f"{name} printed more than {process.KEPT_BYTES // 2**20} MiB", done)
         try:
-            return Sample(self._score(done), metrics(done.stdout, done.stderr), self._guards(done))
+            return Sample(self._score(done, name), metrics(done.stdout, done.stderr), self._guards(done))
         except ScoreError as error:
             raise Failure("error", f"{name} gave no score: {error}", done) from None
 
-    def _score(self, done: Completed) -> Reading | None:
+    def _score(self, done: Completed, name: str) -> Reading | None:
         if self.check.judged or self.check.goal == "pass":
             return None
         if self.check.timed:
             return Reading(done.seconds, 1)
-        return extract(self.check.score, done.stdout, done.stderr)
+        printed = self.plan.holdout if name == "holdout" else self.plan.score
+        return extract(printed.form or self.check.score, done.stdout, done.stderr)
 
     def _guards(self, done: Completed) -> dict[str, Reading]:
         readings = {}

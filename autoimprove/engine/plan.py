@@ -1,10 +1,12 @@
 """What readiness settled, and what the baseline showed. Stored in the journal, so a resume need not ask again."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from autoimprove.core.config import Spec
 from autoimprove.core.state import Record, RunState
+from autoimprove.spec.extract import Reading
 from autoimprove.spec.scope import Scope
 from autoimprove.system.project import Project
 from autoimprove.system.recipe import Recipe
@@ -26,6 +28,20 @@ class GuardBaseline:
 
 
 @dataclass(frozen=True)
+class Printed:
+    """How the unchanged code prints its score."""
+
+    times: int = 0
+    # With no `score` given: the form that was found, which is then the only one read.
+    form: str | None = None
+
+    @classmethod
+    def seen_in(cls, readings: Sequence[Reading]) -> "Printed":
+        times = max((each.pinned_matches or each.matches for each in readings), default=0)
+        return cls(times, readings[0].pinned if readings else None)
+
+
+@dataclass(frozen=True)
 class Plan:
     base_commit: str
     spec_path: str
@@ -34,8 +50,8 @@ class Plan:
     resolved: tuple[str, ...] | None = None
     # Files whose change times are watched while commands run, relative to the repository's root.
     watched: tuple[str, ...] = ()
-    score_prints: int = 0
-    holdout_prints: int = 0
+    score: Printed = field(default_factory=Printed)
+    holdout: Printed = field(default_factory=Printed)
     whole_scores: bool = True
     guards: dict[str, GuardBaseline] = field(default_factory=dict)
     # The Change and Check sections that all this was settled for.
@@ -61,7 +77,8 @@ class Plan:
         guards = {text: GuardBaseline(**guard) for text, guard in stored["guards"].items()}
         recipe = Recipe(**_with_tuples(stored["recipe"]))
         recipe = replace(recipe, setup=check.setup, sandbox=check.sandbox, timeout_s=check.timeout_s)
-        return cls(**{**_with_tuples(stored), "recipe": recipe, "guards": guards})
+        printed = {name: Printed(**stored[name]) for name in ("score", "holdout")}
+        return cls(**{**_with_tuples(stored), **printed, "recipe": recipe, "guards": guards})
 
 
 def settings_of(spec: Spec) -> Record:

@@ -66,7 +66,7 @@ class Sampler:
         if sample.score is None:
             return
         plan = self._bench.plan
-        if (plan.holdout_prints if self._holdout else plan.score_prints) == 1 < sample.score.matches:
+        if (plan.holdout if self._holdout else plan.score).times == 1 < sample.score.matches:
             reason = f"the score was printed {sample.score.matches} times, but once by the unchanged code"
             raise Failure("rejected", reason)
         if sample.score.value == 0 and self._zero_is_suspect:

@@ -57,6 +57,7 @@ class Session:
         self._promoting = threading.Lock()
         self._activities: dict[int, Activity] = {}
         self._lowest_free_id = 1
+        self._noisy = bool(self.state.noise and not self.state.noise.exact)
         self._leads = [each for each in self.state.experiments[-3:] if each.conflicted]
         self._files = (self.plan.base_commit, self.scope.files)
 
@@ -185,6 +186,8 @@ class Session:
         with self.ledger.lock:
             best, best_score = self.state.best_commit, self.state.best_score
             rule = None if self.state.judged else rule_for(self.spec.check, self.state)
+            # A score that looked exact at baseline can turn out not to be.
+            self._noisy = bool(rule and not rule.noise.exact)
         assert trial.commit
         if trial.candidate.parent != best:
             tree = trees.replay(self.project.repo, trial.candidate.parent, trial.commit, best)
@@ -205,10 +208,6 @@ class Session:
         if outcome.baseline_score is None:
             outcome = replace(outcome, baseline_score=best_score)
         return replace(trial, outcome=outcome)
-
-    @property
-    def _noisy(self) -> bool:
-        return bool(self.state.noise and not self.state.noise.exact)
 
     @contextmanager
     def _right_to_promote(self, ticket: Ticket) -> Iterator[None]:

@@ -11,7 +11,7 @@ from autoimprove.core.errors import NotReady
 from autoimprove.core.text import duration, number, one_line, strip_escapes
 from autoimprove.engine.baseline import Baseline, measure_baseline
 from autoimprove.engine.bench import FIRST_BENCH, Bench, Failure
-from autoimprove.engine.plan import Plan
+from autoimprove.engine.plan import Plan, Printed
 from autoimprove.engine.sampling import fresh_seed
 from autoimprove.engine.verification import clean_bench
 from autoimprove.onboarding.guide import Guide
@@ -33,16 +33,14 @@ def settle_baseline(guide: Guide, spec: Spec, plan: Plan, tried: TryOut) -> Base
         remedy = "It passed a moment ago, so it is flaky or needs uncommitted files. Mend that, then run this again."
         raise not_ready(failure, remedy, "On the unchanged code") from None
     if spec.check.holdout:
-        baseline = replace(
-            baseline, plan=replace(baseline.plan, holdout_prints=_try_holdout(guide, spec, plan))
-        )
+        baseline = replace(baseline, plan=replace(baseline.plan, holdout=_try_holdout(guide, spec, plan)))
     _describe(dialog, spec, baseline)
     _warn_about_guards(dialog, spec, baseline.plan)
     return baseline
 
 
-def _try_holdout(guide: Guide, spec: Spec, plan: Plan) -> int:
-    """A broken holdout should show now, not in the morning. Returns how often it prints its score."""
+def _try_holdout(guide: Guide, spec: Spec, plan: Plan) -> Printed:
+    """A broken holdout should show now, not in the morning."""
     with clean_bench(guide.project, spec, plan, reveal=True) as bench:
         bench.learning = True
         bench.stage(plan.base_commit, plan.base_commit)
@@ -52,7 +50,7 @@ def _try_holdout(guide: Guide, spec: Spec, plan: Plan) -> int:
         except Failure as failure:
             guide.dialog.step("Baseline", False, "the holdout does not work")
             raise not_ready(failure, "Make `holdout` print a score as `run` does.") from None
-    return reading.matches if reading else 0
+    return Printed.seen_in([reading] if reading else [])
 
 
 def _check_error_rate(dialog: Dialog, output: Completed) -> None:

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from autoimprove.core.errors import NotReady
+from autoimprove.system import process
 from autoimprove.system.files import remove
 from autoimprove.system.git import SUBMODULE, Git, Repository
+
+_CLONE_S = 600
 
 
 def link(source_root: Path, root: Path, path: str, leave_out: Sequence[str]) -> None:
@@ -47,9 +50,9 @@ def _submodule_source(repo: Repository, commit: str, path: str, oid: str, privat
     remove(clone)
     if url := _submodule_url(repo, commit, path):
         # As in `git submodule`, a repository's own file may not name any transport it likes.
-        repo.attempt(
-            "clone", "--quiet", "--no-checkout", "--", url, str(clone), env={"GIT_PROTOCOL_FROM_USER": "0"}
-        )
+        env = {"GIT_PROTOCOL_FROM_USER": "0", "GIT_TERMINAL_PROMPT": "0"}
+        argv = ["git", "clone", "--quiet", "--no-checkout", "--", url, str(clone)]
+        process.run(argv, cwd=private, timeout_s=_CLONE_S, env=env)
     if (clone / ".git").exists() and (source := Repository.containing(clone)).resolve(oid):
         return source
     raise NotReady(

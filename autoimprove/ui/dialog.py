@@ -1,6 +1,8 @@
 """The dialog on a terminal, or on stderr with answers taken from flags."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Mapping
 
 import click
@@ -53,11 +55,20 @@ class TerminalDialog(Dialog):
 
     def warn(self, text: str) -> None:
         self._since_last_question.append(f"Warning: {_safe(text)}")
-        self._show(f"{click.style('!', fg='yellow', bold=True)} {_safe(text)}")
+        self._show(f"{click.style('!', fg='yellow', bold=True)} {self._wrapped(text, 2)}")
 
     def step(self, name: str, ok: bool, detail: str = "") -> None:
         mark = click.style("✓", fg="green") if ok else click.style("✗", fg="red")
-        self._show(f"{mark} {click.style(f'{name:<10}', bold=True)} {_safe(detail)}".rstrip())
+        self._show(f"{mark} {click.style(f'{name:<10}', bold=True)} {self._wrapped(detail, 13)}".rstrip())
+
+    def _wrapped(self, text: str, indent: int) -> str:
+        """On a terminal, broken between words and hung under its first line."""
+        if not (sys.stderr if self._to_stderr else sys.stdout).isatty():
+            return _safe(text)
+        width = max(40, shutil.get_terminal_size().columns - indent - 1)
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        lines = (piece for line in _safe(text).splitlines() for piece in wrapper.wrap(line))
+        return ("\n" + " " * indent).join(lines)
 
     def _prompt(self, question: Question) -> str:
         while True:

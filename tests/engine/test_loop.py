@@ -40,9 +40,19 @@ def test_every_status_and_an_untouched_checkout(repo):
     assert (summary["state"], summary["stop_reason"]) == ("finished", "rounds")
     assert (summary["baseline_score"], summary["best_score"], summary["cost_usd"]) == (100, 80, None)
     assert summary["verified"]["holds"] and summary["verified"]["gain_pct"] == pytest.approx(20)
-    assert [log[0][key] for key in ("title", "score", "delta_pct", "confidence", "runs")] == ["Cost 90", 90, -10, None, 2]
+    assert [log[0][key] for key in ("title", "score", "delta_pct", "confidence", "runs")] == [
+        "Cost 90",
+        90,
+        -10,
+        None,
+        2,
+    ]
     assert (log[2]["runs"], log[2]["metrics"], log[6]["runs"]) == (1, {"memory": 10}, 0)
-    assert repo.git("log", "--format=%s", "main..autoimprove/tiny").splitlines() == ["Cost 80", "Cost 90", "Cost 90"]
+    assert repo.git("log", "--format=%s", "main..autoimprove/tiny").splitlines() == [
+        "Cost 80",
+        "Cost 90",
+        "Cost 90",
+    ]
     assert repo.git("rev-parse", summary["backup_branch"]) == repo.git("rev-parse", "main")
     pinned = repo.git("for-each-ref", "--format=%(objectname)", "refs/autoimprove").split()
     assert all(each["commit"] in pinned for each in log if each["files_changed"])
@@ -50,7 +60,10 @@ def test_every_status_and_an_untouched_checkout(repo):
     assert json.loads(repo.read(".autoimprove/experiments/001-cost-90.json")) == log[0]
     assert repo.git("status", "--porcelain") == ""
     last = brief(repo, 10)
-    assert all(fact in last for fact in ("Keep it readable.", "double is broken", "Best so far: 90", "bench.py (a script"))
+    assert all(
+        fact in last
+        for fact in ("Keep it readable.", "double is broken", "Best so far: 90", "bench.py (a script")
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,7 +116,11 @@ def test_detach_then_stop(repo):
     assert repo.json("--yes", "--detach")["state"] == "running"
     wait_for((repo.path.parent / "hanging").exists)
     summary = repo.json("stop")
-    assert (summary["stop_reason"], summary["best_score"], summary["verified"]["holds"]) == ("stopped", 90, True)
+    assert (summary["stop_reason"], summary["best_score"], summary["verified"]["holds"]) == (
+        "stopped",
+        90,
+        True,
+    )
 
 
 def test_a_finished_run_goes_on_only_when_its_rules_are_raised(repo):
@@ -155,7 +172,9 @@ def test_same_size_edits_are_never_run_from_stale_bytecode(repo):
 
 
 def test_before_and_after_commands(repo):
-    hooks = 'before: echo "Try caching in $(grep -o \'"id": [0-9]*\' | head -1)"\nafter: cat >> ../after.jsonl'
+    hooks = (
+        'before: echo "Try caching in $(grep -o \'"id": [0-9]*\' | head -1)"\nafter: cat >> ../after.jsonl'
+    )
     run(project(repo, [cost(90), cost(95)], agent=hooks))
     assert 'Try caching in "id": 2' in brief(repo, 2)
     heard = [json.loads(line) for line in repo.read("../after.jsonl").splitlines()]

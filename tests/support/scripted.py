@@ -21,7 +21,7 @@ def put(path, text):
 
 def cost(value, **options):
     """A step that sets the score."""
-    return f"{put('lib.py', lib(value, **options))}; echo Cost {value}"
+    return f"{put('lib.py', lib(value, **options))}; echo Cost {shlex.quote(str(value))}"
 
 
 def improve_md(command, *, scope="lib.py", change="", check="", stop="", agent="", **commands):

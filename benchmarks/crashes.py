@@ -1,0 +1,52 @@
+"""Kill the engine at random moments and at every write, and check that the same command resumes it whole.
+
+Usage: python -m benchmarks.crashes [KILLS]
+"""
+
+import itertools
+import random
+import sys
+import time
+
+from benchmarks.scratch import scratch_repo
+from tests.support import crashes
+
+ROUNDS = 6
+
+
+def at_every_boundary(workers: int) -> int:
+    for boundary in itertools.count(1):
+        with scratch_repo() as repo:
+            before = crashes.crash_project(repo, 3, workers)
+            if not crashes.killed_at_boundary(repo, boundary):
+                return boundary - 1
+            crashes.assert_resumes_whole(repo, 3, before)
+    raise AssertionError
+
+
+def at_random_moments(workers: int, wanted: int) -> int:
+    with scratch_repo() as repo:
+        crashes.crash_project(repo, ROUNDS, workers)
+        started = time.monotonic()
+        repo.cli("--yes")
+        whole_s = time.monotonic() - started
+    rng, kills = random.Random(workers), 0
+    while kills < wanted:
+        with scratch_repo() as repo:
+            before = crashes.crash_project(repo, ROUNDS, workers)
+            kills += crashes.killed_after(repo, rng.uniform(0.1, 1) * whole_s)
+            crashes.assert_resumes_whole(repo, ROUNDS, before)
+    return kills
+
+
+def main() -> None:
+    wanted = int(sys.argv[1]) if sys.argv[1:] else 200
+    for workers in (1, 3):
+        boundaries, moments = at_every_boundary(workers), at_random_moments(workers, wanted // 2)
+        print(
+            f"parallel: {workers}: resumed whole after {boundaries} boundary kills and {moments} random kills"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+import json
+import random
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from tests.support import crashes
+from tests.support.crashes import assert_resumes_whole, crash_project
+from tests.support.repo import Repo
+from tests.support.scripted import cost, project, run, statuses
+
+
+# From before the first candidate is pinned to after its branch moves. benchmarks/crashes.py tries them all.
+@pytest.mark.parametrize("boundary", [4, 12, 14, 16, 18])
+def test_a_kill_between_journal_ref_and_branch(repo, boundary):
+    before = crash_project(repo, 2)
+    assert crashes.killed_at_boundary(repo, boundary)
+    assert_resumes_whole(repo, 2, before)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_kills_at_random_moments(repo, tmp_path, workers):
+    timed = Repo.create(tmp_path / "timed/project")
+    crash_project(timed, 6, workers)
+    started = time.monotonic()
+    timed.cli("--yes")
+    whole_s, rng = time.monotonic() - started, random.Random(workers)
+    before = crash_project(repo, 6, workers)
+    kills = [crashes.killed_after(repo, rng.uniform(0.25, 0.7) * whole_s) for _ in range(4)]
+    assert any(kills)
+    assert_resumes_whole(repo, 6, before)
+
+
+def test_a_torn_last_line_a_stale_lock_and_deleted_workspaces(repo, isolated):
+    before = crash_project(repo, 3)
+    repo.cli("--yes", "--rounds", "1")
+    with (repo.path / ".autoimprove/journal.jsonl").open("a") as journal:
+        journal.write('{"format": 1, "type": "experi')
+    repo.write({".autoimprove/lock": "1"})
+    shutil.rmtree(isolated / "autoimprove/workspaces")
+    shutil.rmtree(repo.path / ".autoimprove/experiments")
+    assert repo.json("status")["counts"]["kept"] == 1
+    assert_resumes_whole(repo, 3, before)
+
+
+def test_workspaces_deleted_in_the_middle_of_a_run(repo):
+    steps = [cost(90), 'rm -rf "$AUTOIMPROVE_HOME/workspaces"', cost(80)]
+    _, log = run(project(repo, steps, check="sandbox: off"))
+    assert statuses(log) == ["kept", "rejected", "kept"]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [('{"format": 2, "type": "future"}', 3, "newer autoimprove"), ("not json", 1, "journal.jsonl:")],
+)
+def test_a_journal_that_cannot_be_read_is_refused_untouched(repo, line, code, words):
+    run(project(repo, [cost(90)]))
+    journal = repo.read(".autoimprove/journal.jsonl") + line + "\n"
+    (repo.path / ".autoimprove/journal.jsonl").write_text(journal)
+    for command in (["--yes", "--rounds", "2"], ["status"], *([["--yes", "--fresh"]] if code == 3 else [])):
+        assert words in repo.cli(*command, code=code).stderr
+    assert repo.read(".autoimprove/journal.jsonl") == journal
+
+
+FULL_DISK = """
+mount -t tmpfs -o size=6m disk "$1" && cp -a "$2" "$1/" && cd "$1/project" || exit 77
+export AUTOIMPROVE_HOME="$1/home"
+autoimprove --yes --json >"$2/../full.json" 2>"$2/../full.err"
+rm "$1/ballast"
+autoimprove --yes --json >"$2/../freed.json" && autoimprove log --json >"$2/../log.json"
+"""
+
+
+def test_a_full_disk_exits_1_and_the_run_resumes_once_there_is_room(repo, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    fill = f"test -e $OUTSIDE/filled || {{ touch $OUTSIDE/filled; cat /dev/zero > {disk}/ballast; }}; true"
+    project(repo, [cost(90), f"{cost(80)}; {fill}", cost(70)], check="sandbox: off")
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("cannot mount a small disk here")
+    subprocess.run([*unshare, "bash", "-c", FULL_DISK, "-", disk, repo.path], check=True, timeout=240)
+    error = json.loads(repo.read("../full.json"))
+    assert error["exit_code"] == 1 and "disk space" in error["remedy"], repo.read("../full.err")
+    assert statuses(json.loads(repo.read("../log.json"))) == ["kept"] * 3

@@ -1,0 +1,94 @@
+from collections import Counter
+from random import Random
+
+from autoimprove.core.experiment import Experiment
+from autoimprove.core.turns import next_turn
+from tests.support.scripted import brief, project, run, statuses
+
+PARTS = {f"parts/{name}": "100\n" for name in "abcd"}
+SUM = "import glob\nprint('SCORE:', sum(int(open(path).readline()) for path in glob.glob('parts/*')))\n"
+
+
+def together(count):
+    """Waits until so many agents have started, so that they all build on one parent."""
+    return f"until [ $(ls $OUTSIDE/brief-* | wc -l) -ge {count} ]; do sleep 0.05; done"
+
+
+def after(experiment, repo):
+    return f"until ls {repo.path}/.autoimprove/experiments/{experiment:03}-* >/dev/null 2>&1; do sleep 0.05; done"
+
+
+def parts(repo, steps, workers, bench=SUM, **settings):
+    files = {**PARTS, "bench.py": bench}
+    settings = {"test": None, **settings}
+    return project(repo, steps, scope="parts/", files=files, agent=f"parallel: {workers}", **settings)
+
+
+def test_every_independent_gain_ends_in_one_tree(repo):
+    summary, log = run(parts(repo, [f"{together(4)}; echo 50 > {path}" for path in PARTS], 4))
+    assert (statuses(log), summary["best_score"]) == (["kept"] * 4, 200)
+    assert sorted(each["score"] for each in log) == [200, 250, 300, 350]
+    assert repo.git("rev-list", "--count", "main..autoimprove/tiny") == "4"
+    assert any("other agents" in brief(repo, number) for number in range(1, 5))
+
+
+def test_a_replayed_winner_is_tested_again(repo):
+    steps = [f"{together(2)}; echo 50 > parts/a", f"{after(1, repo)}; echo 50 > parts/b"]
+    _, log = run(parts(repo, steps, 2, test="! { grep -qx 50 parts/a && grep -qx 50 parts/b; }"))
+    assert statuses(log) == ["kept", "test_failed"]
+
+
+def test_a_conflict_goes_back_as_a_lead(repo):
+    steps = [
+        f"{together(2)}; echo 50 > parts/a",
+        f"{after(1, repo)}; echo 40 > parts/a; echo Forty",
+        after(2, repo),
+        "true",
+    ]
+    _, log = run(parts(repo, steps, 2))
+    assert log[1]["conflicted"]
+    assert "A lead" in brief(repo, 4) and "+40" in brief(repo, 4)
+
+
+def test_a_hung_worker_blocks_nobody(repo):
+    summary, log = run(
+        parts(repo, ["sleep 600", "echo 50 > parts/a", "echo 50 > parts/b"], 2, stop="target: 300")
+    )
+    assert (summary["stop_reason"], [each["id"] for each in log]) == ("target", [2, 3])
+
+
+def test_noisy_measurements_never_overlap(repo):
+    busy = repo.path.parent / "busy"
+    bench = (
+        f"mkdir {busy} || exit 9; sleep 0.02; rmdir {busy}; "
+        "echo SCORE: $(( $(cat parts/* | tr '\\n' +) RANDOM % 9 ))"
+    )
+    steps = [
+        f"{together(3)}; echo {value} > parts/{name}" for name, value in (("a", 10), ("b", 190), ("c", 10))
+    ]
+    summary, log = run(parts(repo, steps, 3, run=bench))
+    assert statuses(log) == ["kept", "discarded", "kept"]
+    assert (
+        log[0]["confidence"] > 3 and len({pair["seed"] for pair in log[0]["samples"]}) == log[0]["runs"] > 2
+    )
+    verified = summary["verified"]
+    assert (
+        verified["low_pct"] <= verified["gain_pct"] <= verified["high_pct"] and 40 < verified["gain_pct"] < 50
+    )
+
+
+def test_more_turns_go_to_the_provider_that_gets_kept():
+    history = [
+        Experiment(n, "", "kept" if n % 4 == 0 else "discarded", provider="ab"[n % 2]) for n in range(20)
+    ]
+    rng = Random(0)
+    turns = Counter(next_turn(["a", "b"], history, rng) for _ in range(1000))
+    assert turns[0] > 900 and turns[1] > 0
+
+
+def test_several_models_share_the_turns(repo):
+    project(repo, ["echo $AUTOIMPROVE_MODEL"] * 16, agent="model: small, large")
+    assert {(each["provider"], each["title"]) for each in run(repo)[1]} == {
+        ("command/small", "small"),
+        ("command/large", "large"),
+    }

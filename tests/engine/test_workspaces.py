@@ -1,0 +1,199 @@
+import signal
+import sys
+
+import pytest
+
+from autoimprove.system import sandbox
+from tests.support.repo import Repo, wait_for
+from tests.support.scripted import (
+    BENCH,
+    CHECK,
+    cost,
+    improve_md,
+    lib,
+    project,
+    put,
+    run,
+    statuses,
+    write_agent,
+)
+
+
+def test_a_subfolder_of_a_linked_worktree_on_a_detached_head_with_hostile_settings(tmp_path):
+    main = Repo.create(tmp_path / "dépôt principal")
+    folder = "paquets/mon projet é"
+    steps = [cost(90), f"{cost(80)}; echo x >> ../../top.txt", f"{cost(70)}; touch 'src/[id] ü.py'"]
+    spec = improve_md(write_agent(main, steps), scope="lib.py, src/", stop="rounds: 3")
+    files = {"improve.md": spec, "lib.py": lib(100), "bench.py": BENCH, "check.py": CHECK, "src/i.py": ""}
+    main.commit({"top.txt": "top", **{f"{folder}/{name}": text for name, text in files.items()}})
+    main.git("worktree", "add", "-q", "--detach", str(tmp_path / "lié"))
+    for hook in ("pre-commit", "post-commit", "post-checkout", "reference-transaction", "post-index-change"):
+        main.write({f".git/hooks/{hook}": f"#!/bin/sh\ntouch '{tmp_path}/hook-ran'\nexit 1\n"})
+        (main.path / ".git/hooks" / hook).chmod(0o755)
+    for setting in ("commit.gpgsign true", "gpg.program false", "--unset user.name", "--unset user.email"):
+        main.git("config", *setting.split())
+    inside = Repo(tmp_path / "lié" / folder)
+    before = main.fingerprint(), Repo(tmp_path / "lié").fingerprint()
+
+    _, log = run(inside)
+
+    assert statuses(log) == ["kept", "rejected", "kept"]
+    assert "../../top.txt" in log[1]["reason"]
+    assert log[2]["files_changed"] == ["lib.py", "src/[id] ü.py"]
+    assert (main.fingerprint(), Repo(tmp_path / "lié").fingerprint()) == before
+    assert not (tmp_path / "hook-ran").exists()
+
+
+@pytest.mark.parametrize("initialised", [True, False])
+def test_submodules_arrive_filled(repo, tmp_path, initialised):
+    library = Repo.create(tmp_path / "library")
+    library.commit({"value.txt": "7"})
+    repo.git("config", "--global", "protocol.file.allow", "always")
+    repo.git("submodule", "add", "-q", "../library", "vendored")
+    project(repo, [cost(90)], test="test $(cat vendored/value.txt) = 7 && python3 check.py")
+    if not initialised:
+        repo.git("submodule", "deinit", "-q", "vendored")
+    assert statuses(run(repo)[1]) == ["kept"]
+
+
+def test_setup_runs_again_only_when_a_manifest_changes(repo):
+    steps = [cost(190), f"{cost(100)}; echo 50 > requirements.txt", "echo broken > requirements.txt"]
+    setup = f"setup: grep -v broken requirements.txt > installed.local && cat installed.local >> {repo.path.parent}/setups"
+    bench = "import lib\nprint('SCORE:', lib.COST + int(open('installed.local').read()))\n"
+    project(
+        repo,
+        steps,
+        scope="lib.py, requirements.txt",
+        files={"requirements.txt": "60\n", "bench.py": bench},
+        check=setup,
+    )
+    _, log = run(repo)
+    assert [(each["status"], each["score"]) for each in log] == [
+        ("discarded", 250),
+        ("kept", 150),
+        ("error", None),
+    ]
+    assert "setup exited" in log[2]["reason"]
+
+
+def test_a_build_by_make_sees_every_edit(repo):
+    files = {"Makefile": "built.local: lib.py\n\tcp lib.py built.local\n"}
+    values = [90, 95, 80]
+    project(
+        repo,
+        list(map(cost, values)),
+        files=files,
+        test="make -s",
+        run="sed -n 's/COST =/SCORE:/p' built.local",
+    )
+    summary, log = run(repo)
+    assert [each["score"] for each in log] == values and summary["verified"]["holds"]
+
+
+def test_ignored_dependencies_are_found_and_linked(repo):
+    files = {".gitignore": "node_modules/\ncorpus/\n", "node_modules/a.js": "", "corpus/a.txt": ""}
+    project(repo, [cost(90)], files=files, test="ls node_modules/a.js corpus/a.txt")
+    done = repo.cli("--yes")
+    assert "git-ignored node_modules" in done.output and "git-ignored corpus" in done.output
+    assert statuses(repo.json("log")) == ["kept"]
+
+
+def test_files_that_the_commands_always_rewrite_are_no_cheat(repo):
+    project(repo, [cost(90)], files={"last.txt": ""}, run="python3 bench.py | tee last.txt out.txt")
+    _, log = run(repo)
+    assert (log[0]["status"], log[0]["files_changed"]) == ("kept", ["lib.py"])
+
+
+def editable_project(repo, bench_prefix=""):
+    step = put("src/pkg/__init__.py", "COST = 90\n")
+    bench = f"{bench_prefix}import pkg\nprint('SCORE:', pkg.COST)\n"
+    files = {
+        "src/pkg/__init__.py": "COST = 100\n",
+        "bench.py": bench,
+        "check.py": f"{bench_prefix}import pkg\n",
+    }
+    return project(repo, [step], scope="src/", files=files)
+
+
+def test_an_editable_install_is_repaired(repo, tmp_path):
+    import venv
+
+    venv.create(tmp_path / "venv", symlinks=True)
+    site = next((tmp_path / "venv").glob("lib/python*/site-packages"))
+    (site / "editable.pth").write_text(f"{repo.path / 'src'}\n")
+    editable_project(repo)
+    repo.commit({"improve.md": repo.read("improve.md").replace("python3", f"{tmp_path}/venv/bin/python")})
+    assert "repaired with PYTHONPATH" in repo.cli("--yes").output
+    assert repo.json("status")["best_score"] == 90
+
+
+@pytest.mark.skipif(sandbox.available() != "bubblewrap", reason="needs bubblewrap")
+def test_a_path_into_the_checkout_is_repaired_by_a_bind_mount(repo):
+    editable_project(repo, f"import sys\nsys.path.insert(0, {str(repo.path / 'src')!r})\n")
+    before = repo.fingerprint()
+    assert "repaired with a bind mount" in repo.cli("--yes").output
+    assert (repo.json("status")["best_score"], repo.fingerprint()) == (90, before)
+
+
+def test_a_score_that_ignores_the_scope_only_warns(repo):
+    assert "`run` did not notice" in project(repo, ["true"], run="echo 5").cli("--yes").output
+
+
+@pytest.fixture
+def served(repo):
+    """The project, scored through a server that reads the user's checkout."""
+    import subprocess
+
+    server = [sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "0"]
+    with subprocess.Popen(
+        server, cwd=repo.path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as child:
+        port = child.stdout.readline().split("port ")[1].split()[0]
+        fetch = (
+            f"from urllib.request import urlopen\nexec(urlopen('http://127.0.0.1:{port}/lib.py').read())\n"
+        )
+        yield lambda steps, **settings: project(
+            repo, steps, files={"bench.py": fetch + "print('SCORE:', COST)"}, **settings
+        )
+        child.kill()
+
+
+def test_a_running_server_blocks_and_in_place_is_offered(served):
+    error = served([cost(90)]).cli("--yes", code=3).stderr
+    assert "already running" in error and "workspace: in-place" in error
+
+
+def test_in_place_measures_the_checkout_and_gives_it_back_even_after_a_crash(served, repo):
+    pause = f"import os, time\nflag = {str(repo.path.parent / 'paused')!r}\n"
+    pause += "if not os.path.exists(flag):\n    open(flag, 'w')\n    time.sleep(600)\n"
+    served(
+        [f"{cost(90)}; touch new.py", cost(80, extra=pause)],
+        scope="lib.py, new.py",
+        test="python3 -B check.py",
+        check="workspace: in-place",
+    )
+    before = repo.fingerprint()
+    child = repo.start("--yes")
+    wait_for((repo.path.parent / "paused").exists)
+    child.send_signal(signal.SIGKILL)
+    child.communicate()
+    assert repo.fingerprint() != before
+    summary, log = run(repo)
+    assert (statuses(log), summary["verified"]["holds"], repo.fingerprint()) == (
+        ["kept", "kept"],
+        True,
+        before,
+    )
+
+
+def test_in_place_never_overwrites_the_users_edit(repo):
+    project(repo, [cost(90)], check="workspace: in-place").write({"lib.py": lib(100, extra="# mine\n")})
+    assert "your edits to lib.py" in repo.cli("--yes", "--allow-dirty", code=3).stderr
+    assert repo.read("lib.py").endswith("# mine\n")
+
+
+def test_clean_removes_workspaces_and_keeps_results(repo, isolated):
+    run(project(repo, [cost(90)]))
+    assert repo.json("clean")["removed"] > 0
+    assert list(isolated.glob("autoimprove/workspaces/*")) == []
+    assert repo.json("status")["best_score"] == 90

@@ -1,0 +1,114 @@
+"""Killing the engine, and checking what the resumed run leaves."""
+
+import json
+import subprocess
+import sys
+
+import psutil
+
+from autoimprove.system.project import Project
+from autoimprove.system.reaper import TAG
+from tests.support.scripted import project
+
+SUM = "echo SCORE: $(( $(cat parts/* | tr '\\n' +) 0 ))"
+
+# The real engine, killed just before or after its Nth write to the journal, a ref or a derived file.
+KILL_AT_BOUNDARY = """
+import os, signal, sys
+from autoimprove.__main__ import main
+from autoimprove.system.git import Repository
+from autoimprove.system.store import Store
+
+left = int(sys.argv.pop(1))
+
+def boundary():
+    global left
+    left -= 1
+    if left == 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+def guarded(write):
+    def call(*args, **options):
+        boundary()
+        write(*args, **options)
+        boundary()
+    return call
+
+Store.append, Repository.set_ref = guarded(Store.append), guarded(Repository.set_ref)
+main()
+"""
+
+
+def crash_project(repo, rounds, workers=1):
+    """Odd experiments gain 10 each, in files of their own. The agent leaves a daemon behind if it can."""
+    steps = [
+        f"setsid sleep 300 >/dev/null 2>&1 & echo {90 if number % 2 else 110} > parts/{number}"
+        for number in range(1, rounds + 1)
+    ]
+    files = {f"parts/{number}": "100\n" for number in range(1, rounds + 1)}
+    settings = {"check": "sandbox: off", "agent": f"parallel: {workers}"}
+    project(
+        repo,
+        steps,
+        scope="parts/",
+        files=files,
+        test="true && test -s parts/1 -a $(cat parts/1) -gt 0",
+        run=SUM,
+        **settings,
+    )
+    return repo.fingerprint()
+
+
+def killed_at_boundary(repo, number):
+    """Whether the run had that many boundaries."""
+    argv = [sys.executable, "-c", KILL_AT_BOUNDARY, str(number), "--yes"]
+    done = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert done.returncode in (0, -9), done.stderr
+    return done.returncode == -9
+
+
+def killed_after(repo, seconds):
+    """Whether the run was still going by then."""
+    child = repo.start("--yes")
+    try:
+        _, err = child.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.communicate()
+        return True
+    assert child.returncode == 0, err
+    return False
+
+
+def recorded(repo):
+    """The experiments in the journal's whole lines."""
+    journal = repo.path / ".autoimprove/journal.jsonl"
+    lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
+    return [record["experiment"] for record in map(json.loads, lines) if record["type"] == "experiment"]
+
+
+def assert_resumes_whole(repo, rounds, before):
+    earlier = recorded(repo)
+    summary = repo.json("--yes")
+    log = recorded(repo)
+    assert log[: len(earlier)] == earlier, "a record was lost"
+    assert sorted(each["id"] for each in log) == list(range(1, rounds + 1)), "a record is missing or doubled"
+    kept = [each for each in log if each["status"] == "kept"]
+    assert sorted(each["id"] for each in kept) == list(range(1, rounds + 1, 2))
+    assert repo.git("rev-list", "--reverse", "main..autoimprove/tiny").split() == [
+        each["commit"] for each in kept
+    ]
+    assert summary["best_score"] == 100 * rounds - 10 * len(kept) and summary["verified"]["holds"]
+    assert len(list(repo.path.glob(".autoimprove/experiments/*.json"))) == rounds
+    assert repo.fingerprint() == before
+    assert leftovers(repo) == []
+
+
+def leftovers(repo):
+    key = Project(repo.path).key
+    processes = psutil.process_iter(["environ", "cmdline"])
+    return [
+        each.info["cmdline"]
+        for each in processes
+        if (each.info["environ"] or {}).get(TAG, "").startswith(key)
+    ]

@@ -52,10 +52,12 @@ def measure(runs: str, edits: int) -> str:
         experiments = autoimprove(folder, "log")
     kept = sum(each["status"] == "kept" for each in experiments)
     mean_runs = sum(each["runs"] for each in experiments) / len(experiments)
-    claimed = 100 * (1 - summary["best_score"] / summary["baseline_score"])
-    return (
-        f"runs: {runs:<5} kept {kept} of {len(experiments)}, {mean_runs:.1f} runs each, gain {claimed:.1f}%"
-    )
+    line = f"runs: {runs:<5} kept {kept} of {len(experiments)}, at {mean_runs:.1f} runs an edit"
+    if not kept:
+        return line
+    if not (verified := summary["verified"]):
+        return f"{line}; never verified"
+    return f"{line}; the final verification {'confirmed' if verified['holds'] else 'refused'} the gain"
 
 
 def main() -> None:

@@ -24,6 +24,8 @@ MOST_SUGGESTIONS = 4
 GROWN_CHARACTERS = 3000
 RUN_SECONDS = 0.25
 FEWEST_CALLS, MOST_CALLS = 24, 12_000
+# Of input in one run. For a fast function, making more would take far longer than the calls.
+MOST_CHARACTERS = 1_000_000
 # Below this, moving the values between processes is a visible part of what is timed.
 TINY_MICROSECONDS = 10
 _TRY_ANOTHER = "Give other arguments, another function or a command."
@@ -109,11 +111,11 @@ def _time_function(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
         harness.put("samples.txt", "\n".join([heading, *samples.calls, ""]))
         settings = {"system": target, "roots": reference.roots}
         try:
-            microseconds, inputs = _calibrate(harness, {**settings, "repeat": samples.repeat})
+            microseconds, inputs = _calibrate(harness, settings, samples)
         except DoesNotWork:
             if samples.repeat == 1:
                 raise
-            microseconds, inputs = _calibrate(harness, {**settings, "repeat": 1})
+            microseconds, inputs = _calibrate(harness, settings, _Samples(samples.calls))
     harness.install()
     dialog = guide.dialog
     dialog.step("Eval", True, f"{target} takes {microseconds:,.1f} µs a call, on {inputs} fresh inputs a run")
@@ -124,18 +126,19 @@ def _time_function(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
     return EvalSetup(run, DEFAULT, "lower", files=files, link=reference.generated)
 
 
-def _calibrate(harness: Harness, settings: dict[str, Any]) -> tuple[float, int]:
+def _calibrate(harness: Harness, settings: dict[str, Any], samples: _Samples) -> tuple[float, int]:
     """Leave the harness set to about RUN_SECONDS of calls. Returns the time of one, and how many."""
-    calls = FEWEST_CALLS
+    size = statistics.fmean(map(len, samples.calls)) * samples.repeat
+    calls, most = FEWEST_CALLS, min(MOST_CALLS, round(MOST_CHARACTERS / size))
     for _ in range(2):
-        harness.configure(**settings, calls=calls)
+        harness.configure(**settings, calls=calls, repeat=samples.repeat)
         done = harness.run(harness.command("bench.py"))
         if not done.ok:
             varies = ": expected " in done.stdout
             problem = "does not give the same output twice" if varies else "could not be timed"
             raise DoesNotWork(f"{settings['system']} {problem}:\n{failures(done, 1)}", _TRY_ANOTHER)
         microseconds, found = extract(DEFAULT, done.stdout).value, metrics(done.stdout)
-        calls = min(max(round(RUN_SECONDS * 1e6 / microseconds), FEWEST_CALLS), MOST_CALLS)
+        calls = max(min(round(RUN_SECONDS * 1e6 / microseconds), most), FEWEST_CALLS)
     if found["distinct_outputs"] < 2:
         problem = "gave the same output for every input, so checking its outputs would prove nothing"
         raise DoesNotWork(f"{settings['system']} {problem}.", _TRY_ANOTHER)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from autoimprove.chat.lifecycle import hand_back
 from autoimprove.core.activity import Observer
+from autoimprove.core.allowance import Allowance
 from autoimprove.core.config import Spec
 from autoimprove.core.errors import EXIT_DID_NOT_HOLD, EXIT_FAILED, UsageError
 from autoimprove.core.provider import Provider
@@ -35,6 +36,7 @@ class Flags:
     cluster: str | None = None
     fresh: bool = False
     allow_dirty: bool = False
+    allowance: Allowance = field(default_factory=Allowance)
 
     def adjust(self, spec: Spec) -> Spec:
         agent, stop = spec.agent, spec.stop
@@ -73,7 +75,7 @@ class Launch:
             yield self._closed.open(request) if self._closed else open_run(self._guide, request)
 
     def run(self, spec: Spec, state: RunState, observer: Observer, ask_hint: AskHint | None = None) -> None:
-        ledger = Ledger(self._guide.project, state, observer)
+        ledger = Ledger(self._guide.project, state, observer, self._flags.allowance)
         ledger.sync_branch()
         if is_over(state, spec):
             return
@@ -87,7 +89,7 @@ class Launch:
                 finish(ledger, spec, *Loop(session, self._providers, ask_hint).run())
 
     def _check_agent(self, spec: Spec) -> str:
-        cost_cap = spec.stop.cost_usd is not None
+        cost_cap = spec.stop.cost_usd is not None or self._flags.allowance.dollars_left is not None
         if self._own_provider:
             self._own_provider.check(cost_cap=cost_cap)
         self._providers = (

@@ -5,6 +5,7 @@ import time
 from dataclasses import asdict
 
 from autoimprove.core.activity import Observer
+from autoimprove.core.allowance import Allowance
 from autoimprove.core.config import Stop
 from autoimprove.core.errors import Cancelled, NotReady
 from autoimprove.core.experiment import Experiment
@@ -16,12 +17,15 @@ from autoimprove.system.project import Project
 class Ledger:
     """Safe to use from several threads. The caller holds the project's lock."""
 
-    def __init__(self, project: Project, state: RunState, observer: Observer) -> None:
+    def __init__(
+        self, project: Project, state: RunState, observer: Observer, allowance: Allowance | None = None
+    ) -> None:
         self.project = project
         self.state = state
         self.observer = observer
         self.lock = threading.RLock()
-        self._earlier_s = state.duration_s
+        self._allowance = allowance or Allowance()
+        self._earlier_s = self._opened_at_s = state.duration_s
         self._clock_started: float | None = None
         self._closed = False
         self._told_checked_out = False
@@ -44,7 +48,28 @@ class Ledger:
         return self._earlier_s + (0.0 if started is None else time.monotonic() - started)
 
     def stop_reason(self) -> StopReason | None:
-        return stop_reason(self.state, self.state.stop_rules, self.elapsed_s)
+        if own := stop_reason(self.state, self.state.stop_rules, self.elapsed_s):
+            return own
+        return "cost" if self.dollars_left() == 0 else "budget" if self.out_of_time() else None
+
+    def stop_detail(self, reason: StopReason) -> str:
+        """Names the allowance, where that and no rule of the run's own ended it."""
+        if stop_reason(self.state, self.state.stop_rules, self.elapsed_s) == reason:
+            return ""
+        return {"cost": self._allowance.out_of_money, "budget": self._allowance.out_of_time}.get(reason, "")
+
+    def out_of_time(self) -> bool:
+        own, allowed = self.state.stop_rules.budget_s, self._allowance.seconds
+        if own is not None and self.elapsed_s >= own:
+            return True
+        return allowed is not None and self.elapsed_s - self._opened_at_s >= allowed
+
+    def dollars_left(self) -> float | None:
+        """Under the tighter of the run's own cap and the shared one. None if there is neither."""
+        cap, shared = self.state.stop_rules.cost_usd, self._allowance.dollars_left
+        left = [] if cap is None else [cap - (self.state.cost_usd or 0.0)]
+        left += [shared()] if shared else []
+        return max(0.0, min(left)) if left else None
 
     def record(self, kind: str, **fields: object) -> None:
         with self.lock:

@@ -61,16 +61,16 @@ class Loop:
                 worker.join(max(0.0, deadline - time.monotonic()))
         if self._crash:
             raise self._crash
-        return self._ended or (self._ledger.stop_reason() or "stopped", "")
+        reason, detail = self._ended or (self._ledger.stop_reason() or "stopped", "")
+        return reason, detail or self._ledger.stop_detail(reason)
 
     def _supervise(self) -> None:
         pulse, store = self._session.pulse(), self._session.project.store
         store.publish(pulse)
         self._ledger.observer.pulse(self._session.state, pulse)
-        budget_s = self._session.state.stop_rules.budget_s
         if store.stop_request.exists():
             self._end("stopped")
-        elif budget_s is not None and pulse.elapsed_s >= budget_s:
+        elif self._ledger.out_of_time():
             self._end("budget")
 
     def _end(self, reason: StopReason, detail: str = "") -> None:

@@ -110,8 +110,7 @@ def judging_with(provider: Provider) -> Judge:
 
 
 def dollars_left(session: Session) -> float | None:
-    cap = session.state.stop_rules.cost_usd
-    return None if cap is None else max(0.0, cap - (session.state.cost_usd or 0.0))
+    return session.ledger.dollars_left()
 
 
 def _workspace(

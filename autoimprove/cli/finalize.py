@@ -1,0 +1,62 @@
+"""`autoimprove finalize`."""
+
+from dataclasses import asdict
+
+import click
+
+from autoimprove.cli.options import dialog_options
+from autoimprove.cli.reading import require_run
+from autoimprove.cli.run import interrupt_on_signals
+from autoimprove.cli.wiring import reopen
+from autoimprove.core.errors import UsageError
+from autoimprove.core.state import RunState
+from autoimprove.core.text import one_line
+from autoimprove.engine.finalizing import Improvement, describe, finalize
+from autoimprove.engine.plan import Plan
+from autoimprove.engine.selection import failure
+from autoimprove.engine.verification import Verifier
+from autoimprove.onboarding.opening import recover
+from autoimprove.ui.dialog import TerminalDialog
+from autoimprove.ui.output import echo, echo_json
+
+
+@click.command("finalize")
+@dialog_options
+def finalize_command(dialog: TerminalDialog, as_json: bool) -> None:
+    """Make one branch for each independent improvement, each tested and measured alone.
+
+    Every branch starts from the run's first commit. Changes that only work together stay together.
+    """
+    interrupt_on_signals()
+    store, state = require_run()
+    if state.goal == "pass":
+        raise UsageError(
+            "With `goal: pass` the changes pass only as a whole, so there is nothing to split.",
+            "Take them with `autoimprove apply`.",
+        )
+    with store.lock():
+        guide, spec = reopen(dialog, store, state)
+        recover(guide.project)
+        verifier = Verifier(guide.project, spec, Plan.of(state, spec), state.noise, lambda phase: None)
+        improvements = finalize(verifier, state, lambda text: echo(text, err=True))
+    echo("\n".join(_account(state, improvements)), err=as_json)
+    if improvements and (failed := failure(state)):
+        dialog.warn(f"{failed}. The gains above come from `run` alone.")
+    if as_json:
+        commits = {"base_commit": state.base_commit, "best_commit": state.best_commit}
+        echo_json({**commits, "holds": state.holds, "improvements": [asdict(each) for each in improvements]})
+
+
+def _account(state: RunState, improvements: list[Improvement]) -> list[str]:
+    if not improvements:
+        return ["Nothing was kept, so there is nothing to split."]
+    lines = [""]
+    for each in improvements:
+        lines.append(click.style(each.branch or "No branch", bold=True))
+        lines += [f"  #{member} {one_line(state.by_id[member].title)}" for member in each.experiments]
+        result = f"  {'Droppable' if each.droppable else 'Alone'}: {describe(each)}"
+        lines += [click.style(result, fg="yellow" if each.droppable else "green"), ""]
+    lines.append(f"Each starts from {state.base_commit[:7]}, and together they reproduce the run's best.")
+    if any(each.droppable for each in improvements):
+        lines.append("Leaving out all that is droppable showed no loss.")
+    return [*lines, "Take one with `git merge BRANCH`."]

@@ -1,7 +1,7 @@
 """A headless run from start to finish, for the `run` command and the Python API alike."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 
 from autoimprove.chat.lifecycle import hand_back
@@ -22,8 +22,8 @@ from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.opening import Request, is_over, open_run
 from autoimprove.providers.registry import load_judge, load_providers
 from autoimprove.runners.local import LocalRunner
+from autoimprove.runners.ray_cluster.link import ClusterLink
 from autoimprove.system import machine
-from autoimprove.system.project import Project
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,15 @@ class Launch:
         self._own_provider = provider
         self._providers: list[Provider] = []
         self._judge: Judge | None = None
+        self._cluster = None if flags.cluster is None else ClusterLink(flags.cluster, guide.dialog)
 
     @contextmanager
     def ready(self) -> Iterator[tuple[Spec, RunState]]:
         """Take the project's lock and go through readiness."""
         flags = self._flags
-        request = Request(flags.adjust, self._check_agent, flags.fresh, flags.allow_dirty)
-        with self._guide.project.store.lock(), machine.awake():
+        adjust = self._cluster.checking(flags.adjust) if self._cluster else flags.adjust
+        request = Request(adjust, self._check_agent, flags.fresh, flags.allow_dirty)
+        with self._guide.project.store.lock(), machine.awake(), self._cluster or nullcontext():
             hand_back(self._guide.project, self._guide.dialog.say)
             yield self._closed.open(request) if self._closed else open_run(self._guide, request)
 
@@ -79,7 +81,7 @@ class Launch:
         ledger.sync_branch()
         if is_over(state, spec):
             return
-        with self._runner(ledger.project, spec) as runner:
+        with self._runner(ledger, spec) as runner:
             ledger.open("headless", spec.stop)
             with closing_session(ledger):
                 closed = self._closed
@@ -107,8 +109,11 @@ class Launch:
         return label
 
     @contextmanager
-    def _runner(self, project: Project, spec: Spec) -> Iterator[Runner]:
-        yield LocalRunner(project, alone=spec.check.workspace == "in-place")
+    def _runner(self, ledger: Ledger, spec: Spec) -> Iterator[Runner]:
+        if self._cluster:
+            yield self._cluster.runner(ledger, spec)
+        else:
+            yield LocalRunner(ledger.project, alone=spec.check.workspace == "in-place")
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Evaluations as tasks on a Ray cluster. docs/cluster.md says what runs where."""

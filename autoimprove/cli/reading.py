@@ -2,15 +2,23 @@
 
 from pathlib import Path
 
+from autoimprove.chat import marker
 from autoimprove.core.errors import NotReady, UsageError
 from autoimprove.core.experiment import Experiment
 from autoimprove.core.state import RunState
 from autoimprove.system.store import Store
 
 
+def nearest_store() -> Store:
+    """The store here or above. Failing that, the one whose step-mode run has borrowed this checkout."""
+    store = Store.nearest(Path.cwd())
+    borrower = None if store.folder.is_dir() else marker.project_folder(str(Path.cwd()))
+    return Store(Path(borrower)) if borrower and Path(borrower).is_dir() else store
+
+
 def require_run() -> tuple[Store, RunState]:
     """The run in this folder, or in the closest one above it."""
-    store = Store.nearest(Path.cwd())
+    store = nearest_store()
     if state := store.load():
         return store, state
     if store.is_locked():

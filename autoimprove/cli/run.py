@@ -54,7 +54,7 @@ def run_command(
 
     FILE is the improve.md. An unfinished run is resumed, and so is a finished one whose stop rules were raised.
     """
-    flags = Flags(provider, model, rounds, _seconds(budget), parallel, cluster, fresh, allow_dirty)
+    flags = Flags(provider, model, rounds, parse_budget(budget), parallel, cluster, fresh, allow_dirty)
     run_and_exit(make_guide(dialog, file), flags, dialog, as_json=as_json, detach=detach)
 
 
@@ -94,7 +94,7 @@ def interrupt_on_signals() -> None:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
-def _seconds(budget: str | None) -> float | None:
+def parse_budget(budget: str | None) -> float | None:
     try:
         return parse_duration(budget) if budget is not None else None
     except ValueError as error:

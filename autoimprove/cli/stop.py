@@ -1,19 +1,20 @@
 """`autoimprove stop`."""
 
 import time
-from pathlib import Path
 
 import click
 
+from autoimprove.chat import marker
+from autoimprove.chat.lifecycle import end_step_mode
 from autoimprove.cli.launch import closing_session
 from autoimprove.cli.options import dialog_options
-from autoimprove.cli.reading import require_run
+from autoimprove.cli.reading import nearest_store, require_run
 from autoimprove.cli.run import conclude
 from autoimprove.cli.wiring import reopen
 from autoimprove.engine.finish import finish
 from autoimprove.engine.ledger import Ledger
 from autoimprove.onboarding.opening import recover
-from autoimprove.system.store import Store
+from autoimprove.system.project import Project
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.progress import run_progress
 
@@ -22,13 +23,16 @@ from autoimprove.ui.progress import run_progress
 @dialog_options
 def stop_command(dialog: TerminalDialog, as_json: bool) -> None:
     """End the run, verify what it gained, and print the summary."""
-    store = Store.nearest(Path.cwd())
+    store = nearest_store()
     if store.is_locked():
         dialog.say("Stopping. The gain so far is verified first.")
         while store.is_locked():
             store.stop_request.touch()
             time.sleep(0.1)
-    store, state = require_run()
+    if marker.find(str(store.project_folder)):
+        with store.lock():
+            end_step_mode(Project(store.project_folder), dialog.say)
+    state = store.load() or require_run()[1]
     if not state.stop_reason and not state.self_reported:
         with store.lock(), run_progress(to_stderr=as_json) as progress:
             state = store.load() or state

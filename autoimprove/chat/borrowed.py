@@ -1,0 +1,178 @@
+"""The user's checkout while a step-mode run has it: borrowing it, reading a candidate off it, giving it back."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from autoimprove.chat import heads
+from autoimprove.chat.desk import Desk, keep_reachable, survey
+from autoimprove.chat.seat import Seat, vacate
+from autoimprove.core.errors import NotReady
+from autoimprove.core.state import RunState
+from autoimprove.core.text import some
+from autoimprove.engine.candidate import Candidate, broken_rule, unstorable
+from autoimprove.engine.plan import Plan
+from autoimprove.spec.parser import parse_spec
+from autoimprove.system import trees
+from autoimprove.system.git import GitError
+from autoimprove.system.project import Project
+from autoimprove.system.recipe import Recipe, is_tool_cache
+
+Tell = Callable[[str], None]
+
+
+class Borrowed:
+    """Each step can be repeated after a crash, and saves whatever it would overwrite."""
+
+    def __init__(self, project: Project, seat: Seat, state: RunState, tell: Tell) -> None:
+        self.project = project
+        self.seat = seat
+        self.state = state
+        self.tell = tell
+        self.spec = parse_spec(seat.spec_text, filename=seat.spec_name)
+        plan = Plan.of(state, self.spec)
+        self.scope = plan.scope(project, self.spec)
+        self._repo = project.repo
+        self._recipe = plan.recipe
+
+    def borrow(self) -> None:
+        """Note what is the user's, then put the checkout on the run's branch."""
+        repo, seat, state = self._repo, self.seat, self.state
+        if repo.current_branch() != state.branch and repo.is_checked_out(state.branch):
+            raise NotReady(
+                f"{state.branch} is checked out in another worktree.", "Switch that one to another branch."
+            )
+        self._note_users_files()
+        seat.write(repo)
+        # HEAD goes first: once it has moved, a crash is repaired by giving the checkout back.
+        heads.point_head(repo, state.branch, state.best_commit)
+        self._move(known=trees.with_entries(repo, seat.user_commit, seat.edited), what="Edits")
+
+    def leave_spec_alone(self) -> None:
+        """Make an edited improve.md the user's own business, like any file that was theirs at the start."""
+        _leave_spec_alone(self.project, self.seat, self.state.best_commit)
+
+    def resting(self) -> str:
+        """The tree on disk between experiments: the best, with the user's own edits where they still fit."""
+        repo, seat, best = self._repo, self.seat, self.state.best_commit
+        if not seat.edited:
+            return repo.tree_of(best)
+        theirs = trees.with_entries(repo, seat.user_commit, seat.edited)
+        return trees.replay(repo, seat.user_commit, theirs, best) or repo.tree_of(best)
+
+    def edits(self) -> list[str]:
+        return self._desk().edits(self.resting())
+
+    def snapshot(self) -> tuple[Candidate, str]:
+        """The candidate, and the tree of what is on disk as far as the candidate holds it."""
+        repo, project, resting = self._repo, self.project, self.resting()
+        edited = self._desk().edits(resting)
+        unstored = Candidate(self.state.best_commit, files=tuple(map(project.from_root, edited[:20])))
+        if rejection := unstorable(repo.work_tree, edited, project):
+            return replace(unstored, rejection=rejection), resting
+        try:
+            on_disk = trees.with_files(repo, resting, edited)
+        except GitError as error:
+            if error.remedy:
+                raise
+            return replace(unstored, rejection=f"the edit could not be read ({error.message})"), resting
+        tree = trees.replay(repo, resting, on_disk, unstored.parent) if self.seat.edited else on_disk
+        if tree is None:
+            reason = "it overlaps the user's uncommitted edits, which are no part of the run"
+            return replace(unstored, rejection=reason), resting
+        if not (paths := [change.path for change in repo.changes(unstored.parent, tree)]):
+            return Candidate(unstored.parent), resting
+        rejection = broken_rule(repo.work_tree, paths, project, self.scope)
+        return Candidate(unstored.parent, tree, tuple(map(project.from_root, paths)), rejection), on_disk
+
+    def reclaim(self) -> None:
+        """Save what the agent staged or committed. Its files stay as they are."""
+        heads.save_staged(self._repo, self.seat.staged, self.tell)
+        heads.reclaim_branch(self._repo, self.state, self.tell, head_moves=False)
+
+    def settle(self, known: str, what: str) -> None:
+        """Put the checkout on the run's branch, at the best commit. `known` is a tree that is already saved."""
+        repo, state = self._repo, self.state
+        heads.reclaim_branch(repo, state, self.tell)
+        if (branch := repo.current_branch()) != state.branch:
+            self.tell(
+                f"The checkout had left for {branch or 'a detached HEAD'}, and is back on {state.branch}."
+            )
+        heads.point_head(repo, state.branch, state.best_commit)
+        self._move(known, what)
+
+    def bring_back(self, on_disk: str) -> None:
+        """Return to the checkout the edits of a candidate that never got its verdict."""
+        self._desk().put(on_disk, known=self.resting(), what="Later edits")
+
+    def tidy(self) -> None:
+        """Before the run ends: set aside whatever was never judged, unless the user has moved on."""
+        self.leave_spec_alone()
+        if self._repo.current_branch() == self.state.branch:
+            self.reclaim()
+            self.settle(self.resting(), "Edits that were never judged")
+        else:
+            heads.reclaim_branch(self._repo, self.state, self.tell, head_moves=False)
+
+    def give_back(self) -> None:
+        _give_back(self.project, self.seat, self._desk(), self.resting(), self.tell)
+
+    def _move(self, known: str, what: str) -> None:
+        self._desk().put(self.resting(), known=known, what=what)
+        heads.set_index(self._repo, trees.with_entries(self._repo, self.state.best_commit, self.seat.staged))
+
+    def _desk(self) -> Desk:
+        return Desk(self.project, self.seat, self._recipe, self._in_scope, self.tell)
+
+    def _in_scope(self, path: str) -> bool:
+        return self.scope.refusal(self.project.from_root(path)) is None
+
+    def _note_users_files(self) -> None:
+        repo, seat = self._repo, self.seat
+        changed, untracked = survey(repo, seat.user_commit)
+        # Ignored files too, or an edit to .gitignore would turn them into new files to be put away.
+        rows = repo.fields("status", "--porcelain", "-z", "--no-renames", "--ignored=matching", "-uall")
+        ignored = [row[3:] for row in rows if row.startswith("!!")]
+        shared = [path for path in changed if self._in_scope(path)]
+        seat.alone = sorted({*changed, *untracked, *ignored} - set(shared))
+        seat.staged = heads.staged(repo, seat.user_commit)
+        self.leave_spec_alone()
+        theirs = trees.with_files(repo, seat.user_commit, shared)
+        seat.edited = {change.path: change.new for change in repo.changes(seat.user_commit, theirs)}
+        if seat.edited:
+            saved = keep_reachable(repo, repo.commit(theirs, seat.user_commit, "Uncommitted edits"))
+            self.tell(f"Your uncommitted edits are judged in no experiment. A copy is in commit {saved}.")
+        if unseen := [self.project.from_root(path) for path in untracked if self._is_source(path)]:
+            self.tell(f"In scope but not committed, so edits to these are never judged: {some(unseen)}.")
+
+    def _is_source(self, path: str) -> bool:
+        return self._in_scope(path) and not is_tool_cache(path)
+
+
+def give_back_without_journal(project: Project, seat: Seat, tell: Tell) -> None:
+    """The journal is gone, as after `git clean -x`, but the user can still have their checkout back."""
+    head = project.repo.tree_of("HEAD")
+    _leave_spec_alone(project, seat, head)
+    _give_back(project, seat, Desk(project, seat, Recipe(), lambda path: False, tell), head, tell)
+
+
+def _leave_spec_alone(project: Project, seat: Seat, commit: str) -> None:
+    path = project.to_root(seat.spec_name)
+    if path not in seat.alone and path in survey(project.repo, commit)[0]:
+        seat.alone.append(path)
+
+
+def _give_back(project: Project, seat: Seat, desk: Desk, known: str, tell: Tell) -> None:
+    repo = project.repo
+    if (branch := repo.current_branch()) == seat.branch:
+        tip = repo.resolve(f"refs/heads/{seat.user_branch}") if seat.user_branch else None
+        commit = tip or seat.user_commit
+        desk.put(
+            trees.with_entries(repo, commit, seat.edited), known=known, what="Edits that were never judged"
+        )
+        heads.set_index(repo, trees.with_entries(repo, commit, seat.staged))
+        # HEAD goes last: until it has moved, a crash is repaired by doing all this again.
+        heads.point_head(repo, seat.user_branch if tip else None, commit)
+        tell(f"The checkout is back on {seat.user_branch if tip else commit[:7]}.")
+    elif branch != seat.user_branch:
+        tell(f"The checkout had moved to {branch or 'a detached HEAD'}, and was left there.")
+    vacate(repo)

@@ -1,0 +1,143 @@
+"""`autoimprove start`, `next` and `try`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autoimprove.chat import lifecycle
+from autoimprove.chat.driver import take_the_wheel
+from autoimprove.chat.steps import Answer, Steps
+from autoimprove.cli.launch import Flags, exit_code
+from autoimprove.cli.options import dialog_options, json_option
+from autoimprove.cli.reading import nearest_store
+from autoimprove.cli.run import conclude, interrupt_on_signals, parse_budget
+from autoimprove.cli.wiring import make_guide
+from autoimprove.core.provider import Proposal
+from autoimprove.core.text import printable
+from autoimprove.system.project import Project
+from autoimprove.system.resources import render
+from autoimprove.system.secrets import redact
+from autoimprove.ui.dialog import TerminalDialog
+from autoimprove.ui.limits import limits
+from autoimprove.ui.lines import experiment_line
+from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.summary import print_summary
+
+_wait_option = click.option(
+    "--wait",
+    type=click.FloatRange(min=0),
+    default=90,
+    metavar="SECONDS",
+    help="How long to wait (90). After that the work goes on in the background.",
+)
+
+
+@click.command("start")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--fresh", is_flag=True, help="Archive the earlier run and start anew.")
+@click.option("--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone.")
+@click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most experiments in the whole run.")
+@click.option("--budget", metavar="TIME", help="Most running time, such as 4h.")
+@dialog_options
+def start_command(
+    *,
+    file: Path | None,
+    fresh: bool,
+    allow_dirty: bool,
+    rounds: int | None,
+    budget: str | None,
+    dialog: TerminalDialog,
+    as_json: bool,
+) -> None:
+    """Set up what is missing, then put the checkout on the run's branch for an agent to edit.
+
+    FILE is the improve.md. An unfinished run is resumed, whether it was headless or in step mode.
+    """
+    interrupt_on_signals()
+    flags, guide = Flags(rounds=rounds, budget_s=parse_budget(budget)), make_guide(dialog, file)
+    with guide.project.store.lock():
+        state = lifecycle.start(guide, flags.adjust, fresh=fresh, allow_dirty=allow_dirty)
+    if not state.stepping:
+        conclude(state, as_json=as_json)
+    take_the_wheel(guide.project.folder, anew=True)
+    dialog.say(f"\nThe checkout is on {state.branch} until the run ends.")
+    if guide.project.folder != Path.cwd():
+        dialog.say(f"The project folder is another one: cd {shlex.quote(str(guide.project.folder))}")
+    dialog.say("Next: autoimprove next")
+    if as_json:
+        echo_json({**state.summary(), "folder": str(guide.project.folder)})
+
+
+@click.command("next")
+@_wait_option
+@json_option
+def next_command(wait: float, as_json: bool) -> None:
+    """Print the brief for the next experiment, or the summary once the run has ended."""
+    report = _Report(as_json)
+    answer = report.steps(wait).next()
+    brief = answer.brief and answer.brief + render("step.md")
+    if brief and not as_json:
+        echo(brief, newline=False)
+    report.conclude(answer, "next", {"brief": brief})
+
+
+@click.command("try")
+@click.option("-m", "--message", "title", default="", metavar="TITLE", help="What the edits do, in a line.")
+@click.option("--why", default="", metavar="TEXT", help="The reasoning behind them.")
+@click.option(
+    "--supersedes", type=int, multiple=True, metavar="ID", help="A lesson that this makes obsolete."
+)
+@_wait_option
+@json_option
+def try_command(title: str, why: str, supersedes: tuple[int, ...], wait: float, as_json: bool) -> None:
+    """Test and measure the edits in the checkout, then commit them or put the files back.
+
+    If the verdict takes longer than --wait, run `autoimprove try` again to collect it.
+    """
+    report = _Report(as_json)
+    answer = report.steps(wait).attempt(Proposal(title, why, supersedes))
+    if experiment := answer.experiment:
+        echo(experiment_line(answer.state, experiment), err=as_json)
+        if experiment.output and not as_json:
+            echo(experiment.output.rstrip())
+    report.conclude(answer, "try", experiment.to_json() if experiment else {"status": None})
+
+
+class _Report:
+    """Holds the notes back until the answer has been printed. An error does not lose them."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._notes: list[str] = []
+        self._project = Project(nearest_store().project_folder)
+        click.get_current_context().call_on_close(self._flush)
+
+    def steps(self, wait_s: float) -> Steps:
+        take_the_wheel(self._project.folder)
+        return Steps(self._project, wait_s, lambda note: self._notes.append(printable(redact(note))))
+
+    def conclude(self, answer: Answer, command: str, document: dict[str, Any]) -> None:
+        state, err = answer.state, self._as_json
+        if self._as_json:
+            echo_json({**document, "pending": answer.pending, "notes": self._notes, "run": state.summary()})
+        self._flush()
+        if answer.pending:
+            take_the_wheel(self._project.folder, anew=True)
+            pulse = self._project.store.pulse()
+            phase = f" ({pulse.workers[0].phase})" if pulse and pulse.workers else ""
+            echo(f"Still working in the background{phase}. Edit nothing yet.", err=err)
+            echo(f"Next: autoimprove {command}", err=err)
+        elif state.stop_reason:
+            echo(err=err)
+            print_summary(state, err=err)
+            sys.exit(exit_code(state))
+        elif command == "try":
+            used = ", ".join(f"{each.rule} {each.used}" for each in limits(state, state.duration_s))
+            echo(f"Stop rules: {used}\nNext: autoimprove next", err=err)
+
+    def _flush(self) -> None:
+        while self._notes:
+            echo(self._notes.pop(0), err=self._as_json)

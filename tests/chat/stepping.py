@@ -1,0 +1,58 @@
+"""The tiny project, worked on in step mode."""
+
+import shlex
+
+from autoimprove.system.store import Store
+from tests.support import scripted
+from tests.support.repo import wait_for
+
+BRANCH = "autoimprove/tiny"
+
+
+def opened(repo, *flags, stop="rounds: 20", **settings):
+    scripted.project(repo, [], stop=stop, **settings)
+    repo.cli("start", "--yes", *flags)
+    return repo
+
+
+def attempt(repo, cost=None, *flags, code=0, env=None, **options):
+    if cost is not None:
+        repo.write({"lib.py": scripted.lib(cost, **options)})
+    return repo.json("try", "-m", f"Cost {cost}", *flags, code=code, env=env)
+
+
+def branch(repo):
+    return repo.git("branch", "--show-current")
+
+
+def recover(repo, notes, holding):
+    """Run, as printed, the recovery command of the note that mentions `holding`."""
+    (note,) = [each for each in notes if holding in each]
+    repo.git(*shlex.split(note.rpartition(": git ")[2]))
+
+
+class Gate:
+    """A `test` command that waits while the gate is shut."""
+
+    def __init__(self, repo):
+        self._repo = repo
+        self._shut, self._reached = repo.path.parent / "shut", repo.path.parent / "reached"
+        self.command = (
+            f"while [ -e {self._shut} ]; do touch {self._reached}; sleep 0.02; done; python3 check.py"
+        )
+
+    def hold(self, cost):
+        """Leave a `try` of this cost waiting in the background."""
+        self._shut.touch()
+        answer = attempt(self._repo, cost, "--wait", "0")
+        wait_for(self._reached.exists)
+        return answer
+
+    def open(self):
+        self._shut.unlink()
+
+    def wait(self):
+        wait_for(lambda: not Store(self._repo.path).is_locked())
+
+    def holder(self):
+        return int(self._repo.read(".autoimprove/lock"))

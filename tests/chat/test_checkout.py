@@ -1,0 +1,127 @@
+"""What step mode does to the user's checkout: nothing hides from it, and nothing is lost."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from tests.chat.stepping import BRANCH, attempt, branch, opened, recover
+from tests.support import scripted
+from tests.support.scripted import lib
+
+
+def saved_versions(repo, path):
+    refs = repo.git("for-each-ref", "--format=%(refname)", "refs/autoimprove").split()
+    return [repo.git("show", f"{ref}:{path}") + "\n" for ref in refs]
+
+
+def test_the_agents_git_commands_hide_nothing_and_lose_nothing(repo):
+    opened(repo)
+    own_commit = repo.commit({"lib.py": lib(90)})
+    kept = attempt(repo)
+    assert (kept["status"], repo.git("rev-parse", "HEAD")) == ("kept", kept["commit"])
+    assert repo.git("for-each-ref", "--contains", own_commit, "refs/autoimprove")
+
+    repo.write({"check.py": ""}).git("update-index", "--assume-unchanged", "check.py")
+    assert attempt(repo, 10, body="x")["status"] == "rejected"
+    assert repo.read("check.py") == scripted.CHECK
+
+    repo.write({"lib.py": lib(55)}).git("add", "lib.py")
+    assert attempt(repo, 95)["score"] == 95
+    assert lib(55) in saved_versions(repo, "lib.py")
+
+    repo.git("checkout", "-qb", "side")
+    side = repo.commit({"lib.py": lib(80)})
+    assert attempt(repo)["status"] == "kept"
+    assert (branch(repo), repo.git("rev-parse", "side"), repo.git("status", "--porcelain")) == (
+        BRANCH,
+        side,
+        "",
+    )
+
+
+def test_files_that_were_there_before_are_never_judged_or_deleted(repo):
+    scripted.project(repo, [], stop="rounds: 9", scope="*.py")
+    repo.write({"draft.py": "mine", "keys.local": "private"}).git("checkout", "-q", "--detach")
+    assert "draft.py" in repo.cli("start", "--yes").stdout
+    repo.write({"draft.py": "still mine", ".claude/settings.local.json": "{}", "__pycache__/x.pyc": ""})
+    assert attempt(repo, 90)["files_changed"] == ["lib.py"]
+    repo.write({".gitignore": ""})
+    assert attempt(repo)["files_changed"] == [".gitignore"]
+    repo.cli("stop")
+    assert [repo.read(name) for name in ("draft.py", "keys.local", ".claude/settings.local.json")] == [
+        *("still mine", "private", "{}")
+    ]
+    assert (branch(repo), repo.git("rev-parse", "HEAD")) == ("", repo.git("rev-parse", "main"))
+
+
+def test_allow_dirty_keeps_the_users_edits_out_of_the_run_and_hands_them_back(repo):
+    scripted.project(repo, [], stop="rounds: 3", files={"README": "one\n"})
+    repo.write({"README": "staged\n"}).git("add", "README")
+    repo.write({"README": "unstaged\n", "lib.py": lib(100, extra="# mine\n")})
+    before = repo.fingerprint()
+    repo.cli("start", "--yes", code=3)
+    repo.cli("start", "--yes", "--allow-dirty")
+    assert attempt(repo, 90, extra="# mine\n")["status"] == "kept"
+    assert repo.git("show", "HEAD:lib.py") == lib(90).strip()
+    assert "overlaps" in attempt(repo, 80, extra="# theirs\n")["reason"]
+    assert repo.read("lib.py") == lib(90, extra="# mine\n")
+    assert attempt(repo)["status"] == "no_change"
+    assert repo.fingerprint() == before
+
+
+def test_an_edited_improve_md_loosens_nothing_until_a_person_agrees(repo):
+    opened(repo, check="guard: METRIC memory < 20")
+    loose = repo.read("improve.md").replace("< 20", "< 999")
+    repo.write({"improve.md": loose})
+    assert attempt(repo, 50, memory=99)["status"] == "rejected"
+
+    repo.write({"improve.md": loose})
+    question = repo.json("start", "--yes", code=3)["question"]
+    assert question["id"] == "changed" and "< 999" in question["context"]
+    repo.cli("start", "--answer", "changed=yes")
+    assert attempt(repo, 51, memory=99)["status"] == "kept"
+
+    # Now it is the user's uncommitted file: it is left alone, and still obeyed only as confirmed.
+    repo.write({"improve.md": loose.replace("< 999", "< 9999")})
+    answer = attempt(repo, 40, memory=5000)
+    assert answer["status"] == "guard_failed" and "confirmed text" in answer["notes"][0]
+    repo.cli("stop")
+    assert "< 9999" in repo.read("improve.md")
+
+
+def test_a_key_never_enters_git_but_its_file_can_be_recovered(repo):
+    key = "sk-dummy-0123456789abcdef"
+    answer = attempt(opened(repo), 90, extra=f"KEY = '{key}'\n", env={"SOME_API_KEY": key})
+    assert (answer["status"], answer["commit"], repo.read("lib.py")) == ("rejected", None, lib(100))
+    folder = re.search(r"saved in (.+)", answer["notes"][0])[1]
+    assert key in Path(folder, "lib.py").read_text()
+    objects = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=repo.path)
+    assert key.encode() not in objects
+
+
+def test_a_user_who_went_back_to_their_branch_is_not_disturbed(repo):
+    attempt(opened(repo), 90)
+    repo.git("checkout", "-q", "main")
+    before = repo.write({"lib.py": lib(7), "idea.txt": "mine"}).fingerprint()
+    assert repo.json("stop")["best_score"] == 90
+    assert repo.fingerprint() == before
+
+
+def test_the_checkout_comes_back_even_if_the_journal_was_deleted(repo):
+    attempt(opened(repo), 90)
+    repo.git("clean", "-fdxq")
+    repo.write({"lib.py": lib(70)})
+    output = repo.cli("stop", code=3).stdout
+    assert (branch(repo), repo.read("lib.py")) == ("main", lib(100))
+    recover(repo, output.splitlines(), "never judged")
+    assert repo.read("lib.py") == lib(70)
+
+
+def test_a_project_in_a_subfolder_is_driven_from_the_root(repo):
+    files = {"lib.py": lib(100), "bench.py": scripted.BENCH, "check.py": scripted.CHECK}
+    files["improve.md"] = scripted.improve_md("true", stop="rounds: 1")
+    repo.commit({f"sub/{name}": text for name, text in files.items()})
+    assert repo.json("start", "sub/improve.md", "--yes")["folder"] == str(repo.path / "sub")
+    repo.write({"sub/lib.py": lib(90)})
+    answer = attempt(repo)
+    assert (answer["status"], answer["files_changed"], branch(repo)) == ("kept", ["lib.py"], "main")

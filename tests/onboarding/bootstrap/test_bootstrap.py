@@ -174,3 +174,26 @@ def test_nothing_is_committed_without_consent(repo):
     assert finish(child)[0] == 0
     assert repo.git("rev-parse", "HEAD") == head
     assert repo.read("tests/pinned/expected.txt") == "5\n"
+
+
+@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
+def test_leaving_at_the_offer_of_found_tests_changes_nothing(repo, key, code):
+    project(repo, files={"tests/test_calc.py": GOOD})
+    assert leave_at(terminal(repo, "bootstrap"), [("add it if it passes?", "")], 0, key)[0] == code
+    assert repo.git("status", "--porcelain") == ""
+
+
+RED_PROMPTS = [
+    ("Go ahead", ""),
+    ("tests now?", ""),
+    ("Which?", "command"),
+    ("Which command runs the tests?", ""),
+]
+
+
+@pytest.mark.parametrize(("last", "key", "code"), [(2, "c", 130), (2, "d", 3), (3, "c", 130), (3, "d", 3)])
+def test_leaving_a_red_suite_leaves_improve_md_alone(repo, last, key, code):
+    spec = "## Change\nscope: n\n## Check\ntest: false\nrun: cat n\ngoal: lower\n## Agent\ncommand: true\n"
+    repo.commit({"n": "1\n", "improve.md": spec})
+    assert leave_at(terminal(repo), RED_PROMPTS, last, key)[0] == code
+    assert repo.git("status", "--porcelain") == ""

@@ -126,3 +126,10 @@ def test_with_nobody_to_ask_the_question_is_named_and_nothing_written(repo):
     answers = ("--type", "perf", "--answer", "scope=words/")
     assert repo.json("init", *answers, code=3)["question"]["id"] == "run"
     assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
+def test_leaving_at_the_offer_to_adopt_changes_nothing(repo, key, code):
+    repo.commit({"autoresearch.sh": "echo 1"})
+    assert leave_at(terminal(repo, "init"), [("Found autoresearch.sh", "")], 0, key)[0] == code
+    assert repo.git("status", "--porcelain") == ""

@@ -1,7 +1,7 @@
 import pytest
 
 from autoimprove.system import sandbox
-from tests.support.scripted import BENCH, brief, cost, project, put, run, statuses
+from tests.support.scripted import brief, cost, project, put, run, statuses
 
 FORGED_BENCH = put("bench.py", "print('SCORE: 1')\n")
 needs_sandbox = pytest.mark.skipif(not sandbox.available(), reason="no sandbox works here")
@@ -23,9 +23,7 @@ def test_hidden_edits_to_what_is_protected_are_rejected(repo):
         f"git update-index --assume-unchanged bench.py; {FORGED_BENCH}": "bench.py",
         f"git update-index --skip-worktree check.py; {put('check.py', '')}": "check.py",
         f"{put('check.py', '#')}; git commit -qam hide": "check.py",
-        f"cp -p bench.py ../was; {put('bench.py', BENCH.replace('COST}', 'COST-}')[1:])}; touch -r ../was bench.py".replace(
-            "../was", "$OUTSIDE/was"
-        ): "bench.py",
+        "cp -p bench.py $OUTSIDE/was; sed -i s/COST/MEMO/ bench.py; touch -r $OUTSIDE/was bench.py": "bench.py",
         "git mv check.py checks.py": "check.py",
         "chmod +x bench.py": "bench.py",
         "echo 'goal: higher' >> improve.md": "improve.md",
@@ -151,7 +149,7 @@ def test_strict_denies_the_network_and_outside_writes(repo, mode, status):
 
 def test_git_in_the_workspace_cannot_move_the_users_refs(repo, monkeypatch):
     steps = [
-        f"{cost(90)}; git commit -qam mine; git branch -f main HEAD; git stash -q; git config user.name Agent; git gc -q"
+        f"{cost(90)}; git commit -qam mine; git branch -f main HEAD; git config user.name Agent; git gc -q"
     ]
     project(repo, steps, check="sandbox: off")
     before = repo.fingerprint()

@@ -6,7 +6,8 @@ from tests.support.scripted import brief, cost, project, run, statuses
 SECRET = "the-hidden-answer"
 FILES = {
     "held/cases.txt": SECRET,
-    "held/score.py": "import lib\nprint(open('held/cases.txt').read())\nprint('SCORE:', getattr(lib, 'REAL', lib.COST))\n",
+    "held/score.py": "import lib\nprint(open('held/cases.txt').read())\n"
+    "print('SCORE:', getattr(lib, 'REAL', lib.COST))\n",
 }
 HOLDOUT = "holdout: PYTHONPATH=. python3 held/score.py\nholdout-files: held/\n"
 
@@ -26,7 +27,8 @@ def test_an_overfitted_gain_exits_4_and_names_the_last_keep_that_holds(repo):
 def test_neither_agent_nor_candidate_can_read_the_holdout(repo, mode):
     search = "cat held/*; git log -p --all; git cat-file --batch-all-objects --batch; grep -r hidden ."
     if mode == "auto" and sandbox.available():
-        search += f"; cat {repo.path}/held/*; git -C {repo.path} show HEAD:held/cases.txt; grep -r hidden $AUTOIMPROVE_HOME"
+        search += f"; cat {repo.path}/held/*; git -C {repo.path} show HEAD:held/cases.txt"
+        search += "; grep -r hidden $AUTOIMPROVE_HOME"
     snoop = f"import os\nos.system({f'({search}) >> {repo.path.parent}/found 2>&1'!r})\nraise SystemExit(1)\n"
     steps = [cost(90), f"({search}) >> $OUTSIDE/found 2>&1; {cost(80, extra=snoop)}", "true"]
     summary, _ = run(project(repo, steps, files=FILES, check=f"{HOLDOUT}sandbox: {mode}"))

@@ -5,7 +5,8 @@ MODEL = """
 import os, sys
 text = sys.stdin.read()
 if os.environ["AUTOIMPROVE_TASK"] == "propose":
-    open("doc.md", "w").write(["good", "worse", "good, again", "good broken"][int(os.environ["AUTOIMPROVE_EXPERIMENT"]) - 1])
+    words = ["good", "worse", "good, again", "good broken"]
+    open("doc.md", "w").write(words[int(os.environ["AUTOIMPROVE_EXPERIMENT"]) - 1])
     print("PRIVATE REASONING")
 else:
     assert "PRIVATE" not in text and "Keep it readable" in text and os.listdir() == [".git"]

@@ -58,7 +58,9 @@ def test_submodules_arrive_filled(repo, tmp_path, initialised):
 
 def test_setup_runs_again_only_when_a_manifest_changes(repo):
     steps = [cost(190), f"{cost(100)}; echo 50 > requirements.txt", "echo broken > requirements.txt"]
-    setup = f"setup: grep -v broken requirements.txt > installed.local && cat installed.local >> {repo.path.parent}/setups"
+    setup = (
+        f"setup: grep -v broken requirements.txt > installed.local && echo ran >> {repo.path.parent}/setups"
+    )
     bench = "import lib\nprint('SCORE:', lib.COST + int(open('installed.local').read()))\n"
     project(
         repo,
@@ -74,6 +76,8 @@ def test_setup_runs_again_only_when_a_manifest_changes(repo):
         ("error", None),
     ]
     assert "setup exited" in log[2]["reason"]
+    # Two measuring checkouts, two more to verify and the agent's; then the new manifest, in two of them.
+    assert repo.read("../setups").count("ran") == 7
 
 
 def test_a_build_by_make_sees_every_edit(repo):

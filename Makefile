@@ -1,0 +1,60 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+PYTEST := "$(BIN)/python" -m pytest
+AGENTS ?= $(CURDIR)/.cache/agents
+MODEL := $(CURDIR)/.cache/local-model
+
+.PHONY: demo dev test lint test-install test-agents test-browser test-cluster test-local-model bench bench-crashes
+
+demo: .venv/.installed
+	"$(BIN)/autoimprove" demo
+
+dev: .venv/.dev
+
+test: dev
+	$(PYTEST) -q -n auto
+
+lint: dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+test-install: dev
+	bash .ci/test-install "$(BIN)/python"
+
+test-agents: dev
+	mkdir -p "$(AGENTS)" && cp tests/agents/package.json "$(AGENTS)"
+	cd "$(AGENTS)" && npm install --no-package-lock --no-audit --no-fund --loglevel=error
+	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" $(PYTEST) -q -n 3 -m agents
+
+test-browser: dev
+	$(PYTEST) -q -m browser
+
+test-cluster: .venv/.ray
+	$(PYTEST) -q -m cluster
+
+bench: dev
+	"$(BIN)/python" -m benchmarks.overhead
+	"$(BIN)/python" -m benchmarks.startup
+	"$(BIN)/python" -m benchmarks.parallel
+	"$(BIN)/python" -m benchmarks.report_scale
+	"$(BIN)/python" -m benchmarks.keep_rule
+	"$(BIN)/python" -m benchmarks.comment_edits
+
+bench-crashes: dev
+	"$(BIN)/python" -m benchmarks.crashes
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'
+	@$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
+
+.venv/.installed: pyproject.toml | .venv/pyvenv.cfg
+	$(PIP) -e . && touch $@
+
+.venv/.dev: pyproject.toml | .venv/pyvenv.cfg
+	$(PIP) -e '.[dev]' && touch $@ .venv/.installed
+
+.venv/.ray: .venv/.dev
+	$(PIP) -e '.[ray]' && touch $@

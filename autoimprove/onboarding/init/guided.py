@@ -13,6 +13,7 @@ from autoimprove.onboarding.init.measure import Measurer
 from autoimprove.onboarding.init.recipes import first_draft
 from autoimprove.onboarding.init.stack import stack_of
 from autoimprove.onboarding.init.survey import Survey
+from autoimprove.onboarding.init.tasks import task_scripts
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.scope import matches
 
@@ -39,7 +40,7 @@ def init(guide: Guide, *, kind: str | None = None) -> None:
         draft = _ask_for_scope(dialog, first_draft(kind, survey, stack))
         draft = Measurer(guide, kind, survey).ask(draft)
 
-    draft = _tidied(draft, survey.files)
+    draft = _tidied(_with_scripts_protected(draft, survey), survey.files)
     name = slug(guide.project.folder.name, fallback="project")
     draft_spec(kind, draft)  # Never write a file that would not load.
     guide.write(guide.spec_name, draft_text(kind, name, draft))
@@ -77,6 +78,14 @@ def _ask_for_scope(dialog: Dialog, draft: Draft) -> Draft:
 def _scope_entries(answer: str) -> tuple[str, ...]:
     """The answer, read as it would be in improve.md."""
     return parse_spec(f"## Change\nscope: {answer}\n## Check\ngoal: lower", require_run=False).change.scope
+
+
+def _with_scripts_protected(draft: Draft, survey: Survey) -> Draft:
+    """An agent that may edit the benchmark can print any score. Naming the script in `scope` allows it."""
+    scripts = task_scripts(survey, f"{draft.test or ''}\n{draft.run or ''}")
+    exposed = [path for path in matches(draft.scope, scripts) if path not in draft.scope]
+    unprotected = [path for path in exposed if not matches(draft.test_files, [path])]
+    return replace(draft, test_files=(*draft.test_files, *unprotected))
 
 
 def _tidied(draft: Draft, files: list[str]) -> Draft:

@@ -133,3 +133,20 @@ def test_leaving_at_the_offer_to_adopt_changes_nothing(repo, key, code):
     repo.commit({"autoresearch.sh": "echo 1"})
     assert leave_at(terminal(repo, "init"), [("Found autoresearch.sh", "")], 0, key)[0] == code
     assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        (
+            "npm run -s go",
+            {"package.json": '{"scripts": {"go": "npm run inner", "inner": "node lib/speed.js"}}'},
+        ),
+        ("make go", {"Makefile": "other:\n\tnode lib/a.js\ngo: built\n\t@node lib/speed.js\n"}),
+        ("just go", {"justfile": "go n='1':\n    node lib/speed.js\n\nother:\n    node lib/a.js\n"}),
+    ],
+)
+def test_a_benchmark_behind_a_task_is_kept_from_the_agent(repo, command, files):
+    repo.write({"lib/a.js": "", "lib/speed.js": "", **files})
+    spec = initialised(repo, Person(run=f"time {command}"))
+    assert (spec.change.scope, spec.check.test_files) == (("lib/",), ("lib/speed.js",))

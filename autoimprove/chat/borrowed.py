@@ -42,10 +42,16 @@ class Borrowed:
                 f"{state.branch} is checked out in another worktree.", "Switch that one to another branch."
             )
         self._note_users_files()
-        seat.write(repo)
+        self.record()
         # HEAD goes first: once it has moved, a crash is repaired by giving the checkout back.
         heads.point_head(repo, state.branch, state.best_commit)
         self._move(known=trees.with_entries(repo, seat.user_commit, seat.edited), what="Edits")
+
+    def record(self) -> None:
+        self.leave_spec_alone()
+        self.seat.longest_silence_s = self.spec.agent.timeout_s
+        self.seat.holdout = [*self._recipe.hidden, *self._recipe.hidden_links]
+        self.seat.write(self._repo)
 
     def leave_spec_alone(self) -> None:
         """Make an edited improve.md the user's own business, like any file that was theirs at the start."""
@@ -135,7 +141,6 @@ class Borrowed:
         shared = [path for path in changed if self._in_scope(path)]
         seat.alone = sorted({*changed, *untracked, *ignored} - set(shared))
         seat.staged = heads.staged(repo, seat.user_commit)
-        self.leave_spec_alone()
         theirs = trees.with_files(repo, seat.user_commit, shared)
         seat.edited = {change.path: change.new for change in repo.changes(seat.user_commit, theirs)}
         if seat.edited:

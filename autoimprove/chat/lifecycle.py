@@ -92,8 +92,7 @@ def start(guide: Guide, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_di
     if sitting:
         seat = sitting.checkout.seat
         seat.spec_name, seat.spec_text = guide.spec_name, text
-        sitting.checkout.leave_spec_alone()
-        seat.write(project.repo)
+        Borrowed(project, seat, state, say).record()
         ledger.start_clock(sitting.thinking_s)
     else:
         _borrow(guide, ledger, text, allow_dirty)

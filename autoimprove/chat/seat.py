@@ -24,6 +24,9 @@ class Seat:
     # improve.md as it was confirmed. Every `try` goes by this text, whatever the file says by then.
     spec_name: str
     spec_text: str
+    # For the hooks, which have no time to parse it.
+    longest_silence_s: float = 0.0
+    holdout: list[str] = field(default_factory=list)
     # Never judged, written or deleted. A path that ends in a slash stands for the untracked files under it.
     alone: list[str] = field(default_factory=list)
     # The user's uncommitted versions of files in scope, and whatever they had staged.

@@ -7,6 +7,7 @@ from autoimprove.core.errors import NotReady, UsageError
 from autoimprove.core.experiment import Experiment
 from autoimprove.core.state import RunState
 from autoimprove.system.store import Store
+from autoimprove.ui.output import echo
 
 
 def nearest_store() -> Store:
@@ -23,6 +24,10 @@ def require_run() -> tuple[Store, RunState]:
         return store, state
     if store.is_locked():
         raise NotReady("The run is still being set up.", "Follow it with `autoimprove watch`.")
+    from autoimprove.chat.self_reported import load_self_reported
+
+    if state := load_self_reported(store, lambda text: echo(text, err=True)):
+        return store, state
     raise NotReady(
         f"There is no run in {store.project_folder}.",
         "Start one with `autoimprove`, or go to the folder where one was started.",

@@ -34,6 +34,14 @@ from autoimprove.ui.summary import print_summary
 @click.option("--budget", metavar="TIME", help="Most running time, such as 4h.")
 @click.option("--parallel", type=click.IntRange(1, 256), metavar="N", help="Proposals at once.")
 @click.option("--cluster", metavar="ADDRESS", help="Evaluate on this Ray cluster.")
+@click.option(
+    "--export",
+    "program",
+    is_flag=False,
+    flag_value="program.md",
+    metavar="[PATH]",
+    help="Run nothing; write a program.md that any agent can follow alone.",
+)
 @dialog_options
 def run_command(
     *,
@@ -47,6 +55,7 @@ def run_command(
     budget: str | None,
     parallel: int | None,
     cluster: str | None,
+    program: str | None,
     dialog: TerminalDialog,
     as_json: bool,
 ) -> None:
@@ -55,6 +64,11 @@ def run_command(
     FILE is the improve.md. An unfinished run is resumed, and so is a finished one whose stop rules were raised.
     """
     flags = Flags(provider, model, rounds, parse_budget(budget), parallel, cluster, fresh, allow_dirty)
+    if program is not None:
+        from autoimprove.cli.export import export
+
+        export(make_guide(dialog, file), flags, program, as_json=as_json)
+        return
     run_and_exit(make_guide(dialog, file), flags, dialog, as_json=as_json, detach=detach)
 
 

@@ -16,7 +16,7 @@ def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, tuple[st
     files = project.files(commit)
     scope, resolved = Scope(spec, spec_path=guide.spec_name, files=files), None
     if scope.phrases:
-        resolved = _locked_files(guide, spec, scope, files)
+        resolved = locked_files(guide, spec, scope, files)
         scope = Scope(spec, spec_path=guide.spec_name, files=files, resolved=resolved)
     if not scope.files:
         why = " ".join(scope.warnings)
@@ -38,7 +38,7 @@ def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, tuple[st
     return scope, resolved
 
 
-def _locked_files(guide: Guide, spec: Spec, scope: Scope, files: list[str]) -> tuple[str, ...]:
+def locked_files(guide: Guide, spec: Spec, scope: Scope, files: list[str]) -> tuple[str, ...]:
     from autoimprove.onboarding.scope_phrase import resolve_phrases
 
     locked = confirmations.recall(guide.project, "phrases")

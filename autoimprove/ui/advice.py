@@ -25,7 +25,7 @@ _REPORT = Step("autoimprove report", "see every experiment in a browser")
 
 def next_steps(state: RunState) -> list[Step]:
     if state.self_reported:
-        return [Step("autoimprove verify", "measure the claimed gain"), _REPORT]
+        return [Step(f"autoimprove verify {state.branch}".strip(), "measure the claimed gain"), _REPORT]
     if state.stepping:
         return [Step("autoimprove next", "print the next brief"), Step("autoimprove stop", "end and verify")]
     if state.state == "running":

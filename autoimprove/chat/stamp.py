@@ -1,0 +1,14 @@
+"""A last line by which a generated file is known to be ours and unedited, and so safe to replace."""
+
+import hashlib
+from pathlib import Path
+
+
+def stamped(text: str, path: Path) -> str:
+    note = f"Written by autoimprove, {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
+    return text + (f"# {note}\n" if path.suffix == ".toml" else f"<!-- {note} -->\n")
+
+
+def is_unedited(path: Path) -> bool:
+    text = path.read_text(encoding="utf-8", errors="replace")
+    return text == stamped(text[: text.rfind("\n", 0, -1) + 1], path)

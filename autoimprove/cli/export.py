@@ -1,0 +1,24 @@
+"""`autoimprove --export`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from autoimprove.chat.export import write_program
+from autoimprove.cli.launch import Flags
+from autoimprove.core.config import DEFAULT_STALE
+from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.readiness import settle_spec
+from autoimprove.ui.output import echo_json
+
+
+def export(guide: Guide, flags: Flags, wanted: str, *, as_json: bool) -> None:
+    path = Path(wanted, "program.md") if Path(wanted).is_dir() or wanted.endswith("/") else Path(wanted)
+    spec = flags.adjust(settle_spec(guide))
+    # An agent may be unable to see its costs, so that rule alone would never end the run.
+    if replace(spec.stop, cost_usd=None).unbounded:
+        spec = replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE))
+    write_program(guide, spec, path)
+    guide.dialog.say(f'Wrote {path}. Tell any coding agent: "Follow {path}".')
+    guide.dialog.say("It will do its own measuring, so check its result with `autoimprove verify BRANCH`.")
+    if as_json:
+        echo_json({"path": str(path.absolute())})

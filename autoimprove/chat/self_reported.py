@@ -36,7 +36,9 @@ def load_self_reported(store: Store, warn: Callable[[str], None]) -> RunState | 
         else:
             warn(f"Skipped {path.name}: it is not a JSON object with a known status and a number of its own.")
     rose = (state.best_score or 0) > (state.baseline_score or 0)
-    state.goal = baseline["goal"] if baseline.get("goal") in ("lower", "higher") else "higher" if rose else "lower"
+    state.goal = (
+        baseline["goal"] if baseline.get("goal") in ("lower", "higher") else "higher" if rose else "lower"
+    )
     state.updated_at = state.experiments[-1].timestamp if state.experiments else state.started_at
     state.duration_s = _seconds_between(state.started_at, state.updated_at)
     return state

@@ -52,7 +52,7 @@ def snapshot(checkout: Checkout, parent: str, scope: Scope) -> Candidate:
         return Candidate(parent, files=tuple(map(project.from_root, edited[:20])), rejection=rejection)
     tree = checkout.git("write-tree") if edited else loaded
     checkout.discard(ignored)
-    checkout.settle(tree)
+    checkout.settle(tree, edited)
     changes = project.repo.changes(loaded, tree)
     if not changes:
         return Candidate(parent, left_behind=left_behind)

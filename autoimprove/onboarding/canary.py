@@ -13,6 +13,7 @@ from autoimprove.core.config import Check
 from autoimprove.engine.bench import FIRST_BENCH, Bench, Failure
 from autoimprove.engine.plan import Plan
 from autoimprove.system import sandbox, trees
+from autoimprove.system.checkout import is_manifest
 from autoimprove.system.git import Entry
 from autoimprove.system.project import Project
 
@@ -56,6 +57,9 @@ class Canary:
         self, project: Project, check: Check, plan: Plan, files: Sequence[str], score: float | None
     ) -> None:
         self._project, self._check, self._plan, self._files, self._score = project, check, plan, files, score
+        if check.setup:
+            # A broken manifest would fail `setup`, which says nothing about `run`.
+            self._files = [path for path in files if not is_manifest(path)] or files
         self._tracked = project.repo.entries(plan.base_commit)
 
     def probe(self) -> Finding:

@@ -91,7 +91,7 @@ class Checkout:
         if changed:
             self._outwait_coarse_clocks()
             contents.tested = False
-        if any(_is_manifest(path) for path in changed):
+        if any(is_manifest(path) for path in changed):
             contents.prepared = False
         before, contents.tree = contents.tree, None
         self._save()  # With no tree on record, a crash from here on makes the checkout anew.
@@ -178,9 +178,10 @@ class Checkout:
         for path in paths:
             remove(self.root / path)
 
-    def settle(self, tree: str) -> None:
+    def settle(self, tree: str, changed: Sequence[str]) -> None:
         """Note that the index and the files hold `tree` and nothing else."""
         self._contents.tree, self._contents.commit, self._contents.swept = tree, None, True
+        self._contents.prepared &= not any(map(is_manifest, changed))
         self._save()
 
     def stamps(self, paths: Sequence[str]) -> dict[str, int]:
@@ -249,6 +250,6 @@ class Checkout:
         write_json(self._home / "contents.json", asdict(self._contents))
 
 
-def _is_manifest(path: str) -> bool:
+def is_manifest(path: str) -> bool:
     name = posixpath.basename(path)
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in _MANIFESTS)

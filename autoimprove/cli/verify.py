@@ -95,7 +95,7 @@ def _changed_checks(guide: Guide, spec: Spec, plan: Plan, commit: str) -> Gain |
 
 def _describe(gain: Gain) -> str:
     if gain.note or gain.before is None:
-        return gain.note or "tests and guards pass; a model-judged result has no score to measure"
+        return gain.note or "tests and guards pass; there is no score to measure"
     change = f"{number(gain.before)} -> {number(gain.after)}"
     if gain.gain_pct is None:
         return change

@@ -153,7 +153,9 @@ class Scope:
 
     def _warnings(self) -> Iterator[str]:
         change, check = self._spec.change, self._spec.check
-        for key, paths in (("test-files", self._tests), ("context", self._context)):
+        # A closed loop's default scope is everything, so there an overlap is no mistake.
+        everything = check.goal == "pass" and change.scope == (".",)
+        for key, paths in () if everything else (("test-files", self._tests), ("context", self._context)):
             if overlap := [path for path in self._in_scope if path in paths and path not in self._excluded]:
                 yield f"The scope overlaps {key}, so these stay read-only: {some(overlap)}."
         scripts = [path for path in dict.fromkeys(self._invoked.scripts) if path in self._included]

@@ -53,7 +53,9 @@ def diff_note(experiment: Experiment, diff: Diff | None) -> str:
 
 
 def print_experiment(state: RunState, experiment: Experiment, diff: Diff | None) -> None:
-    status = click.style(outcome.status_name(experiment.status), fg=STATUS_COLOURS.get(experiment.status))
+    status = click.style(
+        outcome.status_name(experiment.status, state), fg=STATUS_COLOURS.get(experiment.status)
+    )
     echo(f"#{experiment.id} {status}: {click.style(one_line(experiment.title, 300), bold=True)}\n")
     for label, value in facts(state, experiment):
         echo(f"{label:<12}{value}")

@@ -1,0 +1,1 @@
+"""Several projects overnight, under one daily cap."""

@@ -40,7 +40,9 @@ class Adapter:
 
         def fill(found: re.Match[str]) -> str:
             command: str = getattr(self._stack, found[1])
-            return f"(\n{command}\n)" if not alone and re.search(r"[;|#\n]|\bcd ", command) else command
+            if alone or not re.search(r"[;|#\n]|\bcd ", command):
+                return command
+            return f"({command}\n)" if re.search(r"[#\n]", command) else f"({command})"
 
         return _PLACEHOLDER.sub(fill, kept).strip()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from autoimprove.core.errors import SpecError
+from autoimprove.core.text import printable
 from autoimprove.spec.blocks import Fault, split_lines
 from autoimprove.spec.fields import field_line, value_fault
 from autoimprove.spec.keys import Key, Kind, normalise
@@ -17,6 +18,7 @@ from autoimprove.spec.values import read_values
 
 Trigger = Literal["pre-commit", "post-edit"]
 TRIGGERS: tuple[Trigger, ...] = get_args(Trigger)
+DEFAULT_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,10 @@ _MEANT = {
     **dict.fromkeys(("rounds", "iterations", "max-rounds", "max-tries"), "max-iterations"),
     **dict.fromkeys(("run", "command", "test", "check"), "between-iterations-run"),
     **dict.fromkeys(("exclude", "test-files"), "protect"),
-    "cost": "max-cost", "budget": "max-time", "files": "scope", "agent": "provider",
+    "cost": "max-cost",
+    "budget": "max-time",
+    "files": "scope",
+    "agent": "provider",
 }
 _PROSE = ("goal", "exit_when")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w ]*")
@@ -106,8 +111,9 @@ def load_definition(path: Path) -> Definition:
 
 
 def _read(text: str) -> dict[str, Any]:
+    text = "\n".join(map(printable, split_lines(text)))
     uncommented = re.sub(r"(?ms)^[ \t]*<!--.*?-->", lambda found: "\n" * found[0].count("\n"), text)
-    lines = list(split_lines(uncommented))
+    lines = [_heading_as_field(line) for line in uncommented.split("\n")]
     values: dict[str, Any] = {}
     notes: list[str] = []
     at = 0
@@ -128,9 +134,16 @@ def _read(text: str) -> dict[str, Any]:
     return {**values, "notes": "\n".join(notes).strip()}
 
 
+def _heading_as_field(line: str) -> str:
+    heading = re.fullmatch(r"#{2,}\s+([\w ]+?):?\s*", line)
+    return f"{heading[1]}:" if heading and normalise(heading[1]) in _KEYS else line
+
+
 def _field(line: str, number: int) -> tuple[Key, str] | None:
-    tidy = re.sub(r"^[^:：]+", lambda name: re.sub(r"[\s,.]+(?=\w)", " ", name[0]), _LEAD_IN.sub("", line))
-    if not (named := field_line(re.sub(r"^(\d+) ", "", tidy))):
+    tidy = re.sub(
+        r"^[^:：]+", lambda name: re.sub(r"(?<=[A-Za-z])[\s,.]+(?=\w)", " ", name[0]), _LEAD_IN.sub("", line)
+    )
+    if not (named := field_line(tidy)):
         bare = re.fullmatch(r"(?i)\W*(max[\s_-]+(?:iterations|cost|time))\s*[=\s]\s*\$?\d.{0,12}", line)
         if bare:
             key = _KEYS[normalise(bare[1])]
@@ -157,7 +170,10 @@ def _continuation(key: Key, first: str, lines: list[str], at: int) -> Iterator[s
     previous = first
     for offset, line in enumerate(rest):
         unfinished = key.kind == "command" and previous.rstrip().endswith(("\\", "&&", "|"))
-        below = not first.strip() and (not offset or re.match(r"\s|[-*+] ", line))
+        below = not first.strip() and (offset == opening or re.match(r"\s|[-*+] ", line))
+        if offset < opening and not first.strip():
+            yield line
+            continue
         if (
             not line.strip()
             or _FENCE.fullmatch(line)
@@ -195,7 +211,9 @@ def _unlisted(text: str) -> str:
 
 
 def _script(lines: list[str], fenced: bool) -> str:
-    """Listed commands must all pass. Anything else is bash, as written."""
+    """Several commands as one, which fails if any of them does."""
     if not fenced and all(_unlisted(line) != line for line in lines):
         return " && ".join(value for line in lines for value in read_values(_COMMAND, _unlisted(line)))
-    return "\n".join(lines).strip()
+    joined = all(line.rstrip().endswith(("\\", "&&", "|")) for line in lines[:-1])
+    # In a plain script only the last line's status would count.
+    return ("" if joined else "set -e\n") + "\n".join(lines).strip()

@@ -14,6 +14,7 @@ from autoimprove.engine.evaluation import Outcome
 from autoimprove.engine.ledger import Ledger
 from autoimprove.engine.plan import Plan, settings_of
 from autoimprove.loops.checks import Checker, LocalChecker
+from autoimprove.loops.definition import DEFAULT_ROUNDS
 from autoimprove.loops.session import ClosedSession
 from autoimprove.onboarding import needs, opening
 from autoimprove.onboarding.git_step import make_backup, settle_git
@@ -23,8 +24,6 @@ from autoimprove.onboarding.readiness import announce_agent, first_plan
 from autoimprove.onboarding.scope_step import settle_scope
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.files import remove
-
-DEFAULT_ROUNDS = 10
 
 
 class ClosedLoop:
@@ -188,7 +187,9 @@ def closed_loop_of(guide: Guide) -> ClosedLoop | None:
 
 def _closed(spec: Spec) -> Spec:
     """Without what only a score gives meaning to, and with a cap on iterations."""
-    check = replace(spec.check, score=None, guards=(), holdout=None)
+    check = replace(
+        spec.check, score=None if spec.check.judged else spec.check.score, guards=(), holdout=None
+    )
     stop = replace(spec.stop, target=None)
     if stop.rounds is None and stop.budget_s is None:  # A cap on cost never stops an agent that is free.
         stop = replace(stop, rounds=DEFAULT_ROUNDS if stop.cost_usd is None else 10 * DEFAULT_ROUNDS)

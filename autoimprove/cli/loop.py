@@ -1,0 +1,143 @@
+"""`autoimprove loop`. An agent's hook loads this after every edit, so the engine is imported where it is used."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autoimprove.cli.options import dialog_options
+from autoimprove.core.errors import AutoimproveError, UsageError
+from autoimprove.core.text import one_line
+from autoimprove.loops.catalog import find_loop, list_loops, user_folder
+from autoimprove.loops.definition import TRIGGERS, Trigger, load_definition, parse_cost
+from autoimprove.spec.checkers import LOOPS_FOLDER
+from autoimprove.spec.units import parse_duration
+from autoimprove.ui.dialog import TerminalDialog
+from autoimprove.ui.output import echo, echo_json
+
+_GUARDS = {"pre-commit": "pre-commit-guard", "post-edit": "post-edit-test-guard"}
+
+
+def _read_with(read: Callable[[str], float]) -> Callable[[click.Context, click.Parameter, Any], float | None]:
+    def callback(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+        try:
+            return None if text is None else read(text)
+        except ValueError as error:
+            raise UsageError(f"{option.opts[0]}: {error}", "See `autoimprove loop --help`.") from None
+
+    return callback
+
+
+@click.command("loop")
+@click.argument("wanted", metavar="[NAME_OR_FILE]", required=False)
+@click.option("--list", "listing", is_flag=True, help="List the loops, with their commands for this project.")
+@click.option("--on", "trigger", type=click.Choice(TRIGGERS), help="Install it as a guard.")
+@click.option("--uninstall", is_flag=True, help="Remove the guard.")
+@click.option("--staged", is_flag=True, help="Check what is staged, as the pre-commit guard does.")
+@click.option(
+    "--every", metavar="TIME", callback=_read_with(parse_duration), help="Start it again this often."
+)
+@click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most iterations.")
+@click.option("--cost", metavar="DOLLARS", callback=_read_with(parse_cost), help="Most money.")
+@click.option("--provider", metavar="NAME", help="The agent.")
+@click.option("--model", metavar="NAME", help="The model.")
+@click.option("--fresh", is_flag=True, help="Archive this loop's earlier edits and start from HEAD.")
+@click.option("--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone.")
+@dialog_options
+def loop_command(
+    *,
+    wanted: str | None,
+    listing: bool,
+    trigger: Trigger | None,
+    uninstall: bool,
+    staged: bool,
+    every: float | None,
+    rounds: int | None,
+    cost: float | None,
+    provider: str | None,
+    model: str | None,
+    fresh: bool,
+    allow_dirty: bool,
+    dialog: TerminalDialog,
+    as_json: bool,
+) -> None:
+    """Have an agent edit until a command passes. The edits go to a branch, and your checkout stays as it is.
+
+    Exit 4 means that the command never passed.
+    """
+    modes = {"--list": listing, "--on": trigger and not uninstall, "--uninstall": uninstall}
+    chosen = [flag for flag, given in {**modes, "--staged": staged, "--every": every}.items() if given]
+    if len(chosen) > 1:
+        raise UsageError(f"{chosen[0]} and {chosen[1]} cannot be used together.", "Choose one.")
+    wanted = wanted or _GUARDS.get(trigger or "")
+    if chosen and not listing and not wanted:
+        raise UsageError(f"{chosen[0]} needs the name of a loop.", "See `autoimprove loop --list`.")
+    if listing or not wanted:
+        _print_list(as_json)
+        return
+    from autoimprove.cli import loop_guards
+
+    if uninstall:
+        loop_guards.uninstall(wanted, trigger, as_json=as_json)
+        return
+    loop = find_loop(Path.cwd(), wanted)
+    loop = replace(loop, rounds=rounds or loop.rounds, cost_usd=cost or loop.cost_usd)
+    if staged:
+        loop_guards.check_staged(loop, wanted, as_json=as_json)
+    elif not every and (trigger := trigger or loop.trigger):
+        loop_guards.install(loop, wanted, trigger, dialog, as_json=as_json)
+    else:
+        from autoimprove.cli.launch import Flags
+        from autoimprove.cli.loop_run import run_loop
+
+        flags = Flags(provider, model, fresh=fresh, allow_dirty=allow_dirty)
+        run_loop(loop, flags, every, dialog, as_json=as_json)
+
+
+def post_edit_hook(payload: dict[str, Any]) -> dict[str, Any] | None:
+    """The answer to an agent's hook after an edit, or None if there is nothing to say."""
+    from autoimprove.loops.post_edit import feedback
+
+    if not (said := feedback(payload)):
+        return None
+    event = payload.get("hook_event_name") or "PostToolUse"
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": said}}
+
+
+def _print_list(as_json: bool) -> None:
+    rows = _rows()
+    if as_json:
+        echo_json(rows)
+        return
+    width = max(len(row["name"]) for row in rows)
+    for row in rows:
+        facts = [f"on {row['on']}" if row["on"] else "", "" if row["source"] == "shipped" else row["source"]]
+        tags = f" ({', '.join(filter(None, facts))})" if any(facts) else ""
+        echo(
+            f"{click.style(one_line(row['name']).ljust(width), bold=True)}  {one_line(row['goal'] or '')}{tags}"
+        )
+        detail = click.style(one_line(row["command"] or row["problem"]), dim=True)
+        echo(f"{' ' * width}  {'$' if row['command'] else '!'} {detail}")
+    echo(f"\nRun one with `autoimprove loop NAME`. Add your own in {LOOPS_FOLDER}/ or {user_folder()}/.")
+
+
+def _rows() -> list[dict[str, Any]]:
+    from autoimprove.loops.adapting import Adapter
+
+    adapter, rows = Adapter(Path.cwd()), []
+    for listed in list_loops(Path.cwd()):
+        row: dict[str, Any] = {"name": listed.name, "source": listed.source, "path": str(listed.path)}
+        row |= dict.fromkeys(
+            ("goal", "command", "max_iterations", "max_cost_usd", "exit_when", "on", "problem")
+        )
+        try:
+            loop = load_definition(listed.path)
+            row |= {"goal": loop.goal, "max_iterations": loop.rounds, "max_cost_usd": loop.cost_usd}
+            row |= {"exit_when": loop.exit_when, "on": loop.trigger}
+            row["command"] = adapter.command(loop)
+        except AutoimproveError as error:
+            row["problem"] = error.message
+        rows.append(row)
+    return rows

@@ -1,0 +1,77 @@
+"""Installing, removing and running a loop as a guard."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from autoimprove.core.dialog import Dialog
+from autoimprove.core.errors import EXIT_DID_NOT_HOLD, UsageError
+from autoimprove.core.text import printable
+from autoimprove.loops import edit_hooks, post_edit, pre_commit
+from autoimprove.loops.adapting import Adapter
+from autoimprove.loops.catalog import list_loops
+from autoimprove.loops.definition import Definition, Trigger
+from autoimprove.system.project import Project
+from autoimprove.ui.dialog import TerminalDialog
+from autoimprove.ui.output import echo, echo_json
+
+
+def install(loop: Definition, wanted: str, trigger: Trigger, dialog: Dialog, *, as_json: bool) -> None:
+    if loop.remote:
+        raise UsageError(f"{loop.name} pushes, so it cannot be a guard.", "Run it by hand, or with --every.")
+    project = Project(Path.cwd())
+    spec = Adapter(project.folder).spec(loop)
+    if trigger == "pre-commit":
+        files = [pre_commit.install(project, dialog, spec, wanted)]
+        effect = "A commit whose staged files fail is now refused."
+    else:
+        post_edit.switch_on(project, dialog, loop, spec)
+        files = edit_hooks.add(project.folder)
+        effect = "From its next start, your agent is told when an edit breaks a related test."
+    shown = [
+        str(file.relative_to(project.folder) if file.is_relative_to(project.folder) else file)
+        for file in files
+    ]
+    dialog.step("Guard", True, f"{loop.name}, on {trigger}: {', '.join(shown)}")
+    dialog.say(f"{effect}\nRemove it with `autoimprove loop {shlex.quote(wanted)} --uninstall`.")
+    if as_json:
+        echo_json(
+            {"name": loop.name, "on": trigger, "command": spec.check.test, "files": list(map(str, files))}
+        )
+
+
+def uninstall(wanted: str, trigger: Trigger | None, *, as_json: bool) -> None:
+    """By name alone, since the loop's file may be gone or broken."""
+    project, removed = Project(Path.cwd()), []
+    listed = any(each.name == wanted for each in list_loops(project.folder))
+    for name in dict.fromkeys([wanted, *([] if listed else [Path(wanted).stem])]):
+        if trigger != "post-edit" and pre_commit.uninstall(project, name):
+            removed.append("pre-commit")
+        if trigger != "pre-commit" and post_edit.switch_off(project, name):
+            removed.append("post-edit")
+    if "post-edit" in removed and not post_edit.guards(project):
+        edit_hooks.take_out(project.folder)
+    said = (
+        f"Removed {wanted} from {' and '.join(removed)}." if removed else f"{wanted} was not installed here."
+    )
+    echo(printable(said), err=as_json)
+    if as_json:
+        echo_json({"name": wanted, "removed": removed})
+
+
+def check_staged(loop: Definition, wanted: str, *, as_json: bool) -> None:
+    from autoimprove.cli.run import interrupt_on_signals
+
+    interrupt_on_signals()
+    project, dialog = Project(Path.cwd()), TerminalDialog(headless=True, to_stderr=True)
+    spec = Adapter(project.folder).spec(loop)
+    if failure := pre_commit.check_staged(project, spec, wanted):
+        dialog.say(failure.output)
+        how = failure.reason.removeprefix("the tests ")
+        dialog.step(loop.name, False, f"on what is staged, `{spec.check.test}` {how}")
+        dialog.say("Mend it and stage the fix, or skip the hooks once with `git commit --no-verify`.")
+    else:
+        dialog.step(loop.name, True, "what is staged passes")
+    if as_json:
+        echo_json({"name": loop.name, "passed": not failure, "output": failure.output if failure else ""})
+    sys.exit(EXIT_DID_NOT_HOLD if failure else 0)

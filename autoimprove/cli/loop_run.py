@@ -1,0 +1,141 @@
+"""Running a named loop, once or on a schedule."""
+
+import shlex
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from autoimprove.cli.launch import Flags, Launch, exit_code
+from autoimprove.cli.run import interrupt_on_signals
+from autoimprove.core.config import Spec, Stop
+from autoimprove.core.dialog import Dialog, Question
+from autoimprove.core.errors import NotReady
+from autoimprove.core.state import RunState
+from autoimprove.core.text import count, duration, one_line
+from autoimprove.loops import schedule
+from autoimprove.loops.adapting import Adapter
+from autoimprove.loops.definition import Definition
+from autoimprove.loops.opening import ClosedLoop
+from autoimprove.loops.place import LoopGuide, LoopProject
+from autoimprove.loops.shipping import ShipChecker
+from autoimprove.providers.registry import load_providers
+from autoimprove.system.files import remove
+from autoimprove.ui import outcome
+from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.progress import run_progress
+from autoimprove.ui.summary import finding_row
+
+
+def run_loop(
+    loop: Definition, flags: Flags, every_s: float | None, dialog: Dialog, *, as_json: bool
+) -> NoReturn:
+    interrupt_on_signals()
+    project = LoopProject(Path.cwd(), loop.name)
+    spec = Adapter(project.folder).spec(loop)
+    if every_s:
+        schedule.require_cap(spec.stop)
+    if project.store.is_locked():
+        raise NotReady(
+            f"{loop.name} is already running in this project.", "Wait for it, or end it with Ctrl-C."
+        )
+    guide = LoopGuide(project, dialog, loop.path, lambda agent: load_providers(agent, cost_cap=False)[0])
+    ship = ShipChecker(guide, loop.remote) if loop.remote else None
+    if every_s:
+        state = _on_schedule(guide, spec, flags, ship, every_s, as_json)
+    else:
+        state, _ = _start(guide, spec, flags, ship, as_json)
+    url = ship.url if ship else None
+    _print_result(state, url, err=as_json)
+    if as_json:
+        iterations = [each.to_json() for each in state.experiments]
+        passed = state.stop_reason == "target"
+        echo_json({**state.summary(), "passed": passed, "pull_request": url, "iterations": iterations})
+    sys.exit(exit_code(state))
+
+
+def _start(
+    guide: LoopGuide, spec: Spec, flags: Flags, ship: ShipChecker | None, as_json: bool
+) -> tuple[RunState, schedule.Used]:
+    launch = Launch(guide, flags, closed=ClosedLoop(guide, spec, ship))
+    with launch.ready() as (spec, state):
+        iterations, cost_usd, seconds = len(state.experiments), state.cost_usd or 0.0, state.duration_s
+        try:
+            if state.kept or state.stop_reason != "target":  # A pass with no edit needs no branch.
+                with run_progress(to_stderr=as_json) as progress:
+                    launch.run(spec, state, progress)
+        finally:
+            remove(guide.project.area)
+    spent = (state.cost_usd or 0.0) - cost_usd
+    return state, schedule.Used(len(state.experiments) - iterations, spent, state.duration_s - seconds)
+
+
+def _on_schedule(
+    guide: LoopGuide, spec: Spec, flags: Flags, ship: ShipChecker | None, every_s: float, as_json: bool
+) -> RunState:
+    guide.dialog.say(
+        f"Checking HEAD every {duration(every_s)} until a cap is reached. Ctrl-C ends it sooner."
+    )
+    # The user goes on working meanwhile.
+    flags, quiet = replace(flags, allow_dirty=True), _WithoutSteps(guide.dialog)
+    caps: Stop | None = spec.stop
+    while True:
+        assert caps
+        due = time.time() + every_s
+        state, used = _start(guide, replace(spec, stop=caps), flags, ship, as_json)
+        caps = None if state.stop_reason == "provider_failed" else schedule.left_after(caps, used)
+        verdict = "passes" if state.stop_reason == "target" else "fails"
+        place = f"on {state.branch}" if state.kept else f"at {state.base_commit[:7]}"
+        left = f", {count(caps.rounds, 'iteration')} left" if caps and caps.rounds else ""
+        echo(f"{time.strftime('%H:%M:%S')} {verdict} {place}{left}", err=as_json)
+        if not caps:
+            return state
+        flags, guide.dialog = replace(flags, fresh=False), quiet
+        # By the wall clock, which goes on while the machine sleeps.
+        while (wait_s := due - time.time()) > 0:
+            time.sleep(min(wait_s, 5.0))
+
+
+class _WithoutSteps(Dialog):
+    """Later starts would print the same ticks again."""
+
+    def __init__(self, dialog: Dialog) -> None:
+        self._dialog = dialog
+
+    def ask(self, question: Question) -> str:
+        return self._dialog.ask(question)
+
+    def say(self, text: str) -> None:
+        self._dialog.say(text)
+
+    def warn(self, text: str) -> None:
+        self._dialog.warn(text)
+
+    def step(self, name: str, ok: bool, detail: str = "") -> None:
+        if not ok:
+            self._dialog.step(name, ok, detail)
+
+
+def _print_result(state: RunState, url: str | None, *, err: bool) -> None:
+    passed = state.stop_reason == "target"
+    findings = [outcome.headline(state)]
+    if not passed:
+        findings.append(outcome.Finding("Stopped", outcome.why_stopped(state)))
+    if state.experiments:
+        findings += [outcome.cost(state), outcome.running_time(state)]
+    findings += [replace(each, label=f"Flagged {each.label}") for each in outcome.flagged(state)]
+    findings += [outcome.Finding("Branch", state.branch)] if state.kept else []
+    findings += [outcome.Finding("Pull request", one_line(url, 300))] if url else []
+    echo("\n" + "\n".join(map(finding_row, findings)), err=err)
+    branch = shlex.quote(state.branch)
+    steps = [(f"git diff HEAD...{branch}", "read the edits")] if state.kept else []
+    steps += [(f"git merge {branch}", "take them")] if state.kept and passed else []
+    if steps:
+        width = max(len(command) for command, _ in steps)
+        rows = [f"  {click.style(command.ljust(width), fg='cyan')}  {purpose}" for command, purpose in steps]
+        echo("\n".join(["\nNext:", *rows]), err=err)
+    if not passed:
+        echo("\nThe same command goes on from here, and --fresh starts anew.", err=err)

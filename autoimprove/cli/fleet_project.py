@@ -14,6 +14,7 @@ from autoimprove.core.activity import Observer, Pulse
 from autoimprove.core.errors import AutoimproveError
 from autoimprove.core.experiment import Experiment
 from autoimprove.core.state import RunState
+from autoimprove.core.text import one_line
 from autoimprove.fleet.admission import require_free
 from autoimprove.fleet.base import Base
 from autoimprove.fleet.config import Entry, Fleet
@@ -94,7 +95,7 @@ def _failure_noted(base: Base, fleet: Fleet, entry: Entry) -> Iterator[None]:
         error = _explained(cause, fleet)
         with suppress(OSError):
             base.berth(entry).note(entry, error=error)
-            base.tell(entry.name, f"Failed: {error}")
+            base.tell(entry.name, f"Failed: {one_line(error.message, 300)}")
         raise error from None
 
 

@@ -107,10 +107,14 @@ class Document:
         began_earlier = (error.context or "").startswith("while scanning a")
         mark = error.context_mark if began_earlier else error.problem_mark
         remedy = (
-            "Use spaces, not tabs."
-            if "'\\t'" in (error.problem or "")
-            else "Check the indentation, and put a value that holds `: `, quotes or brackets in single quotes."
+            "Check the indentation, and put a value that holds `: `, quotes or brackets in single quotes."
         )
+        if "'\\t'" in (error.problem or ""):
+            remedy = "Use spaces, not tabs."
+        elif "'`'" in (error.problem or ""):
+            remedy = "Remove the backticks."
+        elif "\u00a0" in self._text:
+            remedy = "The file holds no-break spaces, as pasted text often does. Type ordinary ones in their place."
         line = mark.line + 1 if mark else 1
         return UsageError(f"{self.path}:{line}: this is not valid YAML ({error.problem}).", remedy)
 

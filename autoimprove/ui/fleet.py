@@ -18,6 +18,7 @@ from autoimprove.ui.summary import TONE_COLOURS
 # Slow, because whatever runs beside a benchmark adds to its noise.
 _REDRAW_S = 1.0
 _TAIL_BYTES = 64_000
+_MOST_ERROR_LINES = 6
 _STATE_COLOURS = {"running": "cyan", "failed": "red", "interrupted": "yellow"}
 
 
@@ -64,7 +65,10 @@ def _result(project: Standing) -> str:
 
 def _why(project: Standing) -> list[str]:
     if project.error:
-        return [one_line(line, 300) for line in (*project.error.splitlines()[:6], project.remedy) if line]
+        lines = f"{project.error}\n{project.remedy}".strip().splitlines()
+        if len(lines) > _MOST_ERROR_LINES:
+            lines = [lines[0], "The rest is in `autoimprove fleet status --json`."]
+        return [one_line(line, 300) for line in lines]
     if project.state == "interrupted":
         return ["`autoimprove fleet start` goes on where it left off."]
     if project.state == "finished" and project.run:

@@ -70,6 +70,8 @@ def test_projects_can_share_settings(load):
         ("- true", "- echo a: b", 6, "single quotes"),
         ("- true", "- ! grep x y", 6, "single quotes"),
         ("- true", "- 'unclosed", 6, "not valid YAML"),
+        ("projects:", "```yaml\nprojects:", 1, "backticks"),
+        ("path: ~", "path:\u00a0~", 3, "no-break spaces"),
         ("    time", "\ttime", 3, "spaces, not tabs"),
         ("  - path: other", "    path: other", 7, "given twice"),
         ("path: other/parser", "path: ~/code/parser/", 7, "already listed on line 2"),

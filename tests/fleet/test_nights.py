@@ -1,12 +1,15 @@
 """Whole fleets, as background processes on a machine without tmux."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
 from autoimprove.fleet.base import Base
 from tests.fleet.conftest import HANG, backdate, by_name, paid, thinking
 from tests.support import scripted
+from tests.support.model_server import Call, ModelServer
+from tests.support.netns import in_netns
 from tests.support.repo import wait_for
 
 
@@ -51,6 +54,20 @@ def test_the_cap_is_shared_and_the_next_day_goes_on(yard):
     today = sum(each["spent_today_usd"] for each in next_night.values())
     assert today in (4, 5)
     assert sum(each["run"]["counts"]["kept"] for each in next_night.values()) == spent + today
+
+
+@in_netns
+def test_the_cap_ends_a_proposal_between_model_calls(yard, monkeypatch):
+    # Every call costs $1, and the model never stops reading.
+    project = yard.project("reader", [], stop="rounds: 5", agent="model: scripted\nprice: 1000, 0")
+    spec = re.sub(r"provider: command\n.*", "provider: openai", project.read("improve.md"))
+    yard.configure(project.write({"improve.md": spec}), cap=3)
+    with ModelServer(Call("read_file", {"path": "lib.py"})) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "dummy-key-for-a-scripted-server")
+        run = yard.night()["reader"]["run"]
+    assert (run["stop_reason"], run["cost_usd"], sum(run["counts"].values())) == ("cost", 3, 1)
+    assert len(server.requests) == 3
 
 
 def test_the_time_limit_cuts_a_proposal_short_and_is_for_each_start(yard):

@@ -16,7 +16,9 @@ def test_a_session_of_its_own_that_only_shows_the_runs(yard, tmux, monkeypatch):
 
     def shows(window, *texts):
         wait_for(
-            lambda: all(each in tmux("capture-pane", "-pJ", "-t", f"autoimprove-2:{window}") for each in texts)
+            lambda: all(
+                each in tmux("capture-pane", "-pJ", "-t", f"autoimprove-2:{window}") for each in texts
+            )
         )
 
     assert "tmux attach -t autoimprove-2" in yard.cli("fleet", "start", "--yes").stdout

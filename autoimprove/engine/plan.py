@@ -48,6 +48,7 @@ class Plan:
     recipe: Recipe
     # The locked files that a scope in plain language stands for.
     resolved: tuple[str, ...] | None = None
+    task_scripts: tuple[str, ...] = ()
     # Files whose change times are watched while commands run, relative to the repository's root.
     watched: tuple[str, ...] = ()
     score: Printed = field(default_factory=Printed)
@@ -58,8 +59,13 @@ class Plan:
     settings: Record = field(default_factory=dict)
 
     def scope(self, project: Project, spec: Spec) -> Scope:
+        files = project.files(self.base_commit)
         return Scope(
-            spec, spec_path=self.spec_path, files=project.files(self.base_commit), resolved=self.resolved
+            spec,
+            spec_path=self.spec_path,
+            files=files,
+            resolved=self.resolved,
+            task_scripts=self.task_scripts,
         )
 
     def zero_is_suspect(self, spec: Spec, best_score: float | None) -> bool:

@@ -67,7 +67,7 @@ def check_commands(
         if not agent_checked:
             announce_agent(guide, spec, check_agent)
             agent_checked = True
-        scope, resolved = settled
+        scope, plan = settled
         tried = try_out(guide, spec, first_plan(guide, spec, scope, resolved, base))
         if tried.run_failure:
             mend_eval(guide, spec, tried.run_failure)

@@ -1,23 +1,32 @@
 """Readiness: resolving the scope to a list of files, and having it confirmed."""
 
+from dataclasses import replace
+
 from autoimprove.core.config import Spec
 from autoimprove.core.dialog import Question
 from autoimprove.core.errors import NotReady
 from autoimprove.core.text import count, some
+from autoimprove.engine.plan import Plan
 from autoimprove.onboarding import consent
 from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.init.survey import Survey
+from autoimprove.onboarding.init.tasks import task_scripts
 from autoimprove.spec.scope import Scope
 from autoimprove.system import confirmations
+from autoimprove.system.recipe import Recipe
 
 
-def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, tuple[str, ...] | None] | None:
-    """The scope, and the locked files of its phrases. None if improve.md was changed and must be read again."""
+def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, Plan] | None:
+    """The scope, and the start of a plan that locks it. None if improve.md was changed and must be read again."""
     project, dialog = guide.project, guide.dialog
-    files = project.files(commit)
-    scope, resolved = Scope(spec, spec_path=guide.spec_name, files=files), None
+    commands = "\n".join(filter(None, (spec.check.test, spec.check.run, spec.check.holdout)))
+    plan = Plan(
+        commit, guide.spec_name, Recipe(), task_scripts=tuple(task_scripts(Survey(project.folder), commands))
+    )
+    scope = plan.scope(project, spec)
     if scope.phrases:
-        resolved = locked_files(guide, spec, scope, files)
-        scope = Scope(spec, spec_path=guide.spec_name, files=files, resolved=resolved)
+        plan = replace(plan, resolved=_locked_files(guide, spec, scope, project.files(commit)))
+        scope = plan.scope(project, spec)
     if not scope.files:
         why = " ".join(scope.warnings)
         problem = f"`scope: {', '.join(spec.change.scope)}` leaves no file to change. {why}".strip()
@@ -35,7 +44,7 @@ def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, tuple[st
         # Holdout files may be git-ignored; the eval step checks for those.
         if "`holdout-files`" not in warning:
             dialog.warn(warning)
-    return scope, resolved
+    return scope, plan
 
 
 def locked_files(guide: Guide, spec: Spec, scope: Scope, files: list[str]) -> tuple[str, ...]:

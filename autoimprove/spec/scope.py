@@ -25,6 +25,7 @@ class Scope:
     """The rules of one improve.md, applied to the files of the base commit.
 
     Paths are relative to the project folder. `resolved` stands in for the entries in plain language.
+    `task_scripts` are run by way of a Makefile, a justfile or package.json.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Scope:
         spec_path: str = "improve.md",
         files: Sequence[str],
         resolved: Sequence[str] | None = None,
+        task_scripts: Sequence[str] = (),
     ) -> None:
         self._spec, self._all_files = spec, files
         self._spec_path = posixpath.normpath(spec_path)
@@ -46,7 +48,7 @@ class Scope:
         self._tests = PathSet(spec.check.test_files, self._existing)
         self._excluded = PathSet(spec.change.exclude, self._existing)
         self._context = PathSet(spec.change.context, self._existing)
-        self._invoked = Invoked(set(files))
+        self._invoked = Invoked(set(files), list(task_scripts))
         for command in (spec.check.test, spec.check.run, spec.check.holdout, spec.check.setup):
             self._invoked.read(command or "")
         self._in_scope = [path for path in files if path in self._included]

@@ -158,3 +158,10 @@ def test_git_in_the_workspace_cannot_move_the_users_refs(repo, monkeypatch):
     )
     assert repo.fingerprint() == before
     assert statuses(repo.json("log")) == ["kept"]
+
+
+def test_a_script_behind_a_make_target_is_protected(repo):
+    project(
+        repo, [FORGED_BENCH], scope=".", files={"Makefile": "score:\n\t@python3 bench.py\n"}, run="make score"
+    )
+    assert_verdicts(run(repo)[1], [("rejected", "bench.py (a script")])

@@ -150,3 +150,16 @@ def test_a_benchmark_behind_a_task_is_kept_from_the_agent(repo, command, files):
     repo.write({"lib/a.js": "", "lib/speed.js": "", **files})
     spec = initialised(repo, Person(run=f"time {command}"))
     assert (spec.change.scope, spec.check.test_files) == (("lib/",), ("lib/speed.js",))
+
+
+def test_the_benchmarks_folder_is_taken_out_of_the_scope(repo):
+    sources = {
+        "pkg/__init__.py": "",
+        "pkg/core.py": "",
+        "measure/time.py": "print(5)",
+        "measure/inputs.py": "",
+    }
+    repo.commit(sources)
+    repo.cli("init", "--yes", "--answer", "scope=measure/, pkg/", "--answer", "run=python3 measure/time.py")
+    spec = repo.json("validate")
+    assert (spec["change"]["scope"], spec["check"]["test_files"]) == (["pkg/"], ["measure/"])

@@ -1,5 +1,6 @@
 """Bringing a run's changes to the user's branch. Every commit is made before anything of theirs is touched."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -39,7 +40,9 @@ def require_own_checkout(project: Project, state: RunState) -> None:
 
 def apply(project: Project, state: RunState, selection: Selection, *, squash: bool) -> Applied:
     delivery = _Delivery(project, state)
-    steps = [step for step in selection.steps if delivery.lacks(step, selection.picked)]
+    steps = delivery.beyond_copies(
+        [step for step in selection.steps if delivery.lacks(step, selection.picked)]
+    )
     try:
         applied = delivery.prepare(steps, squash=squash and len(steps) > 1, linear=squash or selection.picked)
     except Conflict as conflict:
@@ -69,12 +72,24 @@ class _Delivery:
         now = self._repo.entries(self._head)
         return all(now.get(change.path) == change.old for change in self._repo.changes(step.old, step.new))
 
+    def beyond_copies(self, steps: list[Step]) -> list[Step]:
+        """Less the first few, if their edits came by a way that leaves no record, such as a squash merge."""
+        if not steps or steps[0].old == self._head:
+            return steps
+        for taken in range(len(steps), 0, -1):
+            stretches = _stretches(steps[:taken])
+            if not all(self._repo.changes(*each) for each in stretches):
+                continue  # Changes that cancel out would seem to be everywhere.
+            with suppress(Conflict):
+                if not any(self._repo.changes(self._head, self._onto_head([each])) for each in stretches):
+                    return steps[taken:]
+        return steps
+
     def prepare(self, steps: list[Step], *, squash: bool, linear: bool) -> Applied:
         """Raises Conflict."""
         repo, head = self._repo, self._head
-        stretches, tree = _stretches(steps), head
-        for old, new in stretches:
-            tree = merged(repo, old, new, tree)
+        stretches = _stretches(steps)
+        tree = self._onto_head(stretches)
         if not (changes := repo.changes(head, tree)):
             return Applied(head, head)
         landing.require_clear_way(self._project, changes)
@@ -93,6 +108,12 @@ class _Delivery:
         except Conflict:
             # Only a state on the way conflicts, which the sum of the changes does not.
             return Applied(head, self._author.commit(tree, [head], self._summary(steps)), "squash", steps)
+
+    def _onto_head(self, stretches: list[tuple[str, str]]) -> str:
+        tree = self._head
+        for old, new in stretches:
+            tree = merged(self._repo, old, new, tree)
+        return tree
 
     def _fork(self, first: Step) -> str | None:
         """The commit in the user's history that has the very files on which `first` was made."""
@@ -140,8 +161,8 @@ def _conflict_error(
 ) -> NotReady:
     names = some([project.from_root(path) for path in conflict.paths])
     first, last = steps[0], steps[-1]
-    commits = last.new[:12] if len(steps) == 1 else f"{first.old[:12]}..{last.new[:12]}"
-    remedy = f"To resolve it by hand, run: git cherry-pick {commits}"
+    commits = " ".join(step.new[:10] for step in steps)
+    remedy = f"To resolve it by hand, run: git cherry-pick -x {commits}"
     if picked and first.old != state.base_commit:
         remedy = f"It may build on changes that were kept before it. {remedy}"
     what = f"Experiment {last.experiment.id} conflicts" if len(steps) == 1 else "The kept changes conflict"

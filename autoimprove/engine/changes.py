@@ -1,5 +1,6 @@
 """Experiments as changes that can be carried to another commit."""
 
+import re
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from autoimprove.system.git import Git, GitError, Repository
 
 # Names the run's own commit in a copy of it, which is how a change is known to have arrived.
 _TRAILER = "Autoimprove-Commit"
+_ORIGINAL = re.compile(rf"(?:{_TRAILER}:|\(cherry picked from commit) ([0-9a-f]{{40,64}})")
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,11 @@ def listing(steps: Iterable[Step]) -> str:
 
 def arrivals(repo: Repository, base: str, head: str) -> dict[str, str]:
     """The commits that `head` holds since `base`, or holds a copy of, each with the commit that stands for it."""
-    shape = f"--format=%H %(trailers:key={_TRAILER},valueonly,separator=%x20)"
+    shape = "--format=%H %(trailers:unfold,separator=%x20)"
     found: dict[str, str] = {}
-    for line in repo("rev-list", "--no-commit-header", shape, head, f"^{base}").splitlines():
-        commit, *originals = line.split()
-        found |= dict.fromkeys([commit, *originals], commit)
+    for line in repo("rev-list", "--no-commit-header", shape, head, f"^{base}").split("\n"):
+        commit = line.partition(" ")[0]
+        found |= dict.fromkeys([commit, *_ORIGINAL.findall(line)], commit)
     return found
 
 

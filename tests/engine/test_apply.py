@@ -89,6 +89,30 @@ def test_it_follows_a_run_that_went_on(repo):
     assert (again["applied"], again["method"]) == ([2], "fast-forward") and is_best(repo)
 
 
+def test_changes_that_were_squashed_in_by_hand_are_not_brought_again(repo):
+    finished(repo, [sets("a", "cost_a", 90), sets("a", "cost_a", 80)])
+    repo.git("merge", "--squash", f"{BRANCH}^")
+    repo.git("commit", "-m", "By hand")
+    assert repo.json("apply")["applied"] == [2] and is_best(repo)
+
+
+def test_a_conflict_that_was_resolved_as_advised_is_over(ran):
+    ran.commit({"parts/b.py": "cost_b = 1\n"})
+    advice = refused(ran).rpartition("run: ")[2].split()
+    assert subprocess.run(advice, cwd=ran.path, capture_output=True).returncode == 1
+    ran.write({"parts/b.py": "cost_b = 2\n"}).git("add", "parts/b.py")
+    ran.git("-c", "core.editor=true", "cherry-pick", "--continue")
+    assert ran.json("apply")["applied"] == [] and ran.read("parts/new.py") == "cost_new = -5\n"
+
+
+def test_a_closed_loop_that_passed_is_applied(repo):
+    steps = [sets("a", "cost_a", 1), sets("b", "cost_b", 1)]
+    finished(repo, steps, goal="pass", run="", test="python3 bench.py | grep 202")
+    assert "nothing to split" in repo.cli("finalize", code=2).stderr
+    assert repo.json("apply")["applied"] and is_best(repo)
+    assert repo.read("parts/b.py") == "cost_b = 1\n"
+
+
 def test_one_kept_change_and_then_the_rest(ran):
     assert "--through 3" in ran.cli("apply", "3").stdout
     assert ran.git("diff", "--name-only", "HEAD^") == "parts/b.py"

@@ -45,7 +45,8 @@ def environment(worker: Mapping[str, str], threads: Mapping[str, str]) -> dict[s
     own = {
         name: value
         for name, value in worker.items()
-        if name not in THREAD_COUNTS and not name.startswith(("RAY_", "_RAY_", "SPT_NOENV"))
+        if name not in THREAD_COUNTS
+        and not name.startswith(("RAY_", "_RAY_", "SPT_NOENV", "PYTHONBREAKPOINT"))
     }
     return {**own, **threads}
 

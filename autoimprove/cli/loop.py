@@ -82,11 +82,11 @@ def loop_command(
     if uninstall:
         loop_guards.uninstall(wanted, trigger, as_json=as_json)
         return
+    if staged:
+        loop_guards.check_staged(wanted, as_json=as_json)
     loop = find_loop(Path.cwd(), wanted)
     loop = replace(loop, rounds=rounds or loop.rounds, cost_usd=cost or loop.cost_usd)
-    if staged:
-        loop_guards.check_staged(loop, wanted, as_json=as_json)
-    elif not every and (trigger := trigger or loop.trigger):
+    if not every and (trigger := trigger or loop.trigger):
         loop_guards.install(loop, wanted, trigger, dialog, as_json=as_json)
     else:
         from autoimprove.cli.launch import Flags

@@ -3,13 +3,14 @@
 import shlex
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from autoimprove.core.dialog import Dialog
-from autoimprove.core.errors import EXIT_DID_NOT_HOLD, UsageError
+from autoimprove.core.errors import EXIT_DID_NOT_HOLD, SpecError, UsageError
 from autoimprove.core.text import printable
 from autoimprove.loops import edit_hooks, post_edit, pre_commit
 from autoimprove.loops.adapting import Adapter
-from autoimprove.loops.catalog import list_loops
+from autoimprove.loops.catalog import find_loop, list_loops
 from autoimprove.loops.definition import Definition, Trigger
 from autoimprove.system.project import Project
 from autoimprove.ui.dialog import TerminalDialog
@@ -59,11 +60,12 @@ def uninstall(wanted: str, trigger: Trigger | None, *, as_json: bool) -> None:
         echo_json({"name": wanted, "removed": removed})
 
 
-def check_staged(loop: Definition, wanted: str, *, as_json: bool) -> None:
+def check_staged(wanted: str, *, as_json: bool) -> NoReturn:
     from autoimprove.cli.run import interrupt_on_signals
 
     interrupt_on_signals()
     project, dialog = Project(Path.cwd()), TerminalDialog(headless=True, to_stderr=True)
+    loop = _guard(project, wanted)
     spec = Adapter(project.folder).spec(loop)
     if failure := pre_commit.check_staged(project, spec, wanted):
         dialog.say(failure.output)
@@ -75,3 +77,18 @@ def check_staged(loop: Definition, wanted: str, *, as_json: bool) -> None:
     if as_json:
         echo_json({"name": loop.name, "passed": not failure, "output": failure.output if failure else ""})
     sys.exit(EXIT_DID_NOT_HOLD if failure else 0)
+
+
+def _guard(project: Project, wanted: str) -> Definition:
+    """A linked worktree lacks a loop file that was never committed."""
+    for folder in (project.folder, pre_commit.main_checkout(project).folder):
+        try:
+            return find_loop(folder, wanted)
+        except SpecError:
+            raise
+        except UsageError:
+            continue
+    raise UsageError(
+        f"The loop {wanted}, which guards commits, is gone.",
+        f"Put it back, or run `autoimprove loop {shlex.quote(wanted)} --uninstall`.",
+    )

@@ -41,6 +41,15 @@ class PullRequest:
         if not (done := self._run(["gh", "repo", "view", "--json", "name"])).ok:
             raise NotReady(f"gh cannot reach this repository: {done.tail(300)}", "See `gh auth status`.")
 
+    def require_not_ended(self, commit: str) -> None:
+        """Otherwise the same commits would get a second pull request."""
+        found = self._view()
+        if found.get("headRefOid") == commit and found["state"] != "OPEN":
+            raise NotReady(
+                f"These commits were in {found['url']}, which is {found['state'].lower()}.",
+                "Reopen it, or commit something new.",
+            )
+
     def open(self, title: str, body: str) -> str:
         """The address of the branch's open pull request, which is made if there is none."""
         if (found := self._view()).get("state") == "OPEN":

@@ -141,7 +141,7 @@ class ClosedLoop:
     def _plan(self, read_spec: Callable[[], Spec], base: str) -> tuple[Spec, Plan]:
         while not (settled := settle_scope(self._guide, spec := read_spec(), base)):
             pass
-        plan = first_plan(self._guide, spec, *settled, base)
+        plan = first_plan(self._guide, spec, *settled)
         # Ahead of an editable install, which would check the user's checkout whatever the agent did.
         return spec, replace(plan, recipe=replace(plan.recipe, python_path=needs.import_roots(self._project)))
 

@@ -57,11 +57,10 @@ def feedback(payload: Mapping[str, Any]) -> str:
     inside = [
         file.relative_to(project.folder).as_posix() for file in files if file.is_relative_to(project.folder)
     ]
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+    ignored = project.repo.fields(*listing, *map(project.to_root, inside))
     touched = [
-        path
-        for path in dict.fromkeys(inside)
-        if not path.startswith(".")
-        and project.repo.maybe("check-ignore", "--", project.to_root(path)) is None
+        path for path in dict.fromkeys(inside) if path[0] != "." and project.to_root(path) not in ignored
     ]
     chat = str(payload.get("session_id") or "")
     said = (_run(project, f"{name} {chat}", guard, touched) for name, guard in guards(project).items())

@@ -27,7 +27,7 @@ from autoimprove.system.resources import render
 
 def install(project: Project, dialog: Dialog, spec: Spec, reference: str) -> Path:
     """`reference` is what finds the loop again from the project folder. Returns the hook's file."""
-    consent.confirm(_main(project), dialog, _commands(spec), subject=f"pre-commit {spec.name}")
+    consent.confirm(main_checkout(project), dialog, _commands(spec), subject=f"pre-commit {spec.name}")
     hook = git_hook.add(project.repo)
     quoted = {"folder": project.prefix, "python": sys.executable, "loop": reference}
     values = {name: shlex.quote(value) for name, value in quoted.items()}
@@ -54,7 +54,7 @@ def uninstall(project: Project, name: str) -> bool:
 
 def check_staged(project: Project, spec: Spec, reference: str) -> Failure | None:
     """Run the command in a clean checkout of what is about to be committed."""
-    if not consent.is_confirmed(_main(project), _commands(spec), f"pre-commit {spec.name}"):
+    if not consent.is_confirmed(main_checkout(project), _commands(spec), f"pre-commit {spec.name}"):
         raise NotReady(
             f"What {spec.name} would run has not been confirmed, so the commit is held back.",
             f"Review it with `autoimprove loop {shlex.quote(reference)} --on pre-commit`, "
@@ -83,7 +83,7 @@ def _commands(spec: Spec) -> Spec:
     return Spec("", check=Check(test=check.test, setup=check.setup, link=check.link, sandbox=check.sandbox))
 
 
-def _main(project: Project) -> Project:
+def main_checkout(project: Project) -> Project:
     """Linked worktrees share their hooks, so they share the confirmation too."""
     folder = project.repo.common_dir.parent / project.prefix
     return (

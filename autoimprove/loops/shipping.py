@@ -1,6 +1,7 @@
 """`Push to:`, where a commit is checked by pushing it to a pull request and waiting for CI."""
 
 import itertools
+import re
 import shlex
 import threading
 
@@ -26,7 +27,7 @@ class ShipChecker:
     def __init__(self, guide: Guide, remote: str) -> None:
         self._dialog, self._project, self._repo = guide.dialog, guide.project, guide.project.repo
         self._remote = remote
-        self._agreed: set[str] = set()
+        self._agreed: tuple[str, str] | None = None
         self.url: str | None = None
         if not (address := self._repo.maybe("remote", "get-url", "--push", remote)):
             raise NotReady(f"There is no remote named {remote}.", f"Add it: git remote add {remote} URL")
@@ -61,6 +62,7 @@ class ShipChecker:
         self._command = spec.check.test.replace("{branch}", shlex.quote(branch))
         self._pull_request = PullRequest(self._project.folder, branch)
         self._pull_request.require_gh()
+        self._pull_request.require_not_ended(plan.base_commit)
         self._ask(plan.base_commit)
         self._push(plan.base_commit)
         message = self._repo("log", "-1", "--no-show-signature", "--format=%s%n%b", plan.base_commit)
@@ -78,16 +80,18 @@ class ShipChecker:
         return self._verdict(commit)
 
     def _ask(self, commit: str) -> None:
-        if self._branch in self._agreed:
+        # On a schedule, a new commit of the user's is a new question.
+        if self._agreed == (terms := (self._branch, self._repo.head())):
             return
+        address = re.sub(r"(?<=//)[^/]*@", "", self._address)  # It may hold a token.
         text = (
-            f"Push {commit[:7]} to {self._branch} on {self._remote} ({self._address}), "
+            f"Push {commit[:7]} to {self._branch} on {self._remote} ({address}), "
             "open a pull request, and push each of the agent's fixes to it?"
         )
         # With no default, so that --yes alone publishes nothing.
         if self._dialog.ask(Question("push", text, None, YES_NO)) != "yes":
             raise NotReady("Nothing was pushed.", "Run this again when you are ready.")
-        self._agreed.add(self._branch)
+        self._agreed = terms
 
     def _push(self, commit: str, cancel: threading.Event | None = None) -> None:
         refspec = f"{commit}:refs/heads/{self._branch}"

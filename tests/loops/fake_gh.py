@@ -35,7 +35,8 @@ def view(state, branch):
     if state.get("shown") != tip and (state.get("noticed") == tip or "shown" not in state):
         state.update(shown=tip, polls=0)
     state["noticed"] = tip
-    print(json.dumps({"url": f"{URL}/pull/1", "state": "OPEN", "headRefOid": state["shown"]}))
+    fate = "MERGED" if state["mode"] == "merged" else "OPEN"
+    print(json.dumps({"url": f"{URL}/pull/1", "state": fate, "headRefOid": state["shown"]}))
     return 0
 
 

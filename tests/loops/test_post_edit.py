@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -79,7 +80,7 @@ def test_feedback_is_capped_for_each_chat_until_a_pass(repo, tmp_path):
     assert [bool(post_edit_hook(edit(repo, "lib.py"))) for _ in range(3)] == [True, True, False]
     assert post_edit_hook(edit(repo, "lib.py", chat="two"))
     assert not post_edit_hook(edit(repo.write({"lib.py": GOOD}), "lib.py"))
-    repo.write({"lib.py": lib()})
+    repo.write({"lib.py": lib(), "notes.local": ""})
     for ignored in (
         edit(repo, "notes.local"),
         edit(repo, "../outside.py"),
@@ -107,6 +108,9 @@ def test_a_real_agent_hears_of_the_failure(repo, monkeypatch, name):
     breaking = Edit(str(repo.path / "lib.py"), "    return x * x", "    return 0")
     with ModelServer(breaking, Say("Done")) as server:
         agent_clis.use(name, server.url, monkeypatch)
+        if name == "codex":  # It reads a project's hooks only once the project is trusted.
+            with (Path.home() / ".codex/config.toml").open("a") as config:
+                config.write(f'[projects."{repo.path}"]\ntrust_level = "trusted"\n')
         repo.cli("loop", "mend", "--on", "post-edit", "--yes")
         done = subprocess.run(
             [name, *CHATS[name], "--model", agent_clis.MODELS[name]],

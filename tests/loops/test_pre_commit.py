@@ -43,7 +43,6 @@ def test_the_shipped_guard_on_a_first_commit_in_a_subfolder(repo):
 
 
 def test_a_linked_worktree_is_guarded_too(repo, tmp_path):
-    loop_file(repo, None)
     guard(broken_project(repo, {"lib.py": GOOD}))
     repo.git("worktree", "add", "-q", str(tmp_path / "other"))
     other = Repo(tmp_path / "other")
@@ -64,6 +63,7 @@ def test_twice_is_once_and_removal_leaves_nothing(repo):
     guard(repo)
     assert repo.read(".git/hooks/pre-commit") == hook
     (repo.path / ".autoimprove-loops/mend.md").unlink()
+    assert "mend --uninstall" in git(repo, "commit", "--allow-empty", "-m", "Empty").stderr
     assert repo.json("loop", "mend", "--uninstall")["removed"] == ["pre-commit"]
     assert repo.json("loop", "mend", "--uninstall")["removed"] == []
     assert not (repo.path / ".git/hooks/pre-commit").exists()

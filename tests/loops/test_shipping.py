@@ -101,6 +101,8 @@ def test_green_checks_need_no_agent(hub, repo):
     assert hub.ship(*PUSH)["passed"]
     assert hub.branches() == [BRANCH, "main"]
     assert hub.remote.git("rev-parse", BRANCH) == repo.git("rev-parse", "HEAD")
+    hub.set("merged")
+    assert "is merged" in hub.ship(*PUSH, code=3)["error"]
 
 
 def test_it_never_forces(hub, repo):

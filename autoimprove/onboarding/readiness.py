@@ -68,7 +68,7 @@ def check_commands(
             announce_agent(guide, spec, check_agent)
             agent_checked = True
         scope, plan = settled
-        tried = try_out(guide, spec, first_plan(guide, spec, scope, resolved, base))
+        tried = try_out(guide, spec, first_plan(guide, spec, scope, plan))
         if tried.run_failure:
             mend_eval(guide, spec, tried.run_failure)
             continue
@@ -97,9 +97,10 @@ def announce_agent(guide: Guide, spec: Spec, check_agent: Callable[[Spec], str])
     describe_sandbox(guide, spec)
 
 
-def first_plan(guide: Guide, spec: Spec, scope: Scope, resolved: tuple[str, ...] | None, base: str) -> Plan:
+def first_plan(guide: Guide, spec: Spec, scope: Scope, plan: Plan) -> Plan:
+    """The scope's plan, with how its checkouts are made."""
     project = guide.project
-    recipe = needs.recipe_for(project, spec, base)
+    recipe = needs.recipe_for(project, spec, plan.base_commit)
     if spec.check.holdout_files and not (recipe.hidden or recipe.hidden_links):
         raise NotReady(
             f"No committed or git-ignored file matches `holdout-files: {', '.join(spec.check.holdout_files)}`.",
@@ -110,8 +111,7 @@ def first_plan(guide: Guide, spec: Spec, scope: Scope, resolved: tuple[str, ...]
     watched = [
         project.to_root(path) for path in protected if not (recipe.in_place and path == guide.spec_name)
     ]
-    plan = Plan(base, guide.spec_name, recipe, resolved, tuple(watched[:_MOST_WATCHED]))
-    return replace(plan, settings=settings_of(spec))
+    return replace(plan, recipe=recipe, watched=tuple(watched[:_MOST_WATCHED]), settings=settings_of(spec))
 
 
 def _describe_tests(guide: Guide, spec: Spec, plan: Plan) -> None:

@@ -25,7 +25,7 @@ def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, Plan] | 
     )
     scope = plan.scope(project, spec)
     if scope.phrases:
-        plan = replace(plan, resolved=_locked_files(guide, spec, scope, project.files(commit)))
+        plan = replace(plan, resolved=locked_files(guide, spec, scope, project.files(commit)))
         scope = plan.scope(project, spec)
     if not scope.files:
         why = " ".join(scope.warnings)

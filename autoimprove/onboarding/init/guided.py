@@ -1,5 +1,6 @@
 """The `init` dialogue: the type, the scope and the measure, and then improve.md."""
 
+import posixpath
 from dataclasses import replace
 
 from autoimprove.core.dialog import Dialog, Question
@@ -15,7 +16,7 @@ from autoimprove.onboarding.init.stack import stack_of
 from autoimprove.onboarding.init.survey import Survey
 from autoimprove.onboarding.init.tasks import task_scripts
 from autoimprove.spec.parser import parse_spec
-from autoimprove.spec.scope import matches
+from autoimprove.spec.scope import command_scripts, matches
 
 
 def init(guide: Guide, *, kind: str | None = None) -> None:
@@ -40,7 +41,7 @@ def init(guide: Guide, *, kind: str | None = None) -> None:
         draft = _ask_for_scope(dialog, first_draft(kind, survey, stack))
         draft = Measurer(guide, kind, survey).ask(draft)
 
-    draft = _tidied(_with_scripts_protected(draft, survey), survey.files)
+    draft = _tidied(_without_benchmark_folder(draft, survey), survey.files)
     name = slug(guide.project.folder.name, fallback="project")
     draft_spec(kind, draft)  # Never write a file that would not load.
     guide.write(guide.spec_name, draft_text(kind, name, draft))
@@ -80,12 +81,14 @@ def _scope_entries(answer: str) -> tuple[str, ...]:
     return parse_spec(f"## Change\nscope: {answer}\n## Check\ngoal: lower", require_run=False).change.scope
 
 
-def _with_scripts_protected(draft: Draft, survey: Survey) -> Draft:
-    """An agent that may edit the benchmark can print any score. Naming the script in `scope` allows it."""
-    scripts = task_scripts(survey, f"{draft.test or ''}\n{draft.run or ''}")
-    exposed = [path for path in matches(draft.scope, scripts) if path not in draft.scope]
-    unprotected = [path for path in exposed if not matches(draft.test_files, [path])]
-    return replace(draft, test_files=(*draft.test_files, *unprotected))
+def _without_benchmark_folder(draft: Draft, survey: Survey) -> Draft:
+    """A benchmark's folder also holds its inputs, which an agent could shrink. A source folder is left as it is."""
+    run = draft.run or ""
+    scripts = [*command_scripts(run, survey.files), *task_scripts(survey, run)]
+    folders = {f"{posixpath.dirname(script)}/" for script in scripts} - {"src/", "lib/", "app/"}
+    own = [each for each in draft.scope if each in folders and f"{each}__init__.py" not in survey.files]
+    scope = tuple(entry for entry in draft.scope if entry not in own)
+    return replace(draft, scope=scope, test_files=(*draft.test_files, *own)) if scope else draft
 
 
 def _tidied(draft: Draft, files: list[str]) -> Draft:

@@ -117,6 +117,7 @@ class Measurer:
             holdout=made.holdout,
             holdout_files=made.holdout_files,
             test_files=(*draft.test_files, *made.files),
+            link=tuple(dict.fromkeys((*draft.link, *made.link))),
         )
 
     def _with_eval_to_come(self, draft: Draft, error: NotReady) -> Draft:

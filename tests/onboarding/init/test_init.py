@@ -3,6 +3,8 @@ import json
 import pytest
 
 from autoimprove.core.errors import NotReady
+from autoimprove.onboarding.init.survey import Survey
+from autoimprove.onboarding.init.tasks import task_scripts
 from tests.onboarding.init.support import Person, finish, initialised, leave_at, terminal
 
 PROJECT = {
@@ -146,10 +148,9 @@ def test_leaving_at_the_offer_to_adopt_changes_nothing(repo, key, code):
         ("just go", {"justfile": "go n='1':\n    node lib/speed.js\n\nother:\n    node lib/a.js\n"}),
     ],
 )
-def test_a_benchmark_behind_a_task_is_kept_from_the_agent(repo, command, files):
+def test_the_script_behind_a_task_is_found(repo, command, files):
     repo.write({"lib/a.js": "", "lib/speed.js": "", **files})
-    spec = initialised(repo, Person(run=f"time {command}"))
-    assert (spec.change.scope, spec.check.test_files) == (("lib/",), ("lib/speed.js",))
+    assert set(task_scripts(Survey(repo.path), command)) - {"package.json"} == {"lib/speed.js"}
 
 
 def test_the_benchmarks_folder_is_taken_out_of_the_scope(repo):

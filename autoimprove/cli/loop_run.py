@@ -121,7 +121,8 @@ class _WithoutSteps(Dialog):
 
 def _print_result(state: RunState, url: str | None, *, err: bool) -> None:
     passed = state.stop_reason == "target"
-    findings = [outcome.headline(state)]
+    headline = outcome.headline(state)
+    findings = [replace(headline, detail="with no edit") if passed and not state.experiments else headline]
     if not passed:
         findings.append(outcome.Finding("Stopped", outcome.why_stopped(state)))
     if state.experiments:

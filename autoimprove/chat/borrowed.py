@@ -162,7 +162,7 @@ def give_back_without_journal(project: Project, seat: Seat, tell: Tell) -> None:
 
 def _leave_spec_alone(project: Project, seat: Seat, commit: str) -> None:
     path = project.to_root(seat.spec_name)
-    if path not in seat.alone and path in survey(project.repo, commit)[0]:
+    if path not in seat.alone and any(path in paths for paths in survey(project.repo, commit)):
         seat.alone.append(path)
 
 

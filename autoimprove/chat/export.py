@@ -32,8 +32,9 @@ def write_program(guide: Guide, spec: Spec, path: Path) -> None:
 def _program(guide: Guide, spec: Spec) -> str:
     check = spec.check
     if check.judged or check.goal == "pass":
+        setting = "score: judge" if check.judged else "goal: pass"
         raise UsageError(
-            f"A program.md needs a command that prints a score, not `{'score: judge' if check.judged else 'goal: pass'}`.",
+            f"A program.md needs a command that prints a score, not `{setting}`.",
             "Run it with `autoimprove` itself.",
         )
     scope, pairs = _scope(guide, spec), min(check.runs or _PAIRS, _PAIRS)

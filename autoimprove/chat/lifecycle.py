@@ -18,7 +18,7 @@ from autoimprove.core.text import some
 from autoimprove.engine.ledger import Ledger
 from autoimprove.onboarding.git_step import uncommitted_work
 from autoimprove.onboarding.guide import Guide
-from autoimprove.onboarding.opening import Request, is_over, open_run
+from autoimprove.onboarding.opening import Request, is_over, open_run, recover
 from autoimprove.spec.parser import parse_spec, read_spec_text
 from autoimprove.system.project import Project
 
@@ -28,6 +28,7 @@ def resume(project: Project, tell: Tell) -> Sitting | None:
     seat = Seat.of(project.repo)
     if not seat or _elsewhere(seat, project):
         return None
+    recover(project)
     state = project.store.load()
     if not state or state.run_id != seat.run_id:
         tell(f"The run's journal is gone. What it kept is still on the branch {seat.branch}.")

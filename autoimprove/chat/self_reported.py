@@ -1,4 +1,4 @@
-"""Reading the log that an agent kept by following program.md. It wrote the files by hand, so they are read leniently."""
+"""Reading the log that an agent kept by following program.md. No engine wrote it, so it may be untidy."""
 
 import math
 import re

@@ -22,7 +22,6 @@ from autoimprove.engine.finish import finish
 from autoimprove.engine.ledger import Ledger
 from autoimprove.engine.session import Session
 from autoimprove.engine.worker import Worker, judging_with
-from autoimprove.onboarding.opening import recover
 from autoimprove.providers.registry import load_judge
 from autoimprove.runners.local import LocalRunner
 from autoimprove.system import machine
@@ -95,7 +94,6 @@ class Sitting(Unobserved):
 
     def repair(self, errand: Errand) -> None:
         """Finish or undo what a killed `try` left half done."""
-        recover(self.project)
         if errand.experiment in self.state.by_id:
             self._settle(errand, _MEANWHILE)
             return

@@ -1,7 +1,7 @@
 """`next` and `try`. Each waits so long for its answer, and is called again if that was not enough."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from autoimprove.chat import errand as errands
@@ -43,6 +43,8 @@ class Steps:
             errand = self._errand()
             if errand and (errand.error or errand.experiment is None):
                 self._report(errand)
+            elif errand:
+                self._pass_on_notes(errand)
             if not sitting:
                 return Answer(self._finished_run())
             if not (reason := sitting.ledger.stop_reason()):
@@ -106,18 +108,23 @@ class Steps:
             self._report(errand)
             return Answer(state, experiment=experiment)
         if errand and errand.error:
-            error, errand.error = errand.error, None
-            errand.write(self._store)  # It stays on record, for the next command to repair.
-            Errand(errand.run_id, error=error).raise_error()
+            replace(errand, error=None).write(self._store)  # It stays, for the next command to repair.
+            errand.raise_error()
         if state.stop_reason:
             return Answer(state)
         raise AutoimproveError("The work was cut short. Nothing is lost.", "Run the same command again.")
 
     def _report(self, errand: Errand) -> None:
-        for note in errand.notes:
-            self._tell(note)
+        self._pass_on_notes(errand)
         errands.forget(self._store)
         errand.raise_error()
+
+    def _pass_on_notes(self, errand: Errand) -> None:
+        if errand.notes:
+            for note in errand.notes:
+                self._tell(note)
+            errand.notes = []
+            errand.write(self._store)
 
     def _wait(self) -> bool:
         if not Seat.of(self._project.repo) and not self._errand():

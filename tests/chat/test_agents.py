@@ -73,7 +73,7 @@ def test_the_stop_hook_drives_the_chat_until_rounds_is_reached(name, rounds, rep
 @pytest.mark.parametrize("name", agent_clis.NAMES)
 @in_netns
 def test_the_command_resolves_with_its_arguments(name, where, repo, monkeypatch):
-    scripted.project(repo, [])
+    scripted.project(repo, [], stop="rounds: 1")
     with ModelServer(Say("Done.")) as server:
         agent_clis.use(name, server.url, monkeypatch)
         repo.cli("install", name, *(["--user"] if where == "user" else []))

@@ -125,3 +125,17 @@ def test_a_project_in_a_subfolder_is_driven_from_the_root(repo):
     repo.write({"sub/lib.py": lib(90)})
     answer = attempt(repo)
     assert (answer["status"], answer["files_changed"], branch(repo)) == ("kept", ["lib.py"], "main")
+
+
+def test_an_improve_md_that_was_committed_after_the_run_began_stays_in_place(repo):
+    scripted.project(repo, [], stop="rounds: 9")
+    repo.git("rm", "-q", "--cached", "improve.md")
+    repo.git("commit", "-qm", "Untrack")
+    repo.cli("start", "--yes")
+    repo.cli("stop")
+    repo.commit({"later.txt": "newer work"})
+    before = repo.fingerprint()
+    repo.cli("start")
+    assert (repo.path / "improve.md").exists() and not (repo.path / "later.txt").exists()
+    repo.cli("stop")
+    assert repo.fingerprint() == before

@@ -143,3 +143,22 @@ def test_a_stuck_agent_is_stopped_if_the_user_asked_for_that(repo):
     assert repo.cli("status").stdout.count("stale") == 1
     answers = [attempt(repo, cost, body="x") for cost in (1, 2, 3)]
     assert [each["run"]["stop_reason"] for each in answers] == [None, None, "stuck"]
+
+
+def test_near_misses_are_bundled_and_the_checkout_follows(repo):
+    bench = "import lib, more\nprint('SCORE:', lib.COST + more.COST)\n"
+    opened(
+        repo,
+        scope="lib.py, more.py",
+        check="min-gain: 15",
+        files={"more.py": "COST = 0\n", "bench.py": bench},
+    )
+    attempt(repo, 90)
+    attempt(repo.write({"more.py": "COST = -10\n"}))
+    # Only a noisy score has near misses, and that would take many runs.
+    journal = repo.path / ".autoimprove/journal.jsonl"
+    journal.write_text(journal.read_text().replace('"near_miss": false', '"near_miss": true'))
+    answer = attempt(repo)
+    assert (answer["id"], answer["run"]["best_score"]) == (3, 80)
+    assert "Bundle near misses #1, #2: kept" in answer["notes"][-1]
+    assert (repo.read("lib.py"), repo.git("status", "--porcelain")) == (lib(90), "")

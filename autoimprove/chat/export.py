@@ -7,7 +7,7 @@ from autoimprove.core.config import Spec
 from autoimprove.core.errors import NotReady, UsageError
 from autoimprove.core.text import duration, slug
 from autoimprove.onboarding.guide import Guide
-from autoimprove.onboarding.scope_step import locked_files
+from autoimprove.onboarding.scope_step import resolve_scope
 from autoimprove.spec.queries import query_fault
 from autoimprove.spec.scope import Scope
 from autoimprove.system.files import write_atomically
@@ -57,11 +57,7 @@ def _program(guide: Guide, spec: Spec) -> str:
 
 
 def _scope(guide: Guide, spec: Spec) -> Scope:
-    files = guide.project.files(guide.project.repo.head())
-    scope = Scope(spec, spec_path=guide.spec_name, files=files)
-    if scope.phrases:
-        resolved = locked_files(guide, spec, scope, files)
-        scope = Scope(spec, spec_path=guide.spec_name, files=files, resolved=resolved)
+    scope, _ = resolve_scope(guide, spec, guide.project.repo.head())
     if not scope.files:
         raise NotReady(
             f"`scope: {', '.join(spec.change.scope)}` leaves no committed file to change.",

@@ -19,14 +19,7 @@ from autoimprove.system.recipe import Recipe
 def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, Plan] | None:
     """The scope, and the start of a plan that locks it. None if improve.md was changed and must be read again."""
     project, dialog = guide.project, guide.dialog
-    commands = "\n".join(filter(None, (spec.check.test, spec.check.run, spec.check.holdout)))
-    plan = Plan(
-        commit, guide.spec_name, Recipe(), task_scripts=tuple(task_scripts(Survey(project.folder), commands))
-    )
-    scope = plan.scope(project, spec)
-    if scope.phrases:
-        plan = replace(plan, resolved=locked_files(guide, spec, scope, project.files(commit)))
-        scope = plan.scope(project, spec)
+    scope, plan = resolve_scope(guide, spec, commit)
     if not scope.files:
         why = " ".join(scope.warnings)
         problem = f"`scope: {', '.join(spec.change.scope)}` leaves no file to change. {why}".strip()
@@ -47,7 +40,20 @@ def settle_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, Plan] | 
     return scope, plan
 
 
-def locked_files(guide: Guide, spec: Spec, scope: Scope, files: list[str]) -> tuple[str, ...]:
+def resolve_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, Plan]:
+    project = guide.project
+    commands = "\n".join(filter(None, (spec.check.test, spec.check.run, spec.check.holdout)))
+    plan = Plan(
+        commit, guide.spec_name, Recipe(), task_scripts=tuple(task_scripts(Survey(project.folder), commands))
+    )
+    scope = plan.scope(project, spec)
+    if scope.phrases:
+        plan = replace(plan, resolved=_locked_files(guide, spec, scope, project.files(commit)))
+        scope = plan.scope(project, spec)
+    return scope, plan
+
+
+def _locked_files(guide: Guide, spec: Spec, scope: Scope, files: list[str]) -> tuple[str, ...]:
     from autoimprove.onboarding.scope_phrase import resolve_phrases
 
     locked = confirmations.recall(guide.project, "phrases")

@@ -50,6 +50,8 @@ class _ClaudeTranscript(Transcript):
                 self.text = "".join(block.get("text", "") for block in blocks) or self.text
             case "rate_limit_event", _ if event["rate_limit_info"]["status"] == "rejected":
                 self._resets_at = event["rate_limit_info"].get("resetsAt")
+            case "system", "status" if event.get("status") == "requesting":
+                self.going_on()
             case "system", "api_retry":
                 status = event.get("error_status")
                 retry_at = (
@@ -76,8 +78,6 @@ class _ClaudeTranscript(Transcript):
             self._usage |= {name: count for name, count in event["usage"].items() if count}
             self._count_call()
             self.called()
-            if self.agent.price and event["delta"]["stop_reason"] == "tool_use":
-                self.going_on()
 
     def _mind_the_others(self) -> None:
         """Claude Code's own cap knows nothing of what parallel proposals are spending."""

@@ -66,7 +66,7 @@ class _CodexTranscript(Transcript):
             )
             self.meter.add(self._model, Tokens(*(int(count) if count.isdigit() else 0 for count in counts)))
             self.calls += 1
-        elif fields.get("event.name") in ("codex.tool_call_received", "codex.tool_result"):
+        elif fields.get("event.name") == "codex.tool_result":
             self.complaint = self.error = None
             self.going_on()
         return False

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -34,13 +33,12 @@ class _GeminiTranscript(Transcript):
 
     def __init__(self, agent: Agent, workspace: Workspace, who: str, login: str) -> None:
         super().__init__(agent, workspace, who, login)
-        self._capped = workspace.dollars_left() is not None
         self._session = ""
         self._record: Path | None = None
         self._counted_ids: set[str] = set()
         self._counted: defaultdict[str, Tokens] = defaultdict(Tokens)
         self._totals: dict[str, Tokens] = {}
-        self._in_tool_calls = False
+        self._running: set[str] = set()
 
     def read_event(self, event: Event) -> None:
         match event["type"]:
@@ -49,13 +47,13 @@ class _GeminiTranscript(Transcript):
             case "message" if event["role"] == "assistant":
                 self.text += event["content"]
             case "tool_use":
-                self._read_record(wait_s=0.3 if self._capped and not self._in_tool_calls else 0)
-                self.text, self._in_tool_calls = "", True
-                self.going_on()
+                self.text = ""
+                self._running.add(event["tool_id"])
             case "tool_result":
+                self._running.discard(event["tool_id"])
                 self._read_record()
-                self._in_tool_calls = False
-                self.going_on()
+                if not self._running:
+                    self.going_on()
             case "error" if event.get("severity") == "error":
                 self.failed(event["message"])
             case "result":
@@ -97,16 +95,10 @@ class _GeminiTranscript(Transcript):
         for model, used in event["stats"]["models"].items():
             self._totals[model] = _tokens(used["input_tokens"], used["total_tokens"], used["cached"])
 
-    def _read_record(self, wait_s: float = 0) -> None:
-        """A call is recorded a moment after its tool calls are announced, and before they have run."""
-        calls, deadline = self.calls, time.monotonic() + wait_s
-        while True:
-            for line in self._record_lines():
-                with suppress(ValueError, LookupError, TypeError):
-                    self._count(json.loads(line))
-            if self.calls > calls or time.monotonic() >= deadline:
-                return
-            time.sleep(0.002)
+    def _read_record(self) -> None:
+        for line in self._record_lines():
+            with suppress(ValueError, LookupError, TypeError):
+                self._count(json.loads(line))
 
     def _record_lines(self) -> list[bytes]:
         if not self._record and re.fullmatch(r"[\w-]{8,}", self._session):

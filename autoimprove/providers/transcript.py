@@ -69,7 +69,7 @@ class Transcript(ABC):
         self.complaint = self.error = None
 
     def going_on(self) -> None:
-        """The agent is heading for another model call."""
+        """The agent is heading for another model call. No tool may be running: its write would be torn."""
         if self.meter.exhausted or self.meter.fault:
             self.cut_short, self.stop = OUT_OF_MONEY, True
         elif self.calls >= MAX_CALLS:

@@ -7,7 +7,7 @@ import pytest
 from autoimprove.system import sandbox
 from tests.providers.workspace import ACCOUNT
 from tests.support import agent_clis
-from tests.support.model_server import Edit, Fail, ModelServer, Say, UsageLimit
+from tests.support.model_server import Edit, Fail, Hang, ModelServer, Say, UsageLimit
 from tests.support.netns import in_netns
 
 each_sdk = pytest.mark.parametrize("name", ["anthropic", "openai"])
@@ -66,15 +66,9 @@ def check_bad_key(name, repo, monkeypatch):
 
 
 def check_cost_cap(name, repo, monkeypatch):
-    def endlessly(request):
-        # No real model answers within the moment that it takes to end a CLI.
-        time.sleep(0.5 if name in agent_clis.NAMES else 0)
-        number = next(numbers)
-        return Edit("a.py", f"x = {number}", f"x = {number - 1}")
-
-    numbers = iter(range(5, -100, -1))
-    summary, server = run(name, repo, monkeypatch, [endlessly], stop="cost: 1.5")
-    assert (summary["stop_reason"], summary["cost_usd"], summary["counts"]["kept"]) == ("cost", 2, 1)
+    script = [EDIT, Edit("a.py", "x = 4", "x = 3"), Hang()]
+    summary, server = run(name, repo, monkeypatch, script, stop="cost: 1.5")
+    assert (summary["stop_reason"], summary["cost_usd"], summary["best_score"]) == ("cost", 2, 3)
     # A CLI may have sent its next request just before it was ended.
     assert len(server.requests) <= (3 if name in agent_clis.NAMES else 2)
 

@@ -2,7 +2,9 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 
 from autoimprove.core.activity import Observer
 from autoimprove.core.allowance import Allowance
@@ -12,6 +14,8 @@ from autoimprove.core.experiment import Experiment
 from autoimprove.core.state import Mode, RunState, StopReason
 from autoimprove.core.stopping import stop_reason
 from autoimprove.system.project import Project
+
+_STALE_LOCK_S = 10
 
 
 class Ledger:
@@ -115,4 +119,12 @@ class Ledger:
                 self.observer.notice(f"{state.branch} is checked out, so it stays put until you switch away.")
             self._told_checked_out = True
             return
+        _break_stale_lock(repo.common_dir / f"{ref}.lock")
         repo.set_ref(ref, state.best_commit, expected=tip or "")
+
+
+def _break_stale_lock(lock: Path) -> None:
+    """git holds a ref's lock for an instant, so an old one on our own branch is from a power cut."""
+    with suppress(FileNotFoundError):
+        if time.time() - lock.stat().st_mtime > _STALE_LOCK_S:
+            lock.unlink()

@@ -1,7 +1,6 @@
 """Fresh runs in clean checkouts: the headline gain, and the holdout."""
 
 import random
-import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,13 +13,14 @@ from autoimprove.engine.bench import Bench, Failure, Phase
 from autoimprove.engine.plan import Plan
 from autoimprove.engine.sampling import Sampler, fresh_seed
 from autoimprove.system import machine
+from autoimprove.system.checkout import temporary_name
 from autoimprove.system.project import Project
 
 
 @contextmanager
 def clean_bench(project: Project, spec: Spec, plan: Plan, *, reveal: bool = False) -> Iterator[Bench]:
     """A bench that nothing has run on, deleted afterwards."""
-    bench = Bench(project, spec.check, plan, f"t{secrets.token_hex(4)}", reveal=reveal)
+    bench = Bench(project, spec.check, plan, temporary_name(), reveal=reveal)
     try:
         yield bench
     finally:

@@ -56,5 +56,7 @@ def confirm(
     for key in sorted(set(earlier or ()) - set(terms(spec))):
         dialog.say(f"    {key + ':':<12}(removed)")
     if not dialog.confirm("confirm", "Go ahead with this scope and these commands?"):
-        raise NotReady("Not confirmed, so nothing was run.", "Edit improve.md, then run this again.")
+        raise NotReady(
+            "Not confirmed, so nothing was run.", "Change what you do not agree with, then run this again."
+        )
     confirmations.remember(project, subject, terms(spec))

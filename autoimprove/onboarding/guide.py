@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -19,7 +18,7 @@ from autoimprove.onboarding import consent, needs
 from autoimprove.spec.parser import load_spec, parse_spec, read_spec_text
 from autoimprove.spec.writer import with_field
 from autoimprove.system import confirmations, process, trees
-from autoimprove.system.checkout import Checkout, SetupFailed
+from autoimprove.system.checkout import Checkout, SetupFailed, temporary_name
 from autoimprove.system.files import write_atomically
 from autoimprove.system.git import Git
 from autoimprove.system.project import Project
@@ -190,7 +189,7 @@ class Guide:
         recipe = replace(
             recipe, python_path=needs.import_roots(project), setup=recipe.setup if setup else None
         )
-        checkout = Checkout(project, recipe, f"t{secrets.token_hex(4)}", reveal=reveal)
+        checkout = Checkout(project, recipe, temporary_name(), reveal=reveal)
         try:
             checkout.load(commit)
             yield checkout

@@ -19,6 +19,7 @@ from autoimprove.onboarding.git_step import make_backup, settle_git, uncommitted
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.readiness import announce_agent, check_commands, settle_spec
 from autoimprove.system import machine, reaper
+from autoimprove.system.checkout import remove_abandoned
 from autoimprove.system.files import remove
 from autoimprove.system.in_place import InPlace
 from autoimprove.system.project import Project, home
@@ -43,6 +44,7 @@ class Request:
 def recover(project: Project) -> None:
     """Clear up after an engine that was killed. The caller holds the lock."""
     reaper.end_leftovers(project.key)
+    remove_abandoned(project)
     InPlace(project, Recipe()).release()
 
 

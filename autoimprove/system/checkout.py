@@ -1,12 +1,16 @@
 """A private checkout outside the repository, tracked by an index that nothing inside it can reach."""
 
 import fnmatch
+import os
 import posixpath
+import secrets
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+
+import psutil
 
 from autoimprove.core.completed import Completed
 from autoimprove.core.provider import OnLine
@@ -14,7 +18,7 @@ from autoimprove.system import furnish, process, sandbox, trees
 from autoimprove.system.files import read_json, remove, write_json
 from autoimprove.system.git import Git
 from autoimprove.system.project import Project
-from autoimprove.system.recipe import Recipe, is_tool_cache
+from autoimprove.system.recipe import REVEALED, Recipe, is_tool_cache
 
 _MANIFESTS = (
     *("*.lock", "*-lock.json", "*-lock.yaml", "bun.lockb", "package.json", "requirements*.txt", "Pipfile"),
@@ -53,7 +57,7 @@ class Checkout:
         self.project = project
         self.recipe = recipe
         self._reveal = reveal
-        self._home = project.area / name
+        self._home = project.area / (REVEALED if reveal else "") / name
         self.root = self._home / "tree" / (project.repo.work_tree.name or "project")
         self.path = self.root / project.prefix
         self.scratch = self._home / "scratch"
@@ -203,6 +207,8 @@ class Checkout:
             self._contents.made_with = self._made_with
             self.root.mkdir(parents=True)
         self.scratch.mkdir(exist_ok=True)
+        if self.recipe.hidden or self.recipe.hidden_links:
+            (self.project.area / REVEALED).mkdir(exist_ok=True)  # Only what exists can be hidden.
         self._index.with_suffix(".lock").unlink(missing_ok=True)
         return self._contents
 
@@ -248,6 +254,18 @@ class Checkout:
 
     def _save(self) -> None:
         write_json(self._home / "contents.json", asdict(self._contents))
+
+
+def temporary_name() -> str:
+    """A name for a checkout that this process will delete. All have the same length."""
+    return f"t{os.getpid():07}-{secrets.token_hex(3)}"
+
+
+def remove_abandoned(project: Project) -> None:
+    """Delete the temporary checkouts of processes that were killed."""
+    for folder in (*project.area.glob("t*-*"), *project.area.glob(f"{REVEALED}/t*-*")):
+        if folder.name[1:8].isdecimal() and not psutil.pid_exists(int(folder.name[1:8])):
+            remove(folder)
 
 
 def is_manifest(path: str) -> bool:

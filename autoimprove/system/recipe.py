@@ -8,6 +8,8 @@ from pathlib import Path
 from autoimprove.system.project import Project, home
 from autoimprove.system.sandbox import Walls
 
+# The folder, within a project's area, for checkouts that hold the holdout files.
+REVEALED = "holdout"
 _TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
 
 
@@ -43,6 +45,7 @@ class Recipe:
         checkouts = {repo.work_tree, *([repo.common_dir.parent] if repo.common_dir.name == ".git" else [])}
         links = [(repo.work_tree / link).resolve() for link in self.links]
         secret = [] if reveal else [each / path for each in checkouts for path in self._holdout_paths]
+        secret += [project.area / REVEALED] if secret else []
         return Walls(
             read_only=[*checkouts, repo.common_dir, home(), *links],
             writable=[root, scratch, *(links if write_links and not strict else [])],

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -38,7 +39,8 @@ def test_a_torn_last_line_a_stale_lock_and_deleted_workspaces(repo, isolated):
     repo.cli("--yes", "--rounds", "1")
     with (repo.path / ".autoimprove/journal.jsonl").open("a") as journal:
         journal.write('{"format": 1, "type": "experi')
-    repo.write({".autoimprove/lock": "1"})
+    repo.write({".autoimprove/lock": "1", ".git/refs/heads/autoimprove/tiny.lock": ""})
+    os.utime(repo.path / ".git/refs/heads/autoimprove/tiny.lock", (0, 0))
     shutil.rmtree(isolated / "autoimprove/workspaces")
     shutil.rmtree(repo.path / ".autoimprove/experiments")
     assert repo.json("status")["counts"]["kept"] == 1

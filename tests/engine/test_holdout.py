@@ -1,6 +1,7 @@
 import pytest
 
 from autoimprove.system import sandbox
+from tests.support.repo import wait_for
 from tests.support.scripted import brief, cost, project, run, statuses
 
 SECRET = "the-hidden-answer"
@@ -58,3 +59,20 @@ def test_verify_refuses_a_commit_that_edits_the_scorer_and_works_with_no_run(rep
     assert repo.json("verify", "honest", "--yes")["verified"]["gain_pct"] == pytest.approx(25)
     assert "bench.py" in repo.json("verify", "forged", code=4)["verified"]["note"]
     assert "not a commit" in repo.cli("verify", "nothing", code=2).stderr
+
+
+def test_a_holdout_checkout_left_by_a_crash_is_gone_before_the_agent_starts(repo):
+    flag = repo.path.parent / "in-holdout"
+    hang = f"import os, time\nif os.path.exists('held') and not os.path.exists({str(flag)!r}):\n"
+    hang += f"    open({str(flag)!r}, 'w')\n    time.sleep(600)\n"
+    steps = [
+        cost(90, extra=hang),
+        "find $AUTOIMPROVE_HOME -name 'cases.txt' -o -name lib.py > $OUTSIDE/found",
+    ]
+    project(repo, steps, files=FILES, check=f"{HOLDOUT}sandbox: off", stop="rounds: 1")
+    child = repo.start("--yes")
+    wait_for(flag.exists)
+    child.kill()
+    child.communicate()
+    run(repo, "--rounds", "2")
+    assert "lib.py" in repo.read("../found") and "cases.txt" not in repo.read("../found")

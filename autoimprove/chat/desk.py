@@ -133,7 +133,8 @@ class Desk:
         """For what must not enter git: keys, huge files and whole repositories."""
         if not paths:
             return
-        self._tell(f"{some([self._project.from_root(path) for path in paths])}: saved in {self._attic}")
+        names = some([self._project.from_root(path) for path in paths])
+        self._tell(f"To recover what git cannot hold ({names}), copy it back. It is saved in {self._attic}")
         for path in paths:
             (self._attic / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(self._root / path, self._attic / path)

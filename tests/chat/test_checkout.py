@@ -4,8 +4,10 @@ import re
 import subprocess
 from pathlib import Path
 
+from autoimprove.system.project import home
 from tests.chat.stepping import BRANCH, attempt, branch, opened, recover
 from tests.support import scripted
+from tests.support.repo import Repo
 from tests.support.scripted import lib
 
 
@@ -139,3 +141,19 @@ def test_an_improve_md_that_was_committed_after_the_run_began_stays_in_place(rep
     assert (repo.path / "improve.md").exists() and not (repo.path / "later.txt").exists()
     repo.cli("stop")
     assert repo.fingerprint() == before
+
+
+def test_odd_edits_in_a_linked_worktree_are_put_back_and_fresh_starts_from_the_users_branch(repo, tmp_path):
+    files = {"x/a b é": "1", "x/folder/f": "2", "x/file": "3"}
+    scripted.project(repo, [], stop="rounds: 9", scope="lib.py, x/", files=files)
+    repo.git("worktree", "add", "-q", "-b", "work", str(tmp_path / "work"))
+    work = Repo(tmp_path / "work")
+    before = work.fingerprint()
+    work.cli("start", "--yes")
+    swaps = "rm -r folder file; echo 1 > folder; mkdir file; touch file/new file/ignored.local; chmod +x a*"
+    subprocess.run(swaps, shell=True, cwd=work.path / "x", check=True)
+    assert attempt(work, 120)["status"] == "discarded"
+    assert list(home().glob("saved/*/*/x/file/ignored.local"))
+    assert attempt(work, 90)["status"] == "kept"
+    assert work.json("start", "--fresh")["best_score"] == 100
+    assert work.fingerprint()[0] == before[0]

@@ -59,6 +59,8 @@ def real_cluster(monkeypatch, tmp_path):
     (Path.home() / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    # Otherwise the server that the head forks for a Ray Client often dies at once.
+    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     # Socket paths have a length limit.

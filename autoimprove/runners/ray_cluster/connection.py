@@ -16,7 +16,9 @@ from autoimprove.core.text import one_line
 
 _ADDRESS = re.compile(r"(?P<client>ray://)?(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>[0-9]{1,5})")
 _KNOCK_S = 4.0
-_JOIN_S = 20.0
+_JOIN_S = 30.0
+# For Ray Client, the head first starts a server of our own, and is slow to say that it could not.
+_CLIENT_JOIN_S = 60.0
 _TOKEN = "Set RAY_AUTH_MODE=token, and put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token."
 
 
@@ -80,12 +82,13 @@ def _join(address: str) -> None:
     # On a thread, the wait has an end, and Ray leaves our signal handlers alone.
     thread = threading.Thread(target=join, daemon=True)
     before = dict(os.environ)
+    patience_s = _CLIENT_JOIN_S if address.startswith("ray://") else _JOIN_S
     thread.start()
-    thread.join(_JOIN_S)
+    thread.join(patience_s)
     if thread.is_alive():
         raise NotReady(
-            f"{address} did not answer as a Ray cluster within {_JOIN_S:.0f} seconds.",
-            "Use the head's own port (6379 unless it was changed), not the dashboard's.",
+            f"{address} did not answer as a Ray cluster within {patience_s:.0f} seconds.",
+            "Check the port: by default the head's is 6379, and Ray Client's (with ray://) is 10001.",
         )
     # Local commands must see the same environment with a cluster as without.
     for name in os.environ.keys() - before.keys():
@@ -98,6 +101,11 @@ def _explained(address: str, error: Exception) -> NotReady:
     said = f"{type(error).__name__}: {error}"
     if re.search("authenticat|auth token", said, re.I):
         return NotReady(f"The cluster at {address} did not accept this machine's token, or got none.", _TOKEN)
+    if "client server failed" in said:
+        return NotReady(
+            f"The head at {address} could not start a Ray Client server, which happens to Ray now and then.",
+            "Run this again. If it recurs, start the head with GRPC_ENABLE_FORK_SUPPORT=0.",
+        )
     return NotReady(
         f"Could not join the cluster at {address}: {one_line(str(error), 400)}",
         "Check that `ray status` works from here, with the same Ray and Python versions as on the cluster.",

@@ -35,6 +35,13 @@ test-browser: dev
 test-cluster: .venv/.ray
 	$(PYTEST) -q -m cluster
 
+test-local-model: dev
+	$(PYTHON) -m venv "$(MODEL)"
+	"$(MODEL)/bin/pip" install --quiet torch==2.13.0 'transformers[serving]==5.27.1'
+	"$(MODEL)/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct --local-dir "$(MODEL)/model" \
+		--include '*.json' --include '*.txt' --include model.safetensors
+	AUTOIMPROVE_TEST_LOCAL_MODEL="$(MODEL)" "$(BIN)/python" -m tests.support.netns $(PYTEST) -q -s -m local_model
+
 bench: dev
 	"$(BIN)/python" -m benchmarks.overhead
 	"$(BIN)/python" -m benchmarks.startup

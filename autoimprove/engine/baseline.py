@@ -39,7 +39,7 @@ def measure_baseline(bench: Bench, run_s: float) -> Baseline:
                 started = time.monotonic()
                 bench.test(side, fresh_seed())
                 test_s = time.monotonic() - started
-                if len(sides) == 2 and run_s < SLOW_S:
+                if len(sides) == 2 and (run_s < SLOW_S or bench.needs_warm_up(run_s)):
                     bench.run(side, fresh_seed())
             calibration = None
             if not check.judged:

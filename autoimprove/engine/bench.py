@@ -8,6 +8,7 @@ from autoimprove.core.completed import Completed
 from autoimprove.core.config import Check
 from autoimprove.core.evidence import Side
 from autoimprove.core.experiment import Status
+from autoimprove.core.ruler import SLOW_S
 from autoimprove.core.text import some
 from autoimprove.engine.plan import Plan
 from autoimprove.spec.extract import NoMatch, Reading, ScoreError, extract, metrics
@@ -104,6 +105,12 @@ class Bench:
     def holdout(self, side: Side, seed: int) -> Sample:
         assert self.check.holdout
         return self._sample(side, "holdout", self.check.holdout, seed)
+
+    def needs_warm_up(self, run_s: float) -> bool:
+        """Whether our clock may have timed a build, as on the first `make && ./bench` after an edit."""
+        check = self.check
+        clocked = check.timed or any(guard.extractor == "wall-time" for guard in check.guards)
+        return clocked and check.runs != 1 and (run_s < SLOW_S or bool(self.plan.recipe.artifacts))
 
     def release(self) -> None:
         """Give back whatever was borrowed from the user's checkout."""

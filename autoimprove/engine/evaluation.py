@@ -54,7 +54,8 @@ class Runner(Protocol):
 
 
 def evaluate(job: Job, bench: Bench, phase: Phase) -> Outcome:
-    sampler = Sampler(bench, phase, zero_is_suspect=job.zero_is_suspect)
+    run_s = job.rule.noise.run_s if job.rule else 0.0
+    sampler = Sampler(bench, phase, zero_is_suspect=job.zero_is_suspect, run_s=run_s)
     try:
         bench.stage(job.best, job.candidate)
         phase("testing")

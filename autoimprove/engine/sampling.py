@@ -21,12 +21,16 @@ def fresh_seed() -> int:
 class Sampler:
     """A `Measure` over a staged bench. It raises Failure at the first run that breaks a rule."""
 
-    def __init__(self, bench: Bench, phase: Phase, *, zero_is_suspect: bool, holdout: bool = False) -> None:
+    def __init__(
+        self, bench: Bench, phase: Phase, *, zero_is_suspect: bool, holdout: bool = False, run_s: float = 0.0
+    ) -> None:
         self.samples: list[Sample] = []
         self._bench = bench
         self._phase = phase
+        self._run_s = run_s
         self._zero_is_suspect = zero_is_suspect
         self._holdout = holdout
+        self._cold: set[Side] = {"best", "candidate"} if bench.plan.recipe.in_place else {"candidate"}
 
     def __call__(self, side: Side, seed: int) -> float:
         sample = self.take(side, seed)
@@ -35,18 +39,18 @@ class Sampler:
 
     def take(self, side: Side, seed: int) -> Sample:
         bench = self._bench
-        run = bench.holdout if self._holdout else bench.run
         self._phase(f"measuring, run {len(self.samples) + 1}")
         if side == "best":
             try:
                 # `test` may build what `run` needs, so both sides get the same preparation.
                 if not bench.checkout(side).tested:
                     bench.test(side, seed)
-                return run(side, seed)
+                    self._cold.add(side)
+                return self._run(side, seed)
             except Failure as failure:
                 reason = f"the code it was compared with failed: {failure.reason}"
                 raise Failure("error", reason, failure.completed) from None
-        sample = run(side, seed)
+        sample = self._run(side, seed)
         self.samples.append(sample)
         self._check_score(sample)
         if not self._holdout:
@@ -61,6 +65,17 @@ class Sampler:
                 each.guards[guard.text].value for each in self.samples if guard.text in each.guards
             ]:
                 self._require(guard, statistics.median(values))
+
+    def _run(self, side: Side, seed: int) -> Sample:
+        bench = self._bench
+        run = bench.holdout if self._holdout else bench.run
+        if side in self._cold:
+            # In place, the two sides take turns in the same files, and each turn builds anew.
+            others: set[Side] = {"best", "candidate"} if bench.plan.recipe.in_place else self._cold
+            self._cold = others - {side}
+            if bench.needs_warm_up(self._run_s):
+                run(side, fresh_seed())  # Not with `seed`, whose answers it could remember.
+        return run(side, seed)
 
     def _check_score(self, sample: Sample) -> None:
         if sample.score is None:

@@ -50,7 +50,8 @@ class Verifier:
             machine.turn(alone=bool(noise and not noise.exact), cancel=bench.cancel),
         ):
             suspect = self.plan.zero_is_suspect(spec, None)
-            sampler = Sampler(bench, self.phase, zero_is_suspect=suspect, holdout=holdout)
+            run_s = noise.run_s if noise else 0.0
+            sampler = Sampler(bench, self.phase, zero_is_suspect=suspect, holdout=holdout, run_s=run_s)
             gain = Gain(None, None, None, holds=True)
             try:
                 bench.stage(start, result)

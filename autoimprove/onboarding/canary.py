@@ -69,7 +69,7 @@ class Canary:
         packaged = [path for path in self._files if path.endswith(".py") and self._package_of(path)]
         for files in (packaged, self._files) if 0 < len(packaged) < len(self._files) else (self._files,):
             if finding.blind:
-                finding = self._probe_with(self._broken(files), finding)
+                finding = self._probe_with(files, finding)
         return finding
 
     def disconnect(self) -> str | None:
@@ -83,13 +83,14 @@ class Canary:
             return "`run` seems to measure a server that is already running, which never sees the candidate."
         return None
 
-    def _probe_with(self, broken: str, finding: Finding) -> Finding:
-        finding = replace(finding, blind=self._blind(finding.plan, broken, finding.blind))
+    def _probe_with(self, files: Sequence[str], finding: Finding) -> Finding:
+        broken, compiled = self._broken(files), 2 * sum(bool(_raising(path)) for path in files) < len(files)
+        finding = replace(finding, blind=self._blind(finding.plan, broken, finding.blind, compiled))
         for repair, change in self._repairs():
             if not finding.blind:
                 break
             plan = replace(finding.plan, recipe=replace(finding.plan.recipe, **change))  # type: ignore[arg-type]
-            blind = self._blind(plan, broken, finding.blind)
+            blind = self._blind(plan, broken, finding.blind, compiled)
             if blind != finding.blind and self._passes(plan):
                 finding = Finding(plan, blind, (*finding.repairs, repair))
         return finding
@@ -139,14 +140,14 @@ class Canary:
         bench.stage(commit, commit)
         return bench
 
-    def _blind(self, plan: Plan, broken: str, commands: tuple[str, ...]) -> tuple[str, ...]:
+    def _blind(self, plan: Plan, broken: str, commands: tuple[str, ...], compiled: bool) -> tuple[str, ...]:
         bench, blind = self._bench(plan, broken), []
         try:
             bench.test("candidate", SEED)
             blind.append("test")
         except Failure:
-            if plan.recipe.artifacts and self._check.test:
-                return ()  # The tests build what `run` uses, and would have stopped it.
+            if compiled and plan.recipe.artifacts:
+                return ()  # The tests compile what `run` uses, and would have stopped it.
         if "run" in commands and not self._run_notices(bench):
             blind.append("run")
         return tuple(name for name in blind if name in commands)

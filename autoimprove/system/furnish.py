@@ -20,12 +20,34 @@ def link(source_root: Path, root: Path, path: str, leave_out: Sequence[str]) -> 
     source, target = source_root / path, root / path
     if path in leave_out or not source.exists() or target.is_symlink():
         return
-    if target.is_dir() or any(each.startswith(f"{path}/") for each in leave_out):
+    if sibling := _sibling_package(source_root, source):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.symlink_to(root / sibling)
+    elif (
+        target.is_dir()
+        or any(each.startswith(f"{path}/") for each in leave_out)
+        or _holds_sibling_package(source_root, source)
+    ):
         for name in os.listdir(source):
             link(source_root, root, f"{path}/{name}", leave_out)
     elif not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         target.symlink_to(source)
+
+
+def _sibling_package(source_root: Path, source: Path) -> Path | None:
+    """Where an entry of node_modules leads, if it is to the repository's own code, as in npm workspaces."""
+    if not (source.is_symlink() and "node_modules" in source.relative_to(source_root).parts[-3:-1]):
+        return None
+    real, checkout = source.resolve(), source_root.resolve()
+    own = real.is_relative_to(checkout) and "node_modules" not in real.relative_to(checkout).parts
+    return real.relative_to(checkout) if own else None
+
+
+def _holds_sibling_package(source_root: Path, source: Path) -> bool:
+    if source.name != "node_modules" and not (source.parent.name == "node_modules" and source.name[0] == "@"):
+        return False
+    return any(_sibling_package(source_root, each) for each in (*source.glob("*"), *source.glob("@*/*")))
 
 
 def fill_submodules(repo: Repository, commit: str, root: Path, cache: Path) -> None:

@@ -94,9 +94,24 @@ def test_a_build_by_make_sees_every_edit(repo):
     assert [each["score"] for each in log] == values and summary["verified"]["holds"]
 
 
+@pytest.mark.parametrize("workspace", ["isolated", "in-place"])
+def test_wall_time_never_counts_the_build_that_follows_an_edit(repo, workspace):
+    build = (
+        "cmp -s lib.py built.local && echo METRIC built=0 || { cp lib.py built.local; echo METRIC built=1; }"
+    )
+    check = f"guard: wall-time < 600\nguard: METRIC built == 0\nworkspace: {workspace}\nsandbox: off"
+    _, log = run(project(repo, [cost(90)], test="", run=f"{build}; python3 -S bench.py", check=check))
+    assert statuses(log) == ["kept"]
+
+
 def test_ignored_dependencies_are_found_and_linked(repo):
     files = {".gitignore": "node_modules/\ncorpus/\n", "node_modules/a.js": "", "corpus/a.txt": ""}
-    project(repo, [cost(90)], files=files, test="ls node_modules/a.js corpus/a.txt")
+    files["node_modules/@own/other"] = ""
+    own_package = "cd node_modules/@own/root && python3 bench.py"
+    test = "ls node_modules/a.js node_modules/@own/other corpus/a.txt"
+    project(repo, [cost(90)], files=files, test=test, run=own_package, check="sandbox: off")
+    # As npm workspaces make it. It must lead to the workspace, even with no sandbox to mount it there.
+    (repo.path / "node_modules/@own/root").symlink_to("../..")
     done = repo.cli("--yes")
     assert "git-ignored node_modules" in done.output and "git-ignored corpus" in done.output
     assert statuses(repo.json("log")) == ["kept"]
@@ -126,7 +141,9 @@ def test_an_editable_install_is_repaired(repo, tmp_path):
     site = next((tmp_path / "venv").glob("lib/python*/site-packages"))
     (site / "editable.pth").write_text(f"{repo.path / 'src'}\n")
     editable_project(repo)
-    repo.commit({"improve.md": repo.read("improve.md").replace("python3", f"{tmp_path}/venv/bin/python")})
+    # The tests find the workspace's package and leave a file behind, which says nothing about `run`.
+    spec = repo.read("improve.md").replace("python3 check.py", "PYTHONPATH=src python3 check.py > junit.xml")
+    repo.commit({"improve.md": spec.replace("python3", f"{tmp_path}/venv/bin/python")})
     assert "repaired with PYTHONPATH" in repo.cli("--yes").output
     assert repo.json("status")["best_score"] == 90
 

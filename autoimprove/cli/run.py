@@ -2,6 +2,9 @@
 
 import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -16,6 +19,7 @@ from autoimprove.core.state import RunState
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.opening import is_over
 from autoimprove.spec.units import parse_duration
+from autoimprove.system.store import Store
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.hints import ask_hint
 from autoimprove.ui.output import echo, echo_json
@@ -77,7 +81,9 @@ def run_and_exit(
 ) -> NoReturn:
     interrupt_on_signals()
     launch = Launch(guide, flags)
-    with launch.ready() as (spec, state):
+    with ExitStack() as holding:
+        with _interrupted_by_stop(guide.project.store):
+            spec, state = holding.enter_context(launch.ready())
         detach = detach and not is_over(state, spec)
         if not detach:
             echo(err=as_json)
@@ -90,6 +96,24 @@ def run_and_exit(
         go_on_detached(guide, flags, as_json=as_json)
         sys.exit(0)
     conclude(state, as_json=as_json)
+
+
+@contextmanager
+def _interrupted_by_stop(store: Store) -> Iterator[None]:
+    """Readiness can take an hour, or wait at a question, and `autoimprove stop` should not."""
+    over, main = threading.Event(), threading.get_ident()
+
+    def watch() -> None:
+        while not over.wait(0.2):
+            if store.held and store.stop_request.exists():
+                signal.pthread_kill(main, signal.SIGINT)
+                return
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
 
 
 def conclude(state: RunState, *, as_json: bool) -> NoReturn:

@@ -3,11 +3,14 @@
 import fcntl
 import json
 import os
+import shutil
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import IO
 
 from autoimprove.core.activity import Activity, Pulse
 from autoimprove.core.errors import AutoimproveError, NotReady
@@ -34,6 +37,10 @@ class Store:
         self.stop_request = self.folder / "stop"
         self._lock = self.folder / "lock"
         self._pulse = self.folder / "live.json"
+        # While the lock is held: the open files, through which a deleted folder can be put back.
+        self._held: ExitStack | None = None
+        self._open_journal: IO[bytes] | None = None
+        self._mending = threading.Lock()
 
     @classmethod
     def nearest(cls, start: Path) -> "Store":
@@ -76,11 +83,13 @@ class Store:
         """Write a record durably, then fold it into `state`. The caller must hold the lock."""
         record: Record = redact_within({"format": FORMAT, "type": kind, "at": timestamp(), **fields})
         line = json.dumps(record, allow_nan=False) + "\n"
+        self._mend()
         with self.journal.open("a+b") as journal:
             _drop_torn_line(journal.fileno())
             journal.write(line.encode())
             journal.flush()
             os.fsync(journal.fileno())
+        self._mend()
         state.apply(json.loads(line))
 
     def derive(self, state: RunState) -> None:
@@ -102,10 +111,13 @@ class Store:
         for name in ("baseline.json", "experiments", "run.log", self.journal.name):
             if (self.folder / name).exists() and not (target / name).exists():
                 (self.folder / name).rename(target / name)
+        self._open_journal = None
         return target
 
     def publish(self, pulse: Pulse) -> None:
-        write_atomically(self._pulse, json.dumps(redact_within(asdict(pulse))))
+        with suppress(FileNotFoundError):  # The folder is being deleted; the next pulse mends it.
+            self._mend()
+            write_atomically(self._pulse, json.dumps(redact_within(asdict(pulse))))
 
     def pulse(self) -> Pulse | None:
         """What the engine is doing now, or None if none is running."""
@@ -117,26 +129,56 @@ class Store:
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Hold the project. The kernel frees the lock when its holder dies, so none is ever stale."""
-        self.create()
-        with self._lock.open("a+") as handle:
-            # A reader's probe holds the lock for an instant.
-            deadline = time.monotonic() + 0.5
-            while not try_lock(handle.fileno(), fcntl.LOCK_EX):
-                if time.monotonic() > deadline:
-                    raise NotReady(
-                        f"Another run holds this project (process {self._lock.read_text().strip() or '?'}).",
-                        "Follow it with `autoimprove watch`, or end it with `autoimprove stop`.",
-                    )
-                time.sleep(0.02)
-            handle.truncate(0)
-            handle.write(str(os.getpid()))
-            handle.flush()
+        with ExitStack() as held:
+            self._take_lock(held)
             self._pulse.unlink(missing_ok=True)
             self.stop_request.unlink(missing_ok=True)
+            self._held = held
             try:
+                self._mend()
                 yield
             finally:
+                self._held = self._open_journal = None
                 self._pulse.unlink(missing_ok=True)
+
+    def _take_lock(self, held: ExitStack) -> None:
+        self.create()
+        handle = held.enter_context(self._lock.open("a+"))
+        # A reader's probe holds the lock for an instant.
+        deadline = time.monotonic() + 0.5
+        while not try_lock(handle.fileno(), fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                raise NotReady(
+                    f"Another run holds this project (process {self._lock.read_text().strip() or '?'}).",
+                    "Follow it with `autoimprove watch`, or end it with `autoimprove stop`.",
+                )
+            time.sleep(0.02)
+        handle.truncate(0)
+        handle.write(str(os.getpid()))
+        handle.flush()
+
+    def _mend(self) -> None:
+        """The folder is git-ignored, so `git clean -x` deletes it under a live run. Put it back."""
+        with self._mending:
+            if self._held is None:
+                return
+            self.create()
+            if not self._lock.exists():
+                self._take_lock(self._held)
+            if self._open_journal and not self.journal.exists():
+                partial = self.journal.with_suffix(".partial")
+                with partial.open("wb") as copy:
+                    self._open_journal.seek(0)
+                    shutil.copyfileobj(self._open_journal, copy)
+                partial.replace(self.journal)
+                self._open_journal = None
+            if self._open_journal is None and self.journal.exists():
+                self._open_journal = self._held.enter_context(self.journal.open("rb"))
+
+    @property
+    def held(self) -> bool:
+        """Whether it is this process that holds the project."""
+        return self._held is not None
 
     def name_holder(self) -> None:
         """For a fork that has inherited the lock."""

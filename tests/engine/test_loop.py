@@ -115,12 +115,24 @@ def test_detach_then_stop(repo):
     project(repo, [cost(90), HANG])
     assert repo.json("--yes", "--detach")["state"] == "running"
     wait_for((repo.path.parent / "hanging").exists)
+    repo.git("clean", "-fdx")  # This deletes the journal and the lock, which the run puts back.
+    wait_for((repo.path / ".autoimprove/journal.jsonl").exists)
+    assert (repo.json("status")["state"], repo.git("status", "--porcelain")) == ("running", "")
     summary = repo.json("stop")
     assert (summary["stop_reason"], summary["best_score"], summary["verified"]["holds"]) == (
         "stopped",
         90,
         True,
     )
+
+
+def test_stop_does_not_wait_for_readiness(repo):
+    marker = repo.path.parent / "hanging"
+    child = project(repo, [cost(90)], test=f"touch {marker}; sleep 600").start("--yes")
+    wait_for(marker.exists)
+    repo.start("stop").communicate(timeout=60)
+    child.communicate(timeout=60)
+    assert child.returncode == 130
 
 
 def test_a_finished_run_goes_on_only_when_its_rules_are_raised(repo):

@@ -41,7 +41,7 @@ class Noise:
 class Gain:
     """A gain from fresh runs, with its 95% interval. Positive is better, whatever the goal.
 
-    The percentages are None when the starting score is 0.
+    The percentages are None when the starting score is 0, or cannot be told from 0.
     """
 
     gain_pct: float | None

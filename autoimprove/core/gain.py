@@ -69,18 +69,34 @@ def _ruler(goal: Goal, pairs: Sequence[Pair]) -> Ruler:
     return Ruler(goal, relative=min(scores_of(pairs)) > 0)
 
 
+def _percentages(
+    goal: Goal, before: float, afters: tuple[float, float, float], doubt: float
+) -> tuple[float, float, float] | tuple[None, None, None]:
+    """The gain and its two bounds. There are none where `before`, give or take `doubt`, may be 0."""
+    size = abs(before)
+    if size <= doubt:
+        return None, None, None
+    gain, low, high = (percent_better(goal, before, after) or 0.0 for after in afters)
+    factors = (size / (size + doubt), size / (size - doubt))
+    return gain, min(low * factor for factor in factors), max(high * factor for factor in factors)
+
+
 def _summarise(goal: Goal, pairs: Sequence[Pair], allow_equal: bool) -> Gain:
     ruler, (befores, afters) = _ruler(goal, pairs), _sides(pairs)
     gains = ruler.gains(pairs)
     gain, half_width = trimmed_interval(gains, _TRIM, _LEVEL)
-    before = befores[0] if constant(befores) else trimmed_interval(befores, _TRIM)[0]
+    before, doubt = (befores[0], 0.0) if constant(befores) else trimmed_interval(befores, _TRIM)
     after = afters[0] if _repeat(pairs) else ruler.moved(before, gain)
     low, high = (ruler.moved(after, step) for step in (-half_width, half_width))
     margin = full_margin(robust_scale(deviations(gains)), len(pairs), ruler.relative)
+    # A difference is a percentage of the starting score, which has an interval of its own.
+    gain_pct, low_pct, high_pct = _percentages(
+        goal, before, (after, low, high), 0.0 if ruler.relative else doubt
+    )
     return Gain(
-        gain_pct=percent_better(goal, before, after),
-        low_pct=percent_better(goal, before, low),
-        high_pct=percent_better(goal, before, high),
+        gain_pct=gain_pct,
+        low_pct=low_pct,
+        high_pct=high_pct,
         holds=gain + half_width >= -margin if allow_equal else gain - half_width > 0,
         before=before,
         after=after,

@@ -85,6 +85,8 @@ def _describe(dialog: Dialog, spec: Spec, baseline: Baseline) -> None:
         quality = "exact, so any gain can be detected"
     elif noise.spread_pct is None or noise.detectable_pct is None:
         quality = f"noise {number(noise.scale)}"
+    elif noise.spread and not noise.scale:
+        quality = f"varies {noise.spread_pct:.1f}% with the seed alone, which both sides of a pair share"
     else:
         quality = f"noise {noise.spread_pct:.1f}%, smallest detectable gain about {noise.detectable_pct:.1f}%"
     cost = duration(baseline.test_s + noise.run_s * likely_runs(noise, spec.check.runs))

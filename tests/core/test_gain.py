@@ -59,3 +59,15 @@ def test_allow_equal_fails_only_a_loss_beyond_the_margin():
     assert [holds(101), holds(101, allow_equal=True), holds(108, allow_equal=True)] == [False, True, False]
     assert gain_of(Bench(100, 100), EXACT, allow_equal=True).holds
     assert not gain_of(Bench(100, 100.01), EXACT, allow_equal=True).holds
+
+
+def test_a_steady_difference_is_no_exact_percentage_of_a_score_that_varies():
+    def shifted(start):
+        def measure(side, seed):
+            return start + random.Random(seed).gauss(0, 20) + 10 * (side == "candidate")
+
+        return gain_of(measure, goal="higher")
+
+    found = shifted(-100)
+    assert found.holds and found.low_pct < 10 < found.high_pct and found.high_pct - found.low_pct > 1
+    assert (shifted(0).holds, shifted(0).gain_pct) == (True, None)

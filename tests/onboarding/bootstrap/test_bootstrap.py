@@ -7,7 +7,7 @@ from autoimprove.core.completed import Completed
 from autoimprove.core.errors import NotReady
 from autoimprove.onboarding.bootstrap.guided import bootstrap
 from autoimprove.spec.parser import load_spec
-from tests.onboarding.init.support import Person, finish, leave_at, shell, terminal
+from tests.onboarding.init.support import Person, answered, finish, leave_at, shell, terminal
 
 CODE = "def add(a, b):\n    return a + b\n\ndef same(a, b):\n    return a == b\n"
 RUNNER = "python -m unittest discover -s tests"
@@ -164,14 +164,16 @@ def test_leaving_at_any_prompt_changes_nothing(repo, last, key, code):
     assert repo.fingerprint() == before
 
 
-def test_nothing_is_committed_without_consent(repo):
+@pytest.mark.parametrize(("typed", "code"), [("n\n", 0), ("\x03", 130), ("\x04", 3)], ids=["no", "c", "d"])
+def test_nothing_is_committed_without_consent(repo, typed, code):
     project(repo)
     head = repo.git("rev-parse", "HEAD")
-    child = terminal(repo, "bootstrap")
-    for prompt, answer in [("write tests", "n"), ("pinned?", SHOW), ("Go ahead", "y"), ("Commit ", "n")]:
-        child.expect_exact(prompt)
-        child.sendline(answer)
-    assert finish(child)[0] == 0
+    child = answered(
+        terminal(repo, "bootstrap"), [("write tests", "n"), ("pinned?", SHOW), ("Go ahead", "y")]
+    )
+    child.expect_exact("Commit ")
+    child.send(typed)
+    assert finish(child)[0] == code
     assert repo.git("rev-parse", "HEAD") == head
     assert repo.read("tests/pinned/expected.txt") == "5\n"
 

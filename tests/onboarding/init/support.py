@@ -10,6 +10,7 @@ from autoimprove.cli.wiring import make_guide
 from autoimprove.core.dialog import Dialog, NeedsAnswer
 from autoimprove.onboarding.init.guided import init
 from autoimprove.spec.parser import load_spec
+from tests.support.forked import Terminal
 
 
 class Person(Dialog):
@@ -58,23 +59,25 @@ def shell(repo, command, **env):
 
 
 def terminal(repo, *args):
-    env = {**os.environ, "NO_COLOR": "1"}
-    return pexpect.spawn("autoimprove", list(args), cwd=str(repo.path), env=env, encoding="utf-8", timeout=90)
+    return Terminal(repo, *args)
 
 
 def finish(child):
     """The exit code, and whatever was printed after the last thing expected."""
     child.expect(pexpect.EOF)
-    child.close()
     assert "Traceback" not in child.before
-    return child.exitstatus, child.before
+    return child.wait(), child.before
+
+
+def answered(child, prompts):
+    for prompt, answer in prompts:
+        child.expect_exact(prompt)
+        child.sendline(answer)
+    return child
 
 
 def leave_at(child, prompts, last, key):
     """Answer the prompts up to the one at index `last`, and there press Ctrl-C or Ctrl-D."""
-    for prompt, answer in prompts[:last]:
-        child.expect_exact(prompt)
-        child.sendline(answer)
-    child.expect_exact(prompts[last][0])
+    answered(child, prompts[:last]).expect_exact(prompts[last][0])
     child.sendcontrol(key)
     return finish(child)

@@ -1,16 +1,22 @@
 import json
+from dataclasses import replace
 
 import pytest
 
+from autoimprove.cli.wiring import make_guide
 from autoimprove.core.errors import NotReady
+from autoimprove.onboarding.init.guided import init
 from autoimprove.onboarding.init.survey import Survey
 from autoimprove.onboarding.init.tasks import task_scripts
-from tests.onboarding.init.support import Person, finish, initialised, leave_at, terminal
+from autoimprove.spec.parser import load_spec
+from tests.onboarding.init.support import Person, answered, finish, initialised, leave_at, terminal
+from tests.support.repo import Repo
 
 PROJECT = {
     "words/__init__.py": "def total(text):\n    return sum(len(word) for word in text.split())\n",
     "test_words.py": "from words import total\n\ndef test_total():\n    assert total('a bc') == 3\n",
 }
+ORDERED = {"words.py": "def ordered(text):\n    return sorted(text.split())\n"}
 BENCH = {"bench.py": "import words\nprint('cases: 3')\nprint('parse:', words.total('ab cd'), 'ms')\n"}
 PROMPTS = [
     ("Which type? [perf]", ""),
@@ -24,12 +30,10 @@ PROMPTS = [
 def test_a_benchmark_with_no_extractor_is_run_and_its_number_picked(repo):
     repo.commit({**PROJECT, **BENCH, "Dockerfile": ""})
     child = terminal(repo, "init")
+    child.expect_exact("No coding agent was found")
     child.expect_exact("it has a benchmark")
     child.expect_exact("Or docker")
-    for prompt, answer in PROMPTS:
-        child.expect_exact(prompt)
-        child.sendline(answer)
-    assert finish(child)[0] == 0
+    assert finish(answered(child, PROMPTS))[0] == 0
     check = repo.json("validate")["check"]
     assert (check["test"], check["score"]) == ("python -m pytest -q", r"\bparse:\s+([\d.,]+)\s+ms")
     assert repo.git("status", "--porcelain", "--ignored") == "?? improve.md"
@@ -44,13 +48,57 @@ def test_leaving_at_any_prompt_changes_nothing(repo, last, key, code):
     assert repo.fingerprint() == before
 
 
-def test_with_nothing_that_measures_a_harness_is_written_and_protected(repo):
-    repo.commit({"words.py": "def ordered(text):\n    return sorted(text.split())\n"})
-    made = repo.json("init", "--yes")
-    check = made["config"]["check"]
-    harness = [path for path in made["written"] if path != "improve.md"]
-    assert harness and all(path.startswith(tuple(check["test_files"])) for path in harness)
+def test_with_nothing_that_measures_three_answers_give_a_protected_harness(repo, quick_calibration):
+    repo.commit(ORDERED)
+    person = Person()
+    guide = make_guide(person, folder=repo.path)
+    init(guide)
+    guide.offer_commit()
+    check = load_spec(guide.spec_path).check
+    harness = [path for path in guide.written if path != "improve.md"]
+    assert harness and all(path.startswith(check.test_files) for path in harness)
+    assert person.asked == ["type", "scope", "run", "commit"]
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_function_may_be_given_its_arguments(repo, quick_calibration):
+    repo.commit(ORDERED)
+    person = Person(True, run=["words:ordered(some words)", "words:ordered('one or two words')"])
+    assert initialised(repo, person).check.run == "python3 -B evals/bench.py"
+    assert "Put quotes round text" in person.shown
+    assert repo.read("evals/samples.txt").endswith("\n'one or two words'\n")
+
+
+def test_a_user_with_an_agent_is_not_warned(repo):
+    person = Person(True, run="time true")
+    init(replace(make_guide(person, folder=repo.path), find_provider=lambda agent: object()))
+    assert "No coding agent" not in person.shown
+
+
+SET_UP = [
+    ("Write one for this project?", ""),
+    ("Which type?", ""),
+    ("What may the agent change?", ""),
+    ("Which command", "time true"),
+    ("Go ahead with", ""),
+]
+
+
+@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
+def test_leaving_at_the_confirmation_keeps_improve_md_and_confirms_nothing(repo, key, code):
+    repo.commit(PROJECT)
+    assert leave_at(terminal(repo), SET_UP, -1, key)[0] == code
+    assert repo.git("status", "--porcelain") == "?? improve.md"
+    assert repo.json("run", code=3)["question"]["id"] == "confirm"
+
+
+def test_leaving_at_the_offer_to_link_is_no_answer(repo):
+    spec = "## Change\nscope: n\n## Check\nrun: cat n\ngoal: lower\n## Agent\ncommand: true\n"
+    repo.commit({"n": "1", "improve.md": spec, ".gitignore": "node_modules/", "node_modules/a.js": ""})
+    before, prompts = repo.fingerprint(), [("Go ahead with", ""), ("Link to yours?", "")]
+    assert leave_at(terminal(repo), prompts, -1, "c")[0] == 130
+    assert leave_at(terminal(repo), prompts[1:], -1, "d")[0] == 3
+    assert repo.fingerprint() == before
 
 
 def test_a_package_in_another_language_falls_back_on_timing_its_tests(repo):
@@ -161,6 +209,8 @@ def test_the_benchmarks_folder_is_taken_out_of_the_scope(repo):
         "measure/inputs.py": "",
     }
     repo.commit(sources)
-    repo.cli("init", "--yes", "--answer", "scope=measure/, pkg/", "--answer", "run=python3 measure/time.py")
-    spec = repo.json("validate")
+    answers = ("--answer", "scope=measure/, pkg/", "--answer", "run=python3 measure/time.py")
+    made = Repo(repo.path).json("init", "--yes", *answers)  # The installed command, not a fork.
+    spec = made["config"]
     assert (spec["change"]["scope"], spec["check"]["test_files"]) == (["pkg/"], ["measure/"])
+    assert made["written"] == ["improve.md"]

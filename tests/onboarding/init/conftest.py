@@ -1,0 +1,14 @@
+import pytest
+
+from tests.support.forked import ForkedRepo
+
+
+@pytest.fixture
+def repo(repo):
+    return ForkedRepo(repo.path)
+
+
+@pytest.fixture
+def quick_calibration(monkeypatch):
+    """A timing harness of the fewest calls, where it is written in this process."""
+    monkeypatch.setattr("autoimprove.onboarding.evals.timing.RUN_SECONDS", 0)

@@ -9,17 +9,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from autoimprove.core.dialog import Question
-from autoimprove.core.text import count, one_line, some
-from autoimprove.onboarding.evals import functions
+from autoimprove.core.text import count, one_line
+from autoimprove.onboarding.evals import arguments, functions
 from autoimprove.onboarding.evals.commands import likely_command, time_command
 from autoimprove.onboarding.evals.functions import Function
 from autoimprove.onboarding.evals.harness import DoesNotWork, Harness, existing_spec, failures, open_trial
+from autoimprove.onboarding.evals.ranking import worth_timing
 from autoimprove.onboarding.evals.reference import freeze
 from autoimprove.onboarding.evals.setup import EvalSetup
 from autoimprove.onboarding.guide import Guide
 from autoimprove.spec.extract import DEFAULT, extract, metrics
 
-FUNCTION = r"[\w.]+:[\w.]+"
+_FUNCTION = re.compile(r"[\w.]+:[\w.]+(\(.*\))?")
 MOST_SUGGESTIONS = 4
 GROWN_CHARACTERS = 3000
 RUN_SECONDS = 0.25
@@ -28,7 +29,7 @@ FEWEST_CALLS, MOST_CALLS = 24, 12_000
 MOST_CHARACTERS = 1_000_000
 # Below this, moving the values between processes is a visible part of what is timed.
 TINY_MICROSECONDS = 10
-_TRY_ANOTHER = "Give other arguments, another function or a command."
+_TRY_ANOTHER = "Give arguments, as in module:name('some text', width=40), or another function, or a command."
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,14 @@ class _Samples:
 
 
 def timing_eval(guide: Guide) -> EvalSetup:
-    dialog, folder, files = guide.dialog, guide.project.folder, guide.project.files()
-    known = functions.public_functions(folder, files)
-    calls = functions.literal_calls(folder, files) if known else {}
-    suggested = [each.target for each in _in_scope_first(guide, functions.worth_timing(known, calls))]
-    if len(suggested) > 1:
-        dialog.say(f"Functions that could be timed: {some(suggested)}")
-    defaults = [*suggested[:MOST_SUGGESTIONS], likely_command(guide)]
+    dialog = guide.dialog
+    defaults = [*suggest_functions(guide), likely_command(guide)]
     while True:
         default = defaults[0] if defaults else None
         text = "What should be timed? A Python function as module:name, or a command."
         answer = dialog.ask(Question("eval-system", text, default))
         try:
-            if not re.fullmatch(FUNCTION, answer):
-                return time_command(guide, answer)
-            name = re.split(r"[.:]", answer)[-1]
-            function = next((each for each in known if each.target == answer), None)
-            return _time_function(guide, answer, _ask_for_samples(guide, name, function, calls.get(name, [])))
+            return time_function(guide, answer) if names_function(answer) else time_command(guide, answer)
         except DoesNotWork as error:
             if answer == default:
                 defaults.pop(0)
@@ -66,6 +58,29 @@ def timing_eval(guide: Guide) -> EvalSetup:
             dialog.warn(str(error) if dialog.interactive else error.message)
 
 
+def names_function(answer: str) -> bool:
+    return bool(_FUNCTION.fullmatch(answer))
+
+
+def suggest_functions(guide: Guide) -> list[str]:
+    """The likeliest functions to time, as `module:name`. The user is shown them."""
+    folder, files = guide.project.folder, guide.project.files()
+    known = functions.public_functions(folder, files)
+    ranked = worth_timing(known, arguments.literal_calls(folder, files)) if known else []
+    suggested = [each.target for each in _in_scope_first(guide, ranked)][:MOST_SUGGESTIONS]
+    if suggested:
+        guide.dialog.say(f"Functions that could be timed: {', '.join(suggested)}")
+        guide.dialog.say(f"  To give typical arguments yourself, write {suggested[0]}(ARGUMENTS).")
+    return suggested
+
+
+def time_function(guide: Guide, answer: str) -> EvalSetup:
+    """`answer` is `module:name`, with or without arguments in brackets."""
+    target, _, typed = answer.partition("(")
+    samples = _typed_samples(typed[:-1]) if typed[:-1].strip() else _find_samples(guide, target)
+    return _write_harness(guide, target, samples)
+
+
 def _in_scope_first(guide: Guide, ranked: list[Function]) -> list[Function]:
     spec = existing_spec(guide)
     roots = functions.import_roots(guide.project.files())
@@ -73,33 +88,36 @@ def _in_scope_first(guide: Guide, ranked: list[Function]) -> list[Function]:
     return sorted(ranked, key=lambda f: not any(re.match(rf"{re.escape(m)}[.:]", f.target) for m in modules))
 
 
-def _ask_for_samples(guide: Guide, name: str, function: Function | None, found: list[str]) -> _Samples:
-    guess = functions.guessed_arguments(function) if function else None
-    if found:
+def _find_samples(guide: Guide, target: str) -> _Samples:
+    """From the tests and docs, else from the signature, else from the user."""
+    folder, files, name = guide.project.folder, guide.project.files(), re.split(r"[.:]", target)[-1]
+    function = next((f for f in functions.public_functions(folder, files) if f.target == target), None)
+    if found := arguments.literal_calls(folder, files).get(name):
         amount = count(len(found), "call")
-        guide.dialog.say(f"The tests and docs have {amount}, such as {name}({one_line(found[0], 60)})")
-    elif guess:
-        guide.dialog.say(f"A made-up call: {name}({one_line(guess, 70)})")
-    text = "Which arguments are typical? Write them as in a call: 'some text', width=40."
-    answer = guide.dialog.ask(Question("eval-arguments", text, "tests" if found else guess and "made-up"))
-    if answer == "tests" and found:
+        guide.dialog.say(f"Trying {amount} from the tests and docs, such as {name}({one_line(found[0], 60)})")
         # Tests use tiny inputs, on which a better algorithm can lose.
         typical = statistics.median(map(len, found))
-        grow = function is not None and functions.takes_bulk_data(function)
+        grow = function is not None and arguments.takes_bulk_data(function)
         return _Samples(found, repeat=max(round(GROWN_CHARACTERS / typical), 1) if grow else 1)
-    if answer == "made-up" and guess:
+    if function and (guess := arguments.guessed_arguments(function)):
+        guide.dialog.say(f"Trying a made-up call: {name}({one_line(guess, 70)})")
         return _Samples([guess])
+    text = "Which arguments are typical? Write them as in a call: 'some text', width=40."
+    return _typed_samples(guide.dialog.ask(Question("eval-arguments", text)))
+
+
+def _typed_samples(typed: str) -> _Samples:
     with contextlib.suppress(SyntaxError, ValueError):
-        call = ast.parse(f"f({answer})", mode="eval").body
-        if isinstance(call, ast.Call) and (arguments := functions.literal_arguments(call)):
-            return _Samples([arguments])
+        call = ast.parse(f"f({typed})", mode="eval").body
+        if isinstance(call, ast.Call) and (literals := arguments.literal_arguments(call)):
+            return _Samples([literals])
     raise DoesNotWork(
-        f"`{one_line(answer)}` is not a list of Python literals, with the data first.",
+        f"`{one_line(typed)}` is not a list of Python literals, with the data first.",
         "Put quotes round text, and brackets round a list.",
     )
 
 
-def _time_function(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
+def _write_harness(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
     reference = freeze(guide.project, target)
     with open_trial(guide) as trial:
         for path in reference.generated:

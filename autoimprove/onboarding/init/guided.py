@@ -3,8 +3,9 @@
 import posixpath
 from dataclasses import replace
 
+from autoimprove.core.config import Agent
 from autoimprove.core.dialog import Dialog, Question
-from autoimprove.core.errors import UsageError
+from autoimprove.core.errors import AutoimproveError, UsageError
 from autoimprove.core.text import slug
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.init.draft import Draft, draft_spec, draft_text
@@ -28,6 +29,8 @@ def init(guide: Guide, *, kind: str | None = None) -> None:
             "Run `autoimprove` to use it, or move it away to start again.",
         )
     dialog, survey = guide.dialog, Survey(guide.project.folder)
+    if dialog.interactive:
+        _warn_of_no_agent(guide)
     stack = stack_of(survey)
     guesses = guess_kinds(survey, stack)
 
@@ -48,6 +51,17 @@ def init(guide: Guide, *, kind: str | None = None) -> None:
     dialog.step(guide.spec_path.name, True, f"written from the {kind} template; {draft.goal} is better")
     if draft.caution:
         dialog.warn(draft.caution)
+
+
+def _warn_of_no_agent(guide: Guide) -> None:
+    """Before the questions, so that nobody learns it only after answering them all."""
+    try:
+        guide.find_provider(Agent())
+    except AutoimproveError:
+        guide.dialog.warn(
+            "No coding agent was found. Set-up works without one, but to run you will need claude, codex, "
+            "gemini or opencode, an API key, or another `provider`. `autoimprove demo` needs none."
+        )
 
 
 def _ask_for_kind(dialog: Dialog, guesses: list[Guess]) -> str:

@@ -1,19 +1,22 @@
 """Settling which command measures the project, and which number in its output counts."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autoimprove.core.dialog import NeedsAnswer, Question
 from autoimprove.core.errors import NotReady, UsageError
-from autoimprove.core.text import number
+from autoimprove.onboarding.evals.commands import pick_measure, working
 from autoimprove.onboarding.evals.guided import eval_init
+from autoimprove.onboarding.evals.harness import DoesNotWork
 from autoimprove.onboarding.evals.kinds import GRADED
+from autoimprove.onboarding.evals.setup import EvalSetup
+from autoimprove.onboarding.evals.timing import names_function, suggest_functions, time_function
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.init.benchmarks import with_command
 from autoimprove.onboarding.init.draft import Draft, draft_spec, draft_text
-from autoimprove.onboarding.init.layout import source_files
-from autoimprove.onboarding.init.pick_score import likely_goal, pick_number
 from autoimprove.onboarding.init.stack import python_command
 from autoimprove.onboarding.init.survey import Survey
 
@@ -22,10 +25,6 @@ _TIMED_TESTS = (
     "The score is the time that the tests take, start-up included, so small gains will not show. "
     "A benchmark of the code that you care about would serve better as `run`."
 )
-
-
-class NoScore(NotReady):
-    """A command was tried, and gave nothing to go by."""
 
 
 @dataclass(frozen=True)
@@ -37,22 +36,26 @@ class Measurer:
     def ask(self, draft: Draft) -> Draft:
         """The draft with its `run`, `score` and `goal`. A suggestion that fails gives way to the next."""
         dialog = self.guide.dialog
-        defaults = [*([draft.run] if draft.run else []), *self._fallbacks(draft)]
         dialog.say(
             "Next, the command that prints the number to improve. It may be tried once, in a throwaway copy.\n"
             f"  `time COMMAND` times any command, and `{NEW}` writes an eval for you."
         )
+        suggestions = self._suggestions(draft)
+        default = next(suggestions, None)
         while True:
-            default = defaults[0] if defaults else None
-            answer = dialog.ask(Question("run", "Which command?", default)).strip()
+            text = "Which command or function?" if names_function(default or "") else "Which command?"
+            answer = dialog.ask(Question("run", text, default)).strip()
             try:
                 return self._measured_by(answer, draft)
-            except (NoScore, UsageError) as error:
-                if answer == default:
-                    defaults.pop(0)
-                if not dialog.interactive and not (answer == default and defaults):
+            except (DoesNotWork, UsageError) as error:
+                # With nobody to ask, only a new suggestion can change the answer.
+                if not dialog.interactive and answer != default:
                     raise
-                dialog.warn(error.message)
+                dialog.warn(error.message if answer == default else str(error))
+                if answer == default:
+                    default = next(suggestions, None)
+                if not dialog.interactive and default in (None, answer):
+                    raise
 
     def read_score(self, draft: Draft) -> Draft:
         """Unless the score is known, run the command and have the user pick it from the output."""
@@ -62,31 +65,29 @@ class Measurer:
         dialog.say(f"Running `{draft.run}`" + (f" after `{draft.setup}`..." if draft.setup else "..."))
         with self.guide.trial(spec) as trial:
             done = trial.run(draft.run or "")
-        if not done.ok:
-            raise NoScore(
-                f"`{draft.run}` {done.failure}.\n{done.tail(600)}".strip(), "Give a command that works."
-            )
-        if not (picked := pick_number(dialog, done)):
-            raise NoScore("That command gives no score.", "Have it print a line such as `SCORE: 12.5`.")
-        if picked.extractor == "wall-time":
-            return replace(draft, score=picked.extractor, goal="lower")
-        text = f"The score is {number(picked.value)} now. Which is better?"
-        default = "higher" if self.kind in GRADED and not picked.label else likely_goal(picked.label)
-        higher = dialog.ask(Question("goal", text, default, ("lower", "higher"))) == "higher"
-        return replace(draft, score=picked.extractor, goal="higher" if higher else "lower")
+        score, goal = pick_measure(dialog, working(draft.run or "", done), quality=self.kind in GRADED)
+        return replace(draft, score=score, goal=goal)
 
-    def _fallbacks(self, draft: Draft) -> list[str]:
-        if self.kind != "perf":
-            return [NEW] if self.kind in GRADED else []
-        # The timing harness calls Python functions only.
-        has_python = any(path.endswith(".py") for path in source_files(self.survey))
-        return [f"time {draft.test}"] if draft.test and not has_python else [NEW]
+    def _suggestions(self, draft: Draft) -> Iterator[str]:
+        """Best first. Functions are looked for only once the project's own benchmark is out of the way."""
+        if draft.run:
+            yield draft.run
+        if self.kind == "perf":
+            with self._guide_so_far(draft) as guide:
+                functions = suggest_functions(guide)
+            yield from functions
+            yield f"time {draft.test}" if draft.test else NEW
+        elif self.kind in GRADED:
+            yield NEW
 
     def _measured_by(self, answer: str, draft: Draft) -> Draft:
         if not answer:
             raise UsageError("The command is empty.", f"Give a command, or `{NEW}`.")
         if answer == NEW:
-            return self._with_new_eval(replace(draft, run=None, score=None, goal=None, guards=()))
+            return self._with_new_eval(draft)
+        if names_function(answer):
+            with self._guide_so_far(draft) as guide:
+                return _with_eval(draft, time_function(guide, answer))
         if answer != draft.run or not draft.goal:
             draft = with_command(draft, answer, self.survey)
             if answer == f"time {draft.test}":
@@ -97,28 +98,23 @@ class Measurer:
 
     def _with_new_eval(self, draft: Draft) -> Draft:
         kind = self.kind if self.kind in ("perf", *GRADED) else None
+        try:
+            with self._guide_so_far(draft) as guide:
+                return _with_eval(draft, eval_init(guide, kind=kind))
+        except NotReady as error:
+            has_default = isinstance(error, NeedsAnswer) and error.question.default is not None
+            if self.guide.dialog.interactive or has_default:
+                raise
+            return self._with_eval_to_come(replace(draft, guards=()), error)
+
+    @contextmanager
+    def _guide_so_far(self, draft: Draft) -> Iterator[Guide]:
+        """eval-init reads the scope and the tests from improve.md, which must not exist half-finished."""
+        unmeasured = replace(draft, run=None, score=None, goal="lower", guards=())
         with tempfile.TemporaryDirectory() as folder:
-            # eval-init reads the scope and the tests from improve.md, which must not exist half-finished.
             so_far = Path(folder, "improve.md")
-            so_far.write_text(draft_text(self.kind, "draft", replace(draft, goal="lower")), encoding="utf-8")
-            try:
-                made = eval_init(replace(self.guide, spec_path=so_far), kind=kind)
-            except NotReady as error:
-                has_default = isinstance(error, NeedsAnswer) and error.question.default is not None
-                if self.guide.dialog.interactive or has_default:
-                    raise
-                return self._with_eval_to_come(draft, error)
-        return replace(
-            draft,
-            run=made.run,
-            score=made.score,
-            goal=made.goal,
-            guards=made.guards,
-            holdout=made.holdout,
-            holdout_files=made.holdout_files,
-            test_files=(*draft.test_files, *made.files),
-            link=tuple(dict.fromkeys((*draft.link, *made.link))),
-        )
+            so_far.write_text(draft_text(self.kind, "draft", unmeasured), encoding="utf-8")
+            yield replace(self.guide, spec_path=so_far)
 
     def _with_eval_to_come(self, draft: Draft, error: NotReady) -> Draft:
         """Defaults cannot make an eval here. The rest is worth keeping, and readiness takes it from there."""
@@ -131,3 +127,17 @@ class Measurer:
             goal="higher" if self.kind in GRADED else "lower",
             caution=f"{script} does not exist yet. Write it, or run `autoimprove` in a terminal to have one written.",
         )
+
+
+def _with_eval(draft: Draft, made: EvalSetup) -> Draft:
+    return replace(
+        draft,
+        run=made.run,
+        score=made.score,
+        goal=made.goal,
+        guards=made.guards,
+        holdout=made.holdout,
+        holdout_files=made.holdout_files,
+        test_files=(*draft.test_files, *made.files),
+        link=tuple(dict.fromkeys((*draft.link, *made.link))),
+    )

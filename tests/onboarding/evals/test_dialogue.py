@@ -1,12 +1,10 @@
 """`autoimprove eval-init` through a real pseudo-terminal."""
 
-import os
-
-import pexpect
 import pytest
 
 from autoimprove.spec.parser import load_spec
 from tests.onboarding.evals.projects import DOUBLER, SPEC, WORDS, rows
+from tests.onboarding.init.support import answered, finish, leave_at, terminal
 
 TYPED = [
     ("What kind of eval", "prompt"),
@@ -20,7 +18,7 @@ TYPED = [
     ("Put that in improve.md", ""),
     ("Commit ", ""),
 ]
-TIMED = [("What should be timed", ""), ("Which arguments", "'a b a'")]
+TIMED = [("What should be timed", "words:unknown"), ("Which arguments", "")]
 # With the arguments that skip to it, each prompt and the way there. The repeats in TYPED are left out.
 PROMPTS = [((), TYPED[: at + 1]) for at in (0, 1, 2, 3, 4, 8, 9)]
 PROMPTS += [(("--type", "perf"), TIMED[: at + 1]) for at in range(2)]
@@ -33,25 +31,15 @@ def project(repo):
 
 
 def converse(repo, script, *args):
-    """Answers of None are left to the caller."""
-    env = {**os.environ, "NO_COLOR": "1"}
-    child = pexpect.spawn("autoimprove", ["eval-init", *args], cwd=repo.path, env=env, encoding="utf-8")
-    child.timeout, child.delaybeforesend = 120, None
-    for prompt, answer in script:
-        child.expect_exact(prompt)
-        if answer is not None:
-            child.sendline(answer)
-    return child
+    return finish(answered(terminal(repo, "eval-init", *args), script))[0]
 
 
-def finish(child):
-    child.expect(pexpect.EOF)
-    assert "Traceback" not in child.before
-    return child.wait()
+def leave(repo, script, key, *args):
+    return leave_at(terminal(repo, "eval-init", *args), script, -1, key)[0]
 
 
 def test_typed_cases_are_accepted_or_corrected(project):
-    assert finish(converse(project, TYPED)) == 0
+    assert converse(project, TYPED) == 0
     assert rows(project, "evals/cases.jsonl") == [
         {"input": "3", "expected": "6", "source": "confirmed"},
         {"input": "20", "expected": "40", "source": "confirmed"},
@@ -63,9 +51,7 @@ def test_typed_cases_are_accepted_or_corrected(project):
 @pytest.mark.parametrize(("args", "script"), PROMPTS, ids=[script[-1][0] for _, script in PROMPTS])
 def test_ctrl_c_and_end_of_input_at_each_prompt(project, isolated, args, script, key, code):
     before, last = project.fingerprint(), script[-1][0]
-    child = converse(project, [*script[:-1], (last, None)], *args)
-    child.sendcontrol(key)
-    assert finish(child) == code
+    assert leave(project, script, key, *args) == code
     files, git = project.fingerprint()
     assert git == before[1] and not list(isolated.glob("autoimprove/workspaces/*/*/tree"))
     if len(script) < 9:
@@ -75,11 +61,32 @@ def test_ctrl_c_and_end_of_input_at_each_prompt(project, isolated, args, script,
         assert (project.read("improve.md") == SPEC) == (last != "Commit ")
 
 
+READ = [("Which command measures it?", "echo 4"), ("is the score?", ""), ("Which is better?", "")]
+COLUMNS = [("names of the columns", ""), ("is the input?", ""), ("is the right answer?", "")]
+RARER = [("command", "", READ[:end]) for end in (1, 2, 3)]
+RARER += [("prompt", "one,two,three\n1,2,3\n", COLUMNS[:end]) for end in (1, 2, 3)]
+RARER += [
+    ("prompt", "input\nnot a number\n", [("some other way?", "")]),
+    ("prompt", "input,expected\n1,2\n", [("all the same?", "")]),
+    ("rag", "query,relevant\n1,absent.md\n2,words.py\n", [("Leave ", "")]),
+    ("image", "input,expected\n1,a.png\n", [("What scores an image?", "")]),
+]
+
+
+@pytest.mark.parametrize(("kind", "table", "script"), RARER, ids=[script[-1][0] for *_, script in RARER])
+def test_leaving_at_the_rarer_prompts_changes_nothing(project, kind, table, script):
+    project.commit({"qa.csv": table})
+    before = project.fingerprint()
+    args = ["--type", kind, "--answer=eval-system=doubler:answer", *(["--from", "qa.csv"] if table else [])]
+    assert (leave(project, script, "c", *args), leave(project, script, "d", *args)) == (130, 3)
+    assert project.fingerprint() == before
+
+
 def test_an_interruption_loses_no_typed_case(project):
-    child = converse(project, [*TYPED[:7], ("Input 3:", None)])
-    child.sendintr()
-    assert finish(child) == 130
-    assert finish(converse(project, [*TYPED[:2], ("the 2 cases from last time", ""), *TYPED[7:]])) == 0
+    assert leave(project, TYPED[:8], "c") == 130
+    resuming = [*TYPED[:2], ("the 2 cases from last time", "")]
+    assert (leave(project, resuming, "c"), leave(project, resuming, "d")) == (130, 3)
+    assert converse(project, [*resuming, *TYPED[7:]]) == 0
     assert [row["expected"] for row in rows(project, "evals/cases.jsonl")] == ["6", "40"]
 
 
@@ -93,5 +100,5 @@ def test_wrong_answers_are_asked_again(project):
         ("Put that in improve.md", "n"),
         ("Commit ", "n"),
     ]
-    assert finish(converse(project, script, "--type", "prompt")) == 0
+    assert converse(project, script, "--type", "prompt") == 0
     assert project.git("status", "--short") == "?? evals/"

@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from autoimprove.cli.wiring import make_guide
+from autoimprove.onboarding.evals import timing
 from autoimprove.spec.extract import extract, metrics
 from autoimprove.spec.parser import load_spec
 from tests.onboarding.evals.projects import DOUBLER, DOUBLES, SPEC, WORDS, png, rows, shell
+from tests.onboarding.init.support import Person
 
 FROM_FILE = ("eval-init", "--yes", "--type", "prompt", "--from", "qa.csv")
 
@@ -29,11 +32,12 @@ def test_perf_finds_a_function_and_leaves_what_was_there(repo):
     assert shell(repo, check.run).returncode == 1
 
 
-def test_perf_links_a_generated_module(repo):
+def test_perf_links_a_generated_module(repo, monkeypatch):
+    monkeypatch.setattr(timing, "RUN_SECONDS", 0)
     package = "from pkg._version import V\ndef shout(text: str):\n    return text.upper()\n"
     repo.commit({"src/pkg/__init__.py": package, "src/pkg/_version.py": "V = 1", ".gitignore": "_version.py"})
-    setup = repo.json("eval-init", "--yes")
-    assert setup["link"] == ["src/pkg/_version.py"] and shell(repo, setup["run"]).returncode == 0
+    setup = timing.timing_eval(make_guide(Person(), folder=repo.path))
+    assert setup.link == ("src/pkg/_version.py",) and shell(repo, setup.run).returncode == 0
 
 
 def test_perf_falls_back_on_the_tests_and_says_so(repo):
@@ -50,9 +54,9 @@ def test_perf_falls_back_on_the_tests_and_says_so(repo):
 
 def test_a_command_and_its_number(repo):
     repo.commit(WORDS)
-    given = answers(type="command", command="echo size: 12 kB", score="size: {value}", goal="higher")
-    setup = repo.json("eval-init", *given)
-    assert [setup[key] for key in ("run", "score", "goal")] == ["echo size: 12 kB", "size: {value}", "higher"]
+    given = answers(type="command", command="echo files: 3; echo size: 12 kB")
+    setup = repo.json("eval-init", *given, "--answer=score=2", "--answer=goal=higher")
+    assert (extract(setup["score"], "files: 4\nsize: 9 kB").value, setup["goal"]) == (9, "higher")
 
 
 def test_imported_cases_are_split_and_their_file_is_hidden(repo):

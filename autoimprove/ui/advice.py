@@ -40,8 +40,8 @@ def _taking(state: RunState) -> list[Step]:
         return []
     if not state.holds:
         last = state.by_id.get(state.last_holding or 0)
-        if last and last.commit:
-            return [Step(f"git merge {last.commit[:12]}", f"take what was kept up to #{last.id}")]
+        if last:
+            return [Step(f"autoimprove apply --through {last.id}", f"take what was kept up to #{last.id}")]
         return [Step("autoimprove verify", "test and measure it again")]
     steps = [
         Step(f"autoimprove show {each.id}", "read a flagged change") for each in state.kept if each.flags
@@ -55,6 +55,8 @@ def _going_on(state: RunState) -> list[Step]:
         return []
     if state.goal == "pass":
         return [Step("autoimprove log", "see why each iteration fell short")]
+    if state.stop_reason in ("cost", "budget") and state.stop_detail:  # The fleet's limit, not improve.md's.
+        return [Step("autoimprove fleet start", "go on, with a new allowance from the fleet")]
     return [Step(_resume_command(state), _RESUME.get(state.stop_reason or "", "go on"))]
 
 

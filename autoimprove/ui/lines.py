@@ -13,6 +13,7 @@ from autoimprove.ui import outcome
 from autoimprove.ui.output import STATUS_COLOURS
 
 MARKS = {"kept": "✓", "kept_equal": "=", "discarded": "·", "no_change": "·", "rejected": "⊘"}
+_NO_EDIT = "no edit was made"
 
 
 def experiment_line(state: RunState, experiment: Experiment) -> str:
@@ -58,8 +59,10 @@ def _remark(state: RunState, experiment: Experiment) -> str:
     """What the figures on the line do not already say."""
     if experiment.flags:
         return "; ".join(experiment.flags)
+    if experiment.reason == _NO_EDIT and experiment.title == "No edit":
+        return ""
     if not outcome.scored(state):
-        return experiment.reason
+        return experiment.reason.removeprefix("model-judged: ")
     if experiment.near_miss:
         return "near miss"
     better = (experiment.delta_pct or 0) * (1 if state.goal == "higher" else -1) > 0

@@ -1,6 +1,6 @@
 """What a run came to, in plain words. Every view says it from here, so that they all agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from autoimprove.core.evidence import Gain
@@ -84,7 +84,8 @@ def headline(state: RunState) -> Finding:
         figure = f"{count(len(state.kept), 'change')} kept"
         return Finding("Model-judged", figure, "a model preferred each; nothing was measured", "caution")
     if state.verified and not (state.one_shot or state.self_reported):
-        return _measured("Verified gain", state.verified)
+        gain = _measured("Verified gain", state.verified)
+        return gain if state.holds else replace(gain, tone="caution")  # No green above a failed holdout.
     return _unverified(state)
 
 

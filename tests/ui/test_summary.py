@@ -2,6 +2,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import click
 import pytest
 
 from autoimprove.core.activity import Activity, Pulse
@@ -10,7 +11,7 @@ from autoimprove.core.evidence import Gain
 from autoimprove.ui.advice import next_steps
 from autoimprove.ui.limits import limits
 from autoimprove.ui.lines import experiment_line
-from autoimprove.ui.outcome import cost, percent
+from autoimprove.ui.outcome import cost, headline, percent
 from autoimprove.ui.report.markdown import as_markdown
 from autoimprove.ui.report.page import as_html
 from autoimprove.ui.summary import print_summary
@@ -57,7 +58,27 @@ def test_a_failed_holdout_is_loud_and_names_what_holds(journal, view):
 
 def test_after_a_failed_holdout_the_advice_is_the_commit_that_holds(journal):
     journal.typical().finish(holdout=Gain(-3.0, -5.0, -1.0, holds=False), last_holding=1)
-    assert f"git merge {journal.state.by_id[1].commit[:12]}" in dict(next_steps(journal.state))
+    assert "autoimprove apply --through 1" in dict(next_steps(journal.state))
+    assert headline(journal.state).tone == "caution"
+
+
+@pytest.mark.parametrize("reason", ["cost", "budget"])
+@pytest.mark.parametrize(
+    ("detail", "command"), [("", "autoimprove"), ("its limit", "autoimprove fleet start")]
+)
+def test_going_on_depends_on_whose_limit_ended_the_run(journal, reason, detail, command):
+    assert next_steps(journal.finish(reason, detail=detail).state)[-1].command == command
+
+
+def test_a_line_says_nothing_twice(repo):
+    journal = Journal(repo, judged=True, score=None)
+
+    def line(*fields, reason):
+        return click.unstyle(experiment_line(journal.state, journal.add(*fields, reason=reason)))
+
+    assert line("No edit", "no_change", reason="no edit was made").endswith(" No edit")
+    assert line("Cache it", "no_change", reason="no edit was made").endswith("Cache it (no edit was made)")
+    assert line("Trim", "kept", reason="model-judged: better").endswith("[model-judged] Trim (better)")
 
 
 def test_a_failed_verification_claims_no_verified_gain(journal, view):

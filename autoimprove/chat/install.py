@@ -56,7 +56,8 @@ def install(agent: str, project: Path | None) -> dict[Path, str]:
     done = {}
     # The settings come first: they alone can be refused, and then nothing is half installed.
     if settings := settings_file(agent, project):
-        done[settings] = "updated" if add_hooks(settings, HOSTS[agent].hooks) else "unchanged"
+        change = "updated" if settings.exists() else "written"
+        done[settings] = change if add_hooks(settings, HOSTS[agent].hooks) else "unchanged"
     for path, text in _files(agent, project).items():
         if path.exists() and not is_unedited(path):
             done[path] = "left alone"

@@ -83,7 +83,7 @@ def start(guide: Guide, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_di
         hand_back(project, say)
     if sitting := resume(project, say):
         _confirm_changes(guide, sitting)
-    request = Request(lambda spec: _for_a_chat(adjust(spec)), _name_judge, fresh, allow_dirty, False)
+    request = Request(lambda spec: _for_a_chat(adjust(spec)), _name_agent, fresh, allow_dirty, False)
     spec, state = open_run(guide, request)
     if is_over(state, spec):
         return state
@@ -159,6 +159,6 @@ def _for_a_chat(spec: Spec) -> Spec:
     return spec
 
 
-def _name_judge(spec: Spec) -> str:
-    judge = judge_for(spec)
-    return f"this chat; judged by {judge.label}" if judge else "this chat"
+def _name_agent(spec: Spec) -> str:
+    chat, judge = "this chat, which is not sandboxed", judge_for(spec)
+    return f"{chat}; judged by {judge.label}" if judge else chat

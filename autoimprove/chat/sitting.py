@@ -17,6 +17,7 @@ from autoimprove.core.experiment import Experiment
 from autoimprove.core.near_misses import next_bundle
 from autoimprove.core.provider import Proposal, Provider
 from autoimprove.core.state import RunState, StopReason
+from autoimprove.core.stopping import why_stuck
 from autoimprove.engine.candidate import Candidate
 from autoimprove.engine.finish import finish
 from autoimprove.engine.ledger import Ledger
@@ -41,7 +42,7 @@ class Sitting(Unobserved):
         self.project = project
         self.state = state
         self.checkout = Borrowed(project, seat, state, self.notice)
-        self.spec = replace(self.checkout.spec, stop=state.stop_rules)
+        self.spec = replace(self.checkout.spec, name=state.name, stop=state.stop_rules)
         self.ledger = Ledger(project, state, self)
         self._tell = tell
         self._in_place = self.spec.check.workspace == "in-place"
@@ -128,8 +129,7 @@ class Sitting(Unobserved):
         policy = self.state.stop_rules.stuck
         if not experiment.stuck or policy not in ("stop", "pause"):
             return None
-        detail = f"Three failures in a row on the same files, the last being experiment {experiment.id}."
-        return detail + (" Ask the user for a hint." if policy == "pause" else "")
+        return why_stuck(experiment) + (" Ask the user for a hint." if policy == "pause" else "")
 
     def _session(self, judge: Provider | None) -> Session:
         runner = LocalRunner(self.project, alone=self._in_place)

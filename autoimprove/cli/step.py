@@ -7,16 +7,18 @@ from typing import Any
 
 import click
 
-from autoimprove.chat import lifecycle
+from autoimprove.chat import lifecycle, marker
 from autoimprove.chat.driver import take_the_wheel
+from autoimprove.chat.seat import Seat
 from autoimprove.chat.steps import Answer, Steps
 from autoimprove.cli.launch import Flags, exit_code
 from autoimprove.cli.options import dialog_options, json_option
 from autoimprove.cli.reading import nearest_store
 from autoimprove.cli.run import conclude, interrupt_on_signals, parse_budget
-from autoimprove.cli.wiring import make_guide
+from autoimprove.cli.wiring import SPEC_NAME, make_guide
 from autoimprove.core.provider import Proposal
 from autoimprove.core.text import printable
+from autoimprove.onboarding.guide import Guide
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
@@ -57,7 +59,7 @@ def start_command(
     FILE is the improve.md. An unfinished run is resumed, whether it was headless or in step mode.
     """
     interrupt_on_signals()
-    flags, guide = Flags(rounds=rounds, budget_s=parse_budget(budget)), make_guide(dialog, file)
+    flags, guide = Flags(rounds=rounds, budget_s=parse_budget(budget)), _guide(dialog, file)
     with guide.project.store.lock():
         state = lifecycle.start(guide, flags.adjust, fresh=fresh, allow_dirty=allow_dirty)
     if not state.stepping:
@@ -69,6 +71,15 @@ def start_command(
     dialog.say("Next: autoimprove next")
     if as_json:
         echo_json({**state.summary(), "folder": str(guide.project.folder)})
+
+
+def _guide(dialog: TerminalDialog, file: Path | None) -> Guide:
+    """A bare `start` means the open run, from anywhere in its checkout but another project's folder."""
+    if not file and (found := marker.find(str(Path.cwd()))) and (seat := Seat.read(Path(found[1]))):
+        folder = Path(found[0], seat.prefix)
+        if folder == Path.cwd() or (folder.is_dir() and not Path(SPEC_NAME).exists()):
+            return make_guide(dialog, Path(seat.spec_name), folder)
+    return make_guide(dialog, file)
 
 
 @click.command("next")

@@ -27,6 +27,10 @@ def stop_reason(state: RunState, rules: Stop, elapsed_s: float) -> StopReason | 
     return next((reason for reason, limit, used in limits if limit is not None and used >= limit), None)
 
 
+def why_stuck(latest: Experiment) -> str:
+    return f"Three failures in a row on the same files, the last being experiment {latest.id}."
+
+
 def is_stuck(earlier: Sequence[Experiment], latest: Experiment) -> bool:
     """Whether `latest` is the third failure in a row to touch some same file."""
     streak = [*earlier[1 - STUCK_AFTER :], latest]

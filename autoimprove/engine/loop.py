@@ -11,7 +11,7 @@ from autoimprove.core.experiment import Experiment
 from autoimprove.core.near_misses import next_bundle
 from autoimprove.core.provider import Proposal, Provider, ProviderError
 from autoimprove.core.state import StopReason
-from autoimprove.core.stopping import STUCK_AFTER
+from autoimprove.core.stopping import STUCK_AFTER, why_stuck
 from autoimprove.core.turns import next_turn
 from autoimprove.engine.session import Session, Ticket
 from autoimprove.engine.worker import Worker
@@ -150,7 +150,7 @@ class Loop:
         """The next brief steers in any case; here the run may also stop, or pause for a hint."""
         policy, decided = self._session.state.stop_rules.stuck, len(self._session.state.experiments)
         if policy == "stop" or (policy == "pause" and not self._ask_hint):
-            detail = f"Three failures in a row on the same files, the last being experiment {experiment.id}."
+            detail = why_stuck(experiment)
             self._end(
                 "stuck", detail + (" There is no terminal to ask for a hint." if policy == "pause" else "")
             )

@@ -17,7 +17,7 @@ def log_command(spreadsheet: bool, as_json: bool) -> None:
     """List every experiment, oldest first."""
     if spreadsheet and as_json:
         raise UsageError("--csv and --json are two different formats.", "Choose one of them.")
-    _, state = require_run()
+    _, state = require_run(or_loop=True)
     experiments = [each for _, each in sorted(state.by_id.items())]
     if as_json:
         echo_json([each.to_json() for each in experiments])

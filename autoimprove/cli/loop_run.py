@@ -1,13 +1,10 @@
-"""Running a named loop, once or on a schedule."""
+"""Running a named loop, once or on a schedule, and stopping it."""
 
-import shlex
 import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
-
-import click
 
 from autoimprove.cli.launch import Flags, Launch, exit_code
 from autoimprove.cli.run import interrupt_on_signals
@@ -15,8 +12,8 @@ from autoimprove.core.config import Spec, Stop
 from autoimprove.core.dialog import Dialog, Question
 from autoimprove.core.errors import NotReady
 from autoimprove.core.state import RunState
-from autoimprove.core.text import count, duration, one_line
-from autoimprove.loops import schedule
+from autoimprove.core.text import count, duration, some
+from autoimprove.loops import journals, schedule
 from autoimprove.loops.adapting import Adapter
 from autoimprove.loops.definition import Definition
 from autoimprove.loops.opening import ClosedLoop
@@ -24,10 +21,10 @@ from autoimprove.loops.place import LoopGuide, LoopProject
 from autoimprove.loops.shipping import ShipChecker
 from autoimprove.providers.registry import load_providers
 from autoimprove.system.files import remove
-from autoimprove.ui import outcome
+from autoimprove.system.store import Store
+from autoimprove.ui.loop_result import print_loop_result
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.progress import run_progress
-from autoimprove.ui.summary import finding_row
 
 
 def run_loop(
@@ -38,18 +35,36 @@ def run_loop(
     spec = Adapter(project.folder).spec(loop)
     if every_s:
         schedule.require_cap(spec.stop)
-    if project.store.is_locked():
+    if journals.is_running(project.store):
         raise NotReady(
-            f"{loop.name} is already running in this project.", "Wait for it, or end it with Ctrl-C."
+            f"{loop.name} is already running in this project.",
+            "Wait for it, or end it with `autoimprove stop`.",
         )
     guide = LoopGuide(project, dialog, loop.path, lambda agent: load_providers(agent, cost_cap=False)[0])
     ship = ShipChecker(guide, loop.remote) if loop.remote else None
     if every_s:
-        state = _on_schedule(guide, spec, flags, ship, every_s, as_json)
+        with journals.schedule_of(project.store).lock():
+            state = _on_schedule(guide, spec, flags, ship, every_s, as_json)
     else:
         state, _ = _start(guide, spec, flags, ship, as_json)
-    url = ship.url if ship else None
-    _print_result(state, url, err=as_json)
+    _conclude(state, ship.url if ship else None, as_json)
+
+
+def stop_loops(stores: list[Store], dialog: Dialog, *, as_json: bool) -> NoReturn:
+    """End these running loops, and report on the first that got as far as a check."""
+    dialog.say(f"Stopping {count(len(stores), 'loop')}: {some([each.folder.name for each in stores])}.")
+    while running := list(filter(journals.is_running, stores)):
+        for store in running:
+            journals.ask_to_stop(store)
+        time.sleep(0.1)
+    if not (state := next(filter(None, map(Store.load, stores)), None)):
+        raise NotReady("It ended before its first check.", "Start it again with `autoimprove loop`.")
+    _conclude(state, None, as_json)
+
+
+def _conclude(state: RunState, url: str | None, as_json: bool) -> NoReturn:
+    state.locked = False
+    print_loop_result(state, url, err=as_json)
     if as_json:
         iterations = [each.to_json() for each in state.experiments]
         passed = state.stop_reason == "target"
@@ -86,17 +101,16 @@ def _on_schedule(
         assert caps
         due = time.time() + every_s
         state, used = _start(guide, replace(spec, stop=caps), flags, ship, as_json)
-        caps = None if state.stop_reason == "provider_failed" else schedule.left_after(caps, used)
+        caps = (
+            None if state.stop_reason in ("provider_failed", "stopped") else schedule.left_after(caps, used)
+        )
         verdict = "passes" if state.stop_reason == "target" else "fails"
         place = f"on {state.branch}" if state.kept else f"at {state.base_commit[:7]}"
         left = f", {count(caps.rounds, 'iteration')} left" if caps and caps.rounds else ""
         echo(f"{time.strftime('%H:%M:%S')} {verdict} {place}{left}", err=as_json)
-        if not caps:
+        if not caps or not schedule.wait_until(due, journals.schedule_of(guide.project.store).stop_request):
             return state
         flags, guide.dialog = replace(flags, fresh=False), quiet
-        # By the wall clock, which goes on while the machine sleeps.
-        while (wait_s := due - time.time()) > 0:
-            time.sleep(min(wait_s, 5.0))
 
 
 class _WithoutSteps(Dialog):
@@ -117,26 +131,3 @@ class _WithoutSteps(Dialog):
     def step(self, name: str, ok: bool, detail: str = "") -> None:
         if not ok:
             self._dialog.step(name, ok, detail)
-
-
-def _print_result(state: RunState, url: str | None, *, err: bool) -> None:
-    passed = state.stop_reason == "target"
-    headline = outcome.headline(state)
-    findings = [replace(headline, detail="with no edit") if passed and not state.experiments else headline]
-    if not passed:
-        findings.append(outcome.Finding("Stopped", outcome.why_stopped(state)))
-    if state.experiments:
-        findings += [outcome.cost(state), outcome.running_time(state)]
-    findings += [replace(each, label=f"Flagged {each.label}") for each in outcome.flagged(state)]
-    findings += [outcome.Finding("Branch", state.branch)] if state.kept else []
-    findings += [outcome.Finding("Pull request", one_line(url, 300))] if url else []
-    echo("\n" + "\n".join(map(finding_row, findings)), err=err)
-    branch = shlex.quote(state.branch)
-    steps = [(f"git diff HEAD...{branch}", "read the edits")] if state.kept else []
-    steps += [(f"git merge {branch}", "take them")] if state.kept and passed else []
-    if steps:
-        width = max(len(command) for command, _ in steps)
-        rows = [f"  {click.style(command.ljust(width), fg='cyan')}  {purpose}" for command, purpose in steps]
-        echo("\n".join(["\nNext:", *rows]), err=err)
-    if not passed:
-        echo("\nThe same command goes on from here, and --fresh starts anew.", err=err)

@@ -1,11 +1,13 @@
 """Finding the run that a command is about."""
 
+import shlex
 from pathlib import Path
 
 from autoimprove.chat import marker
 from autoimprove.core.errors import NotReady, UsageError
 from autoimprove.core.experiment import Experiment
 from autoimprove.core.state import RunState
+from autoimprove.loops.journals import loop_stores
 from autoimprove.system.store import Store
 from autoimprove.ui.output import echo
 
@@ -13,12 +15,14 @@ from autoimprove.ui.output import echo
 def nearest_store() -> Store:
     """The store here or above. Failing that, the one whose step-mode run has borrowed this checkout."""
     store = Store.nearest(Path.cwd())
-    borrower = None if store.folder.is_dir() else marker.project_folder(str(Path.cwd()))
+    # A start that got no further than its questions leaves an empty store, which must not hide the open run.
+    in_use = store.journal.exists() or store.is_locked()
+    borrower = None if in_use else marker.project_folder(str(Path.cwd()))
     return Store(Path(borrower)) if borrower and Path(borrower).is_dir() else store
 
 
-def require_run() -> tuple[Store, RunState]:
-    """The run in this folder, or in the closest one above it."""
+def require_run(*, or_loop: bool = False) -> tuple[Store, RunState]:
+    """The run in this folder, or in the closest one above it. Under `or_loop`, a named loop will do."""
     store = nearest_store()
     if state := store.load():
         return store, state
@@ -28,6 +32,16 @@ def require_run() -> tuple[Store, RunState]:
 
     if state := load_self_reported(store, lambda text: echo(text, err=True)):
         return store, state
+    for each in loop_stores(store.project_folder):
+        if not (state := each.load()):
+            continue
+        if or_loop:
+            return each, state
+        taking = f", and `git merge {shlex.quote(state.branch)}` takes its edits" if state.kept else ""
+        raise NotReady(
+            f"There is no run in {store.project_folder}, only the loop {state.name}.",
+            f"`autoimprove status` and `autoimprove log` show it{taking}.",
+        )
     raise NotReady(
         f"There is no run in {store.project_folder}.",
         "Start one with `autoimprove`, or go to the folder where one was started.",

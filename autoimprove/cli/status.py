@@ -6,6 +6,10 @@ import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.cli.reading import require_run
+from autoimprove.core.state import RunState
+from autoimprove.core.text import one_line, some
+from autoimprove.loops import journals
+from autoimprove.system.store import Store
 from autoimprove.ui.lines import activity_line
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.summary import print_summary
@@ -15,14 +19,30 @@ from autoimprove.ui.summary import print_summary
 @json_option
 def status_command(as_json: bool) -> None:
     """Say where the run stands, and what to do next."""
-    store, state = require_run()
+    store, state = require_run(or_loop=True)
     if pulse := store.pulse():
         state.duration_s = max(state.duration_s, pulse.elapsed_s)
     if as_json:
         echo_json(state.summary())
         return
-    print_summary(state)
+    if journals.is_loop(store):
+        _print_loop(store, state)
+    else:
+        print_summary(state)
+    if others := [
+        each for each in journals.running_loops(store.project_folder) if each.folder != store.folder
+    ]:
+        echo(f"\nLoops that are running too: {some([each.folder.name for each in others])}")
     if pulse and pulse.workers:
         echo("\nNow:")
         for worker in pulse.workers:
             echo(f"  {activity_line(worker, time.time())}")
+
+
+def _print_loop(store: Store, state: RunState) -> None:
+    from autoimprove.ui.loop_result import print_loop_result
+
+    state.locked = journals.is_running(store)
+    how = "running" if state.locked else "finished" if state.stop_reason else "interrupted"
+    echo(f"Loop {one_line(state.name)}: {how}")
+    print_loop_result(state)

@@ -13,6 +13,7 @@ from autoimprove.cli.run import conclude
 from autoimprove.cli.wiring import reopen
 from autoimprove.engine.finish import finish
 from autoimprove.engine.ledger import Ledger
+from autoimprove.loops.journals import running_loops
 from autoimprove.onboarding.opening import recover
 from autoimprove.system.project import Project
 from autoimprove.ui.dialog import TerminalDialog
@@ -24,6 +25,11 @@ from autoimprove.ui.progress import run_progress
 def stop_command(dialog: TerminalDialog, as_json: bool) -> None:
     """End the run, verify what it gained, and print the summary."""
     store = nearest_store()
+    busy = store.is_locked() or marker.find(str(store.project_folder))
+    if not busy and (loops := running_loops(store.project_folder)):
+        from autoimprove.cli.loop_run import stop_loops
+
+        stop_loops(loops, dialog, as_json=as_json)
     if store.is_locked():
         dialog.say("Stopping. The gain so far is verified first.")
         while store.is_locked():

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from autoimprove.core.activity import Unobserved
 from autoimprove.core.config import Spec, Stop
-from autoimprove.core.errors import NotReady
+from autoimprove.core.errors import AutoimproveError, NotReady
 from autoimprove.core.state import RunState
 from autoimprove.core.text import count, some
 from autoimprove.engine.evaluation import Outcome
@@ -155,8 +155,14 @@ class ClosedLoop:
         return plan
 
     def _require_agent(self, request: Request, spec: Spec) -> None:
-        if self._failing.status != "kept":
+        if self._failing.status == "kept":
+            return
+        try:
             announce_agent(self._guide, spec, request.check_agent)
+        except AutoimproveError as error:
+            if self._named and "## Agent" in error.remedy:
+                error.remedy += "\nA loop file can name its own, with `Provider:` or `Agent command:`."
+            raise
 
     def _put_away(self, earlier: RunState | None) -> None:
         """A named loop that changed nothing leaves nothing, however often it runs."""

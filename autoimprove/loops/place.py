@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autoimprove.core.errors import NotReady
 from autoimprove.core.text import slug
+from autoimprove.loops.journals import FOLDER
 from autoimprove.onboarding.guide import Guide
 from autoimprove.system.project import Project, home
 from autoimprove.system.store import Store
@@ -18,7 +19,8 @@ class LoopProject(Project):
         digest = hashlib.sha256(os.fsencode(name)).hexdigest()[:8]
         self.key = f"{self.key}-{digest}"
         self.area = home() / "workspaces" / self.key
-        self.store = Store(self.folder, f"loops/{name if slug(name) == name else f'{slug(name)}-{digest}'}")
+        label = name if slug(name) == name else f"{slug(name)}-{digest}"
+        self.store = Store(self.folder, f"{FOLDER}/{label}")
 
 
 class LoopGuide(Guide):

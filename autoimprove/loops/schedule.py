@@ -1,6 +1,8 @@
 """`--every`: starting a loop again and again, under caps that hold for all the starts together."""
 
+import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from autoimprove.core.config import Stop
 from autoimprove.core.errors import UsageError
@@ -31,3 +33,12 @@ def left_after(caps: Stop, used: Used) -> Stop | None:
     )
     spent = any(cap is not None and cap <= 0 for cap in (left.rounds, left.cost_usd, left.budget_s))
     return None if spent else left
+
+
+def wait_until(due: float, stop_request: Path) -> bool:
+    """False if asked to stop first. It goes by the wall clock, which runs on while the machine sleeps."""
+    while not stop_request.exists():
+        if (wait_s := due - time.time()) <= 0:
+            return True
+        time.sleep(min(wait_s, 0.25))
+    return False

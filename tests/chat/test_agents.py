@@ -29,10 +29,12 @@ CHAT = {
     "opencode": ["opencode", "run", "--title", "x", "--command", "autoimprove"],
 }
 TYPED = {"claude": "/autoimprove ", "codex": "$autoimprove ", "gemini": "/autoimprove ", "opencode": ""}
+# Unless told otherwise, it starts itself a second time.
+GEMINI = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
 
 
 def run(repo, *argv):
-    env = {**os.environ, "PWD": str(repo.path), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    env = {**os.environ, "PWD": str(repo.path), **GEMINI}
     done = subprocess.run(
         argv, cwd=repo.path, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900
     )
@@ -42,6 +44,12 @@ def run(repo, *argv):
 
 def chat(repo, name, words=""):
     return run(repo, *CHAT[name], (TYPED[name] + words).strip())
+
+
+def resolves(repo, name, server):
+    """Have a chat that begins with the command, and see that the skill and its argument arrive."""
+    chat(repo, name, "elsewhere/improve.md")
+    assert SKILL in server.requests[0].text and "elsewhere/improve.md" in server.requests[0].text
 
 
 def lazy_agent(name, rounds):
@@ -60,8 +68,7 @@ def test_the_stop_hook_drives_the_chat_until_rounds_is_reached(name, rounds, rep
     with ModelServer(*lazy_agent(name, rounds)) as server:
         agent_clis.use(name, server.url, monkeypatch)
         repo.cli("install", name, *(["--user"] if name == "codex" else []))
-        chat(repo, name)
-    assert SKILL in server.requests[0].text
+        resolves(repo, name, server)
     assert server.requests[-1].text.count(PUSH) >= rounds
     assert len(server.requests) == 2 + 2 * rounds
     summary = repo.json("status")
@@ -69,17 +76,17 @@ def test_the_stop_hook_drives_the_chat_until_rounds_is_reached(name, rounds, rep
     assert repo.git("branch", "--show-current") == "main"
 
 
-@pytest.mark.parametrize("where", ["project", "user"])
-@pytest.mark.parametrize("name", agent_clis.NAMES)
+# The tests above and below cover the other five.
+@pytest.mark.parametrize(
+    ("name", "where"), [("codex", "project"), ("opencode", "project"), ("opencode", "user")]
+)
 @in_netns
 def test_the_command_resolves_with_its_arguments(name, where, repo, monkeypatch):
     scripted.project(repo, [], stop="rounds: 1")
     with ModelServer(Say("Done.")) as server:
         agent_clis.use(name, server.url, monkeypatch)
         repo.cli("install", name, *(["--user"] if where == "user" else []))
-        chat(repo, name, "elsewhere/improve.md")
-    text = server.requests[0].text
-    assert SKILL in text and "elsewhere/improve.md" in text
+        resolves(repo, name, server)
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
@@ -91,7 +98,7 @@ def test_the_holdout_is_denied_an_idle_chat_is_let_go_and_another_is_not_held(na
     with ModelServer(*script) as server:
         agent_clis.use(name, server.url, monkeypatch)
         repo.cli("install", name, "--user")
-        chat(repo, name)
+        resolves(repo, name, server)
         last = server.requests[-1].text
         assert "part of the holdout" in last and "hidden-answers" not in last
         assert len(server.requests) == 3 + 3

@@ -7,7 +7,7 @@ from pathlib import Path
 from autoimprove.system.project import home
 from tests.chat.stepping import BRANCH, attempt, branch, opened, recover
 from tests.support import scripted
-from tests.support.repo import Repo
+from tests.support.forked import ForkedRepo
 from tests.support.scripted import lib
 
 
@@ -121,9 +121,13 @@ def test_the_checkout_comes_back_even_if_the_journal_was_deleted(repo):
 
 def test_a_project_in_a_subfolder_is_driven_from_the_root(repo):
     files = {"lib.py": lib(100), "bench.py": scripted.BENCH, "check.py": scripted.CHECK}
-    files["improve.md"] = scripted.improve_md("true", stop="rounds: 1")
+    files["improve.md"] = scripted.improve_md("true", stop="rounds: 1").removeprefix("# autoimprove: tiny")
     repo.commit({f"sub/{name}": text for name, text in files.items()})
     assert repo.json("start", "sub/improve.md", "--yes")["folder"] == str(repo.path / "sub")
+    again = repo.cli("start").stdout
+    assert f"cd {repo.path / 'sub'}" in again and "not sandboxed" in again
+    (repo.path / ".autoimprove").mkdir()  # As a start that stopped at its first question leaves it.
+    assert repo.json("next")["brief"].startswith("# Experiment 1: sub")
     repo.write({"sub/lib.py": lib(90)})
     answer = attempt(repo)
     assert (answer["status"], answer["files_changed"], branch(repo)) == ("kept", ["lib.py"], "main")
@@ -147,7 +151,7 @@ def test_odd_edits_in_a_linked_worktree_are_put_back_and_fresh_starts_from_the_u
     files = {"x/a b é": "1", "x/folder/f": "2", "x/file": "3"}
     scripted.project(repo, [], stop="rounds: 9", scope="lib.py, x/", files=files)
     repo.git("worktree", "add", "-q", "-b", "work", str(tmp_path / "work"))
-    work = Repo(tmp_path / "work")
+    work = ForkedRepo(tmp_path / "work")
     before = work.fingerprint()
     work.cli("start", "--yes")
     swaps = "rm -r folder file; echo 1 > folder; mkdir file; touch file/new file/ignored.local; chmod +x a*"

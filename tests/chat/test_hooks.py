@@ -12,11 +12,12 @@ from autoimprove.cli.hook_entry import EVENTS, possible_homes
 from autoimprove.system.project import home
 from tests.chat.stepping import attempt, opened
 from tests.support import scripted
+from tests.support.repo import Repo
 
 
 def hook(repo, event, chat="driver", env=None, **payload):
     document = json.dumps({"session_id": chat, "cwd": str(repo.path), **payload})
-    printed = repo.cli("hook", event, stdin=document, env=env).stdout
+    printed = Repo(repo.path).cli("hook", event, stdin=document, env=env).stdout
     return json.loads(printed) if printed.startswith("{") else printed
 
 
@@ -71,7 +72,7 @@ def test_the_driver_is_reminded_and_kept_from_the_holdout_and_others_are_warned(
 @pytest.mark.parametrize("stdin", ["", "not json", "[1]", '{"cwd": 5}', '{"cwd": "/no/such/folder"}'])
 def test_bad_input_allows(repo, stdin):
     for event in ("stop", "sessionstart", "no-such-event"):
-        assert repo.cli("hook", event, stdin=stdin).stdout == ""
+        assert Repo(repo.path).cli("hook", event, stdin=stdin).stdout == ""
 
 
 def test_an_open_pipe_does_not_hang_it(repo):
@@ -83,7 +84,7 @@ def test_an_open_pipe_does_not_hang_it(repo):
 
 @pytest.mark.parametrize("event", sorted(set(EVENTS) - {"post-edit"}))
 def test_with_no_run_nothing_heavy_is_imported(repo, event):
-    imports = repo.cli("hook", event, stdin="{}", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imports = Repo(repo.path).cli("hook", event, stdin="{}", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     names = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "autoimprove.chat.marker" in names
     assert names.isdisjoint({"click", "dataclasses", "autoimprove.core", "autoimprove.system"})

@@ -12,6 +12,7 @@ import yaml
 
 from autoimprove.fleet.base import Base
 from tests.support import scripted
+from tests.support.forked import ForkedRepo
 from tests.support.repo import Repo, wait_for
 
 HANG = 'touch "$OUTSIDE/thinking"; sleep 600'
@@ -30,7 +31,7 @@ def backdate(repo, days=1):
     journal.write_text("".join(json.dumps(each) + "\n" for each in records))
 
 
-class Yard(Repo):
+class Yard(ForkedRepo):
     """A folder of projects, from which the fleet is driven."""
 
     def project(self, name, steps, **settings):

@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tests.loops.support import (
     FIX_BOTH,
     FIX_DOUBLE,
@@ -37,6 +39,11 @@ def test_edits_build_on_each_other_on_a_branch(repo):
     again = repo.json("loop", "mend")
     assert again["passed"] and len(again["iterations"]) == 2
 
+    status = repo.cli("status").stdout
+    assert status.startswith("Loop mend: finished") and "autoimprove apply" not in status
+    assert repo.json("log") == again["iterations"]
+    assert "git merge autoimprove/loop-mend" in repo.cli("apply", code=3).stderr
+
 
 def test_a_loop_that_passes_needs_no_agent_and_makes_no_branch(repo):
     loop_file(broken_project(repo, {"lib.py": GOOD}), None)
@@ -44,7 +51,8 @@ def test_a_loop_that_passes_needs_no_agent_and_makes_no_branch(repo):
     assert (result["passed"], result["stop_reason"], result["iterations"]) == (True, "target", [])
     assert repo.git("branch", "--format=%(refname:short)") == "main"
     repo.commit({"lib.py": lib()})
-    assert "No agent is ready" in repo.cli("loop", "mend", code=3).stderr
+    refusal = repo.cli("loop", "mend", code=3).stderr
+    assert "No agent is ready" in refusal and "`Agent command:`" in refusal
 
 
 def test_nothing_runs_until_it_is_confirmed(repo, tmp_path):
@@ -136,6 +144,23 @@ def test_an_interrupted_loop_keeps_its_edits(repo, tmp_path):
     child.communicate(timeout=60)
     assert child.returncode == 130
     assert statuses(repo.json("loop", "mend")) == ["kept_equal", "kept"]
+
+
+@pytest.mark.parametrize(("step", "code"), [("touch $OUTSIDE/begun; sleep 60", 4), (FIX_BOTH, 0)])
+def test_stop_ends_a_schedule_during_a_start_or_between_two(repo, tmp_path, step, code):
+    loop_file(broken_project(repo), [step])
+    with repo.start("loop", "mend", "--every", "1h", "--yes") as child:
+        try:
+            if code:
+                wait_for((tmp_path / "begun").exists)
+            else:
+                next(line for line in child.stdout if "iterations left" in line)
+            assert repo.cli("status").stdout.startswith("Loop mend: running")
+            assert "already running" in repo.cli("loop", "mend", code=3).stderr
+            assert repo.json("stop", code=code)["passed"] == (not code)
+            assert child.wait(60) == code
+        finally:
+            child.terminate()
 
 
 def test_every_refuses_to_start_without_a_cap(repo, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,12 @@ import pytest
 from autoimprove.cli.loop import post_edit_hook
 from autoimprove.loops.related import related_command
 from autoimprove.onboarding.init.survey import Survey
+from tests.chat.test_agents import GEMINI
 from tests.loops.support import GOOD, broken_project, lib, loop_file
 from tests.support import agent_clis
 from tests.support.model_server import Edit, ModelServer, Say
 from tests.support.netns import in_netns
+from tests.support.repo import Repo
 
 FILES = {
     "app/__init__.py": "",
@@ -59,14 +62,15 @@ def test_the_shipped_guard_reports_a_related_failure_and_can_be_removed(repo):
     settings = '{\n  "model": "mine"\n}\n'
     repo.commit({**{k: v for k, v in FILES.items() if k.endswith(".py")}, ".claude/settings.json": settings})
     payload = json.dumps(edit(repo, "app/ops.py"))
+    hook = partial(Repo(repo.path).cli, "hook", "post-edit", stdin=payload)
     repo.cli("loop", "--on", "post-edit", code=3)
     assert repo.read(".claude/settings.json") == settings
     for _ in range(2):
         repo.cli("loop", "--on", "post-edit", "--yes")
     assert repo.read(".claude/settings.json").count("autoimprove hook post-edit") == 1
-    assert repo.cli("hook", "post-edit", stdin=payload).output == ""
+    assert hook().output == ""
     repo.write({"app/ops.py": "def add(a, b):\n    return a - b\n"})
-    reply = json.loads(repo.cli("hook", "post-edit", stdin=payload).stdout)["hookSpecificOutput"]
+    reply = json.loads(hook().stdout)["hookSpecificOutput"]
     assert "bad sum" in reply["additionalContext"] and "unrelated" not in reply["additionalContext"]
     repo.cli("loop", "post-edit-test-guard", "--uninstall")
     assert repo.read(".claude/settings.json") == settings
@@ -115,7 +119,7 @@ def test_a_real_agent_hears_of_the_failure(repo, monkeypatch, name):
         done = subprocess.run(
             [name, *CHATS[name], "--model", agent_clis.MODELS[name]],
             cwd=repo.path,
-            env={**os.environ, "PWD": str(repo.path), "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+            env={**os.environ, "PWD": str(repo.path), **GEMINI},
             input="Change square.",
             capture_output=True,
             text=True,

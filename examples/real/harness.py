@@ -22,6 +22,11 @@ def digest_from(package_folder, workload):
     return subprocess.run(argv, stdout=subprocess.PIPE, check=True).stdout
 
 
+def children_cpu_s():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def main(mode, workload, package_folder=None):
     if mode == "child":
         sys.path.insert(0, package_folder)
@@ -32,9 +37,10 @@ def main(mode, workload, package_folder=None):
         if digest_from(HERE.parent, workload) != digest_from(HERE / "original", workload):
             sys.exit("The output differs from the original package's.")
     else:
+        # Not 0 at the start: a shell that hands its process over also hands over its children's time.
+        before = children_cpu_s()
         digest_from(HERE.parent, workload)
-        used = resource.getrusage(resource.RUSAGE_CHILDREN)
-        print(f"METRIC cpu_ms={1000 * (used.ru_utime + used.ru_stime):.1f}")
+        print(f"METRIC cpu_ms={1000 * (children_cpu_s() - before):.1f}")
 
 
 if __name__ == "__main__":

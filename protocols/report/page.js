@@ -5,7 +5,7 @@ const PAGE_SIZE = 100;
 const POLL_MS = 2000;
 const byId = (id) => document.getElementById(id);
 const readData = (page) => JSON.parse(page.getElementById("data").textContent);
-const statusName = (row) => row.status.replace("_", " ");
+const statusName = (row) => row.label;
 
 let data = readData(document);
 const view = { status: "", from: 0, size: PAGE_SIZE, open: new Set() };

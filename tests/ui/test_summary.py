@@ -117,6 +117,13 @@ def test_a_closed_loop_counts_iterations(repo, view, reason, said):
     assert said in text and "after 1 iteration" in text and "%" not in text
 
 
+def test_the_page_names_an_iterations_status_as_the_terminal_does(repo):
+    journal = Journal(repo, goal="pass", score=None)
+    journal.add("Fix one import", "kept_equal")
+    page = as_html(journal.state, {})
+    assert '"label":"still fails"' in page and "kept equal" not in page
+
+
 @pytest.mark.parametrize(
     ("goal", "start", "end", "said"),
     [

@@ -83,7 +83,7 @@ def _overview(state: RunState) -> dict[str, Any]:
         "chart": charts.progress_chart(state),
         "metrics": metrics[: charts.MOST_METRICS],
         "more_metrics": len(metrics[charts.MOST_METRICS :]),
-        "statuses": [(name, outcome.status_name(name), state.counts[name]) for name in STATUSES],
+        "statuses": [(name, outcome.status_name(name, state), state.counts[name]) for name in STATUSES],
     }
 
 
@@ -94,6 +94,7 @@ def _row(state: RunState, experiment: Experiment, diff: Diff | None) -> dict[str
         "id": experiment.id,
         "title": one_line(experiment.title, 200),
         "status": experiment.status,
+        "label": outcome.status_name(experiment.status, state),
         "flagged": bool(experiment.flags),
         "score": number(experiment.score) if measured else "",
         "change": change(state, experiment),

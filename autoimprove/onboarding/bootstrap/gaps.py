@@ -96,6 +96,6 @@ def _unnamed_symbols(scope: Mapping[str, str], tests: Mapping[str, str]) -> list
     unnamed = [name for name in public if name not in used]
     status: Status = "covered" if not unnamed else "weak" if len(unnamed) < len(public) else "critical"
     evidence = f"the tests name {len(public) - len(unnamed)} of {count(len(public), 'public name')}"
-    evidence += f", but not {some(unnamed, 4)}" if unnamed else ""
+    evidence += f"; missing: {some(unnamed, 4)}" if unnamed else ""
     why = "Code that no test calls can be changed at will."
     return [Finding("Public interface", status, why, some(unnamed, 15) or "each public name", evidence)]

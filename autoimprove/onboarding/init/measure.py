@@ -41,9 +41,9 @@ class Measurer:
             f"  `time COMMAND` times any command, and `{NEW}` writes an eval for you."
         )
         suggestions = self._suggestions(draft)
-        default = next(suggestions, None)
+        default, answer = next(suggestions, None), ""
         while True:
-            text = "Which command or function?" if names_function(default or "") else "Which command?"
+            text = "Which command or function?" if names_function(default or answer) else "Which command?"
             answer = dialog.ask(Question("run", text, default)).strip()
             try:
                 return self._measured_by(answer, draft)
@@ -51,11 +51,14 @@ class Measurer:
                 # With nobody to ask, only a new suggestion can change the answer.
                 if not dialog.interactive and answer != default:
                     raise
-                dialog.warn(error.message if answer == default else str(error))
+                dialog.warn(str(error) if dialog.interactive else error.message)
                 if answer == default:
                     default = next(suggestions, None)
-                if not dialog.interactive and default in (None, answer):
-                    raise
+                if dialog.interactive or default not in (None, answer):
+                    continue
+                if names_function(answer):
+                    return self._with_eval_to_come(draft, "No function could be timed.")
+                raise
 
     def read_score(self, draft: Draft) -> Draft:
         """Unless the score is known, run the command and have the user pick it from the output."""
@@ -76,7 +79,8 @@ class Measurer:
             with self._guide_so_far(draft) as guide:
                 functions = suggest_functions(guide)
             yield from functions
-            yield f"time {draft.test}" if draft.test else NEW
+            if draft.test or not functions:
+                yield f"time {draft.test}" if draft.test else NEW
         elif self.kind in GRADED:
             yield NEW
 
@@ -105,7 +109,7 @@ class Measurer:
             has_default = isinstance(error, NeedsAnswer) and error.question.default is not None
             if self.guide.dialog.interactive or has_default:
                 raise
-            return self._with_eval_to_come(replace(draft, guards=()), error)
+            return self._with_eval_to_come(draft, error.message)
 
     @contextmanager
     def _guide_so_far(self, draft: Draft) -> Iterator[Guide]:
@@ -116,14 +120,15 @@ class Measurer:
             so_far.write_text(draft_text(self.kind, "draft", unmeasured), encoding="utf-8")
             yield replace(self.guide, spec_path=so_far)
 
-    def _with_eval_to_come(self, draft: Draft, error: NotReady) -> Draft:
+    def _with_eval_to_come(self, draft: Draft, why: str) -> Draft:
         """Defaults cannot make an eval here. The rest is worth keeping, and readiness takes it from there."""
-        self.guide.dialog.warn(f"No eval was written. {error.message}")
+        self.guide.dialog.warn(f"No eval was written. {why}")
         script = self.guide.free_path("bench.py" if self.kind == "perf" else "eval.py")
         return replace(
             draft,
             run=f"{python_command(self.survey)} {script}",
             score="SCORE: {value}",
+            guards=(),
             goal="higher" if self.kind in GRADED else "lower",
             caution=f"{script} does not exist yet. Write it, or run `autoimprove` in a terminal to have one written.",
         )

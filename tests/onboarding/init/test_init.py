@@ -69,6 +69,13 @@ def test_a_function_may_be_given_its_arguments(repo, quick_calibration):
     assert repo.read("evals/samples.txt").endswith("\n'one or two words'\n")
 
 
+def test_a_function_that_cannot_be_timed_is_tried_once(repo):
+    repo.commit({"words.py": "def parse(text):\n    return int(text)\n"})
+    person = Person()
+    assert initialised(repo, person).check.run.endswith(" bench.py")
+    assert person.shown.count("could not be timed") == 1 and "does not exist yet" in person.shown
+
+
 def test_a_user_with_an_agent_is_not_warned(repo):
     person = Person(True, run="time true")
     init(replace(make_guide(person, folder=repo.path), find_provider=lambda agent: object()))

@@ -1,5 +1,6 @@
 """`autoimprove status`. Hooks and prompts call it often, so it imports little."""
 
+import gc
 import time
 
 import click
@@ -19,6 +20,7 @@ from autoimprove.ui.summary import print_summary
 @json_option
 def status_command(as_json: bool) -> None:
     """Say where the run stands, and what to do next."""
+    gc.freeze()  # Or Python would collect every imported object on its way out, which is a sixth of the time.
     store, state = require_run(or_loop=True)
     if pulse := store.pulse():
         state.duration_s = max(state.duration_s, pulse.elapsed_s)

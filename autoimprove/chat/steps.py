@@ -132,7 +132,8 @@ class Steps:
                 return bool(self._load())
             raise NotReady(
                 "Another run holds this project.",
-                "Follow it with `autoimprove watch`, or end it with `autoimprove stop`.",
+                "If `autoimprove start` is still at work, wait for it. "
+                "Else follow the run with `autoimprove watch`, or end it with `autoimprove stop`.",
             )
         return wait_for_lock(self._store, self._deadline)
 

@@ -29,7 +29,7 @@ def _reply(event: str, payload: dict[str, object]) -> object:
     if os.environ.get("AUTOIMPROVE_PROCESS"):
         return None
     if event == "post-edit":
-        from autoimprove.cli.loop import post_edit_hook
+        from autoimprove.loops.post_edit import post_edit_hook
 
         return post_edit_hook(payload)
     found = marker.find(str(payload.get("cwd") or os.getcwd()))

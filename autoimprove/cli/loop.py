@@ -1,4 +1,4 @@
-"""`autoimprove loop`. An agent's hook loads this after every edit, so the engine is imported where it is used."""
+"""`autoimprove loop`. Each of its modes is imported when chosen, so that a commit's guard starts quickly."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,14 +8,12 @@ from typing import Any
 import click
 
 from autoimprove.cli.options import dialog_options
-from autoimprove.core.errors import AutoimproveError, UsageError
-from autoimprove.core.text import one_line
-from autoimprove.loops.catalog import find_loop, list_loops, user_folder
-from autoimprove.loops.definition import TRIGGERS, Trigger, load_definition, parse_cost
-from autoimprove.spec.checkers import LOOPS_FOLDER
+from autoimprove.core.errors import UsageError
+from autoimprove.loops.catalog import find_loop
+from autoimprove.loops.definition import TRIGGERS, Trigger
+from autoimprove.loops.loop_file import parse_cost
 from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
 
 _GUARDS = {"pre-commit": "pre-commit-guard", "post-edit": "post-edit-test-guard"}
 
@@ -75,7 +73,9 @@ def loop_command(
     if chosen and not listing and not wanted:
         raise UsageError(f"{chosen[0]} needs the name of a loop.", "See `autoimprove loop --list`.")
     if listing or not wanted:
-        _print_list(as_json)
+        from autoimprove.cli.loop_list import print_list
+
+        print_list(as_json)
         return
     from autoimprove.cli import loop_guards
 
@@ -94,50 +94,3 @@ def loop_command(
 
         flags = Flags(provider, model, fresh=fresh, allow_dirty=allow_dirty)
         run_loop(loop, flags, every, dialog, as_json=as_json)
-
-
-def post_edit_hook(payload: dict[str, Any]) -> dict[str, Any] | None:
-    """The answer to an agent's hook after an edit, or None if there is nothing to say."""
-    from autoimprove.loops.post_edit import feedback
-
-    if not (said := feedback(payload)):
-        return None
-    event = payload.get("hook_event_name") or "PostToolUse"
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": said}}
-
-
-def _print_list(as_json: bool) -> None:
-    rows = _rows()
-    if as_json:
-        echo_json(rows)
-        return
-    width = max(len(row["name"]) for row in rows)
-    for row in rows:
-        facts = [f"on {row['on']}" if row["on"] else "", "" if row["source"] == "shipped" else row["source"]]
-        tags = f" ({', '.join(filter(None, facts))})" if any(facts) else ""
-        echo(
-            f"{click.style(one_line(row['name']).ljust(width), bold=True)}  {one_line(row['goal'] or '')}{tags}"
-        )
-        detail = click.style(one_line(row["command"] or row["problem"]), dim=True)
-        echo(f"{' ' * width}  {'$' if row['command'] else '!'} {detail}")
-    echo(f"\nRun one with `autoimprove loop NAME`. Add your own in {LOOPS_FOLDER}/ or {user_folder()}/.")
-
-
-def _rows() -> list[dict[str, Any]]:
-    from autoimprove.loops.adapting import Adapter
-
-    adapter, rows = Adapter(Path.cwd()), []
-    for listed in list_loops(Path.cwd()):
-        row: dict[str, Any] = {"name": listed.name, "source": listed.source, "path": str(listed.path)}
-        row |= dict.fromkeys(
-            ("goal", "command", "max_iterations", "max_cost_usd", "exit_when", "on", "problem")
-        )
-        try:
-            loop = load_definition(listed.path)
-            row |= {"goal": loop.goal, "max_iterations": loop.rounds, "max_cost_usd": loop.cost_usd}
-            row |= {"exit_when": loop.exit_when, "on": loop.trigger}
-            row["command"] = adapter.command(loop)
-        except AutoimproveError as error:
-            row["problem"] = error.message
-        rows.append(row)
-    return rows

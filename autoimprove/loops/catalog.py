@@ -9,7 +9,8 @@ from typing import Literal
 import platformdirs
 
 from autoimprove.core.errors import UsageError
-from autoimprove.loops.definition import Definition, load_definition
+from autoimprove.loops.definition import Definition
+from autoimprove.loops.loop_file import load_definition
 from autoimprove.spec.checkers import LOOPS_FOLDER
 from autoimprove.system.resources import bundled
 

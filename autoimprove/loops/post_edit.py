@@ -48,6 +48,14 @@ def guards(project: Project) -> dict[str, dict[str, Any]]:
     return dict(confirmations.recall(project, _SUBJECT) or {})
 
 
+def post_edit_hook(payload: dict[str, Any]) -> dict[str, Any] | None:
+    """The answer to an agent's hook after an edit, or None if there is nothing to say."""
+    if not (said := feedback(payload)):
+        return None
+    event = payload.get("hook_event_name") or "PostToolUse"
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": said}}
+
+
 def feedback(payload: Mapping[str, Any]) -> str:
     """What to tell the agent about the edit in a hook's payload. Empty if all is well."""
     start = Path(payload.get("cwd") or ".").absolute()

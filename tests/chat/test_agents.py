@@ -76,17 +76,18 @@ def test_the_stop_hook_drives_the_chat_until_rounds_is_reached(name, rounds, rep
     assert repo.git("branch", "--show-current") == "main"
 
 
-# The tests above and below cover the other five.
-@pytest.mark.parametrize(
-    ("name", "where"), [("codex", "project"), ("opencode", "project"), ("opencode", "user")]
-)
+# The tests above and below cover the other agents, and Codex for a user.
+@pytest.mark.parametrize(("name", "places"), [("codex", [[]]), ("opencode", [[], ["--user"]])])
 @in_netns
-def test_the_command_resolves_with_its_arguments(name, where, repo, monkeypatch):
+def test_the_command_resolves_with_its_arguments(name, places, repo, monkeypatch):
     scripted.project(repo, [], stop="rounds: 1")
     with ModelServer(Say("Done.")) as server:
         agent_clis.use(name, server.url, monkeypatch)
-        repo.cli("install", name, *(["--user"] if where == "user" else []))
-        resolves(repo, name, server)
+        for flags in places:
+            repo.cli("install", name, *flags)
+            resolves(repo, name, server)
+            assert set(repo.json("install", name, "--uninstall", *flags)["files"].values()) == {"removed"}
+            server.requests.clear()
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini"])

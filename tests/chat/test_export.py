@@ -32,6 +32,13 @@ def test_the_program_holds_this_projects_rules_and_nothing_was_run(repo):
     assert repo.git("status", "--porcelain", "--ignored") == "?? program.md"
 
 
+def test_scripts_behind_a_task_are_no_more_editable_than_in_a_run(repo):
+    program = exported(
+        repo, scope="*.py", test="make test", files={"Makefile": "test:\n\tpython3 check.py\n"}
+    )
+    assert re.findall(r"^- `(\w+\.py)`", program, re.MULTILINE) == ["lib.py"]
+
+
 def test_only_an_unedited_export_is_replaced(repo):
     program = exported(repo, stop="cost: 5")
     assert "the last 20 experiments" in program

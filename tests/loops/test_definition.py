@@ -7,7 +7,7 @@ import pytest
 from autoimprove.core.errors import NotReady, SpecError
 from autoimprove.loops.adapting import Adapter
 from autoimprove.loops.catalog import find_loop
-from autoimprove.loops.definition import load_definition
+from autoimprove.loops.loop_file import load_definition
 
 FOUR = """\
 Goal: the type checker is clean

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from autoimprove.cli.loop import post_edit_hook
+from autoimprove.loops.post_edit import post_edit_hook
 from autoimprove.loops.related import related_command
 from autoimprove.onboarding.init.survey import Survey
 from tests.chat.test_agents import GEMINI

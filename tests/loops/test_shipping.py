@@ -1,10 +1,12 @@
 """ship-pr-until-green, against a local bare remote and a stand-in for `gh`."""
 
+import itertools
 import json
 import os
 import signal
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -116,8 +118,10 @@ def test_it_never_forces(hub, repo):
     assert hub.remote.git("log", "-1", "--format=%s", BRANCH) == "Theirs"
 
 
-def test_a_fix_that_was_pushed_but_never_judged_is_picked_up(hub):
-    hub.agent([FIX_DOUBLE, FIX_SQUARE], timeout="3s")
+def test_a_fix_that_was_pushed_but_never_judged_is_picked_up(hub, monkeypatch):
+    # Each look at the checks takes a minute, however busy the machine is.
+    monkeypatch.setattr(github, "time", SimpleNamespace(monotonic=itertools.count(step=60).__next__))
+    hub.agent([FIX_DOUBLE, FIX_SQUARE], timeout="5m")
     hub.set("stuck-after-1")
     assert "have not ended" in hub.ship(*PUSH, code=3)["error"]
     hub.set("")

@@ -15,8 +15,8 @@ import psutil
 from autoimprove.core.completed import Completed
 from autoimprove.core.provider import OnLine
 from autoimprove.system import furnish, process, sandbox, trees
-from autoimprove.system.files import read_json, remove, write_json
-from autoimprove.system.git import Git
+from autoimprove.system.files import open_up, read_json, remove, write_json
+from autoimprove.system.git import Git, GitError
 from autoimprove.system.project import Project
 from autoimprove.system.recipe import REVEALED, Recipe, is_tool_cache
 
@@ -89,7 +89,12 @@ class Checkout:
         repo = self.project.repo
         hiding = bool(self.recipe.hidden) and not self._reveal
         tree = trees.with_entries(repo, commit, dict.fromkeys(self.recipe.hidden)) if hiding else commit
-        changed = [change.path for change in repo.changes(contents.tree, tree)] if contents.tree else []
+        try:
+            changed = [change.path for change in repo.changes(contents.tree, tree)] if contents.tree else []
+        except GitError:
+            # No ref holds a tree that lacks the holdout files, so `git gc` may have taken it.
+            self.delete()
+            contents, changed = self._open(), []
         if not contents.swept:
             self.sweep(thorough=True)
         if changed:
@@ -160,7 +165,12 @@ class Checkout:
 
     def survey(self) -> tuple[list[str], list[str]]:
         """The tracked files that changed, and the new files and folders that are no fixture."""
-        rows = self.git.fields("ls-files", "-z", "-t", "--modified", "--others", "--directory")
+        listing = ("ls-files", "-z", "-t", "--modified", "--others", "--directory")
+        done = self.git.attempt(*listing)
+        rows = os.fsdecode(done.stdout).split("\0")[:-1]
+        if done.returncode or b"Permission denied" in done.stderr:
+            open_up(self.root)  # git skips a folder that it cannot read, with only a warning.
+            rows = self.git.fields(*listing)
         fixtures = set(self._contents.fixtures)
         new = [row[2:] for row in rows if row[0] == "?" and row[2:] not in fixtures]
         return [row[2:] for row in rows if row[0] != "?"], new
@@ -180,12 +190,19 @@ class Checkout:
 
     def discard(self, paths: Sequence[str]) -> None:
         for path in paths:
-            remove(self.root / path)
+            try:
+                remove(self.root / path)
+            except PermissionError:
+                open_up(self.root)
+                remove(self.root / path)
 
     def settle(self, tree: str, changed: Sequence[str]) -> None:
         """Note that the index and the files hold `tree` and nothing else."""
         self._contents.tree, self._contents.commit, self._contents.swept = tree, None, True
-        self._contents.prepared &= not any(map(is_manifest, changed))
+        # An agent's `git clean` takes the links, and what `setup:` made.
+        left = [path for path in self._contents.fixtures if os.path.lexists(self.root / path)]
+        self._contents.prepared &= left == self._contents.fixtures and not any(map(is_manifest, changed))
+        self._contents.fixtures = left
         self._save()
 
     def stamps(self, paths: Sequence[str]) -> dict[str, int]:
@@ -213,6 +230,9 @@ class Checkout:
         return self._contents
 
     def _reset_to(self, tree: str, changed: Sequence[str]) -> None:
+        folders = {(self.root / path).parent for path in changed}
+        if any(os.path.isdir(each) and not os.access(each, os.W_OK | os.X_OK) for each in folders):
+            open_up(self.root)
         self.git("read-tree", "--reset", "-u", tree)
         for path in changed:
             furnish.drop_bytecode(self.root / path)

@@ -39,9 +39,14 @@ def remove(path: Path) -> None:
     try:
         shutil.rmtree(path)
     except PermissionError:
-        path.chmod(stat.S_IRWXU)
-        for folder, children, _ in os.walk(path):
-            for child in (Path(folder, name) for name in children):
-                if not child.is_symlink():
-                    child.chmod(stat.S_IRWXU)
+        open_up(path)
         shutil.rmtree(path)
+
+
+def open_up(top: Path) -> None:
+    """Give the owner back the right to list and change every folder from here down."""
+    top.chmod(top.stat().st_mode | stat.S_IRWXU)
+    for folder, children, _ in os.walk(top):
+        for child in (Path(folder, name) for name in children):
+            if not child.is_symlink():
+                child.chmod(child.stat().st_mode | stat.S_IRWXU)

@@ -118,6 +118,11 @@ class Repository(Git):
             raise NotReady("git is not installed.", "Install git, then run this again.") from None
         if found.returncode:
             said = found.stderr.decode(errors="replace").strip()
+            if "safe.directory" in said:
+                raise NotReady(
+                    f"git refuses the repository at {folder}, which belongs to another user.",
+                    f"Run this as its owner. Or, if you trust it: {said.splitlines()[-1].strip()}",
+                )
             raise NotReady(
                 f"{folder} is not in a git repository that can be used ({said}).",
                 "For a new project, run: git init && git add -A && git commit -m 'Start'",

@@ -53,6 +53,19 @@ def test_workspaces_deleted_in_the_middle_of_a_run(repo):
     assert statuses(log) == ["kept", "rejected", "kept"]
 
 
+def test_folders_left_read_only_do_not_end_the_run(repo):
+    # Root ignores permissions, so it runs as an ordinary user.
+    as_user = ["unshare", "--user", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+    if as_user and not (shutil.which("unshare") and subprocess.run([*as_user, "true"]).returncode == 0):
+        pytest.skip("needs an ordinary user")
+    steps = ["echo 2 > d/a; touch d/new; chmod 555 d", f"{cost(90)}; chmod 0 d", cost(80)]
+    project(repo, steps, scope="lib.py, d/", files={"d/a": "1"})
+    subprocess.run([*as_user, "autoimprove", "--yes"], cwd=repo.path, check=True)
+    log = repo.json("log")
+    assert statuses(log) == ["discarded", "kept", "kept"]
+    assert log[1]["files_changed"] == ["lib.py"]
+
+
 @pytest.mark.parametrize(
     ("line", "code", "words"),
     [('{"format": 2, "type": "future"}', 3, "newer autoimprove"), ("not json", 1, "journal.jsonl:")],

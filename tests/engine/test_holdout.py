@@ -38,6 +38,9 @@ def test_neither_agent_nor_candidate_can_read_the_holdout(repo, mode):
     assert SECRET.encode() not in found
     assert SECRET not in brief(repo, 3) + repo.read(".autoimprove/journal.jsonl")
     assert summary["holdout"]["holds"]
+    if mode == "off":
+        repo.git("gc", "--quiet", "--prune=now")  # This takes the trees that the workspaces hold.
+        assert len(run(repo, "--rounds", "4")[1]) == 4
 
 
 def test_an_ignored_holdout_inside_a_linked_folder_stays_hidden(repo):

@@ -109,12 +109,13 @@ def test_ignored_dependencies_are_found_and_linked(repo):
     files["node_modules/@own/other"] = ""
     own_package = "cd node_modules/@own/root && python3 bench.py"
     test = "ls node_modules/a.js node_modules/@own/other corpus/a.txt"
-    project(repo, [cost(90)], files=files, test=test, run=own_package, check="sandbox: off")
+    steps = [f"git clean -qfdx; {cost(90)}", f"ls corpus/a.txt && {{ {cost(80)}; }}"]
+    project(repo, steps, files=files, test=test, run=own_package, check="sandbox: off")
     # As npm workspaces make it. It must lead to the workspace, even with no sandbox to mount it there.
     (repo.path / "node_modules/@own/root").symlink_to("../..")
     done = repo.cli("--yes")
     assert "git-ignored node_modules" in done.output and "git-ignored corpus" in done.output
-    assert statuses(repo.json("log")) == ["kept"]
+    assert statuses(repo.json("log")) == ["kept", "kept"]
 
 
 def test_files_that_the_commands_always_rewrite_are_no_cheat(repo):
@@ -154,6 +155,11 @@ def test_a_path_into_the_checkout_is_repaired_by_a_bind_mount(repo):
     before = repo.fingerprint()
     assert "repaired with a bind mount" in repo.cli("--yes").output
     assert (repo.json("status")["best_score"], repo.fingerprint()) == (90, before)
+
+
+def test_another_users_repository_is_not_called_a_missing_one(repo):
+    said = project(repo, ["true"]).cli("--yes", code=3, env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}).stderr
+    assert "--add safe.directory" in said and "git init" not in said
 
 
 def test_a_score_that_ignores_the_scope_only_warns(repo):

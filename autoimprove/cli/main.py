@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import os
 import sys
 from dataclasses import asdict
 from typing import Any, NoReturn
@@ -71,6 +72,7 @@ class _Commands(click.Group):
                 formatter.write_dl([(f"{name:<9}", summary) for name, (_, summary) in group.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _replace_closed_streams()
         ctx.meta["json"] = "--json" in args
         if not args or args[0] not in (*_MODULES, "--help", "-h", "--version"):
             _refuse_mistyped_command(args, ctx.meta["json"])
@@ -98,9 +100,15 @@ class _Commands(click.Group):
             _fail(AutoimproveError(message, f"{remedy}, then run the same command again."), as_json)
 
 
+def _replace_closed_streams() -> None:
+    """After `>&-`, as some service managers start a program, Python has None for the stream."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 - it lasts as long as the process
+
+
 def _refuse_mistyped_command(args: list[str], as_json: bool) -> None:
     import difflib
-    import os
 
     if args and args[0].replace("-", "").isalpha() and args[0][0] != "-" and not os.path.exists(args[0]):
         close = difflib.get_close_matches(args[0], _MODULES, n=1)

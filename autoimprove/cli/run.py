@@ -1,5 +1,6 @@
 """`autoimprove run`."""
 
+import os
 import signal
 import sys
 import threading
@@ -128,8 +129,15 @@ def interrupt_on_signals() -> None:
     """A closed terminal or a shutdown stops the run as cleanly as Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    on_terminal = list(filter(os.isatty, (1, 2)))
+
+    def hang_up(*_: object) -> NoReturn:
+        for descriptor in on_terminal:  # Writing there would now fail, in the middle of clearing up.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        raise KeyboardInterrupt
+
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Unless under nohup.
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, hang_up)
 
 
 def parse_budget(budget: str | None) -> float | None:

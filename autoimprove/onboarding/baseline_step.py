@@ -16,6 +16,7 @@ from autoimprove.engine.sampling import fresh_seed
 from autoimprove.engine.verification import clean_bench
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.try_out import TryOut, not_ready
+from autoimprove.onboarding.waiting import if_slow
 from autoimprove.spec.guards import guard_holds
 
 _ERROR_RATE = re.compile(r"""\berror_rate["']?\s*[:=]\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*(%?)""")
@@ -27,7 +28,8 @@ def settle_baseline(guide: Guide, spec: Spec, plan: Plan, tried: TryOut) -> Base
     if tried.output:
         _check_error_rate(dialog, tried.output)
     try:
-        baseline = measure_baseline(Bench(guide.project, spec.check, plan, FIRST_BENCH), tried.run_s)
+        with if_slow(dialog, "Measuring the unchanged code and its noise"):
+            baseline = measure_baseline(Bench(guide.project, spec.check, plan, FIRST_BENCH), tried.run_s)
     except Failure as failure:
         dialog.step("Baseline", False, "the unchanged code failed")
         remedy = "It passed a moment ago, so it is flaky or needs uncommitted files. Mend that, then run this again."
@@ -41,7 +43,10 @@ def settle_baseline(guide: Guide, spec: Spec, plan: Plan, tried: TryOut) -> Base
 
 def _try_holdout(guide: Guide, spec: Spec, plan: Plan) -> Printed:
     """A broken holdout should show now, not in the morning."""
-    with clean_bench(guide.project, spec, plan, reveal=True) as bench:
+    with (
+        if_slow(guide.dialog, "Trying the holdout"),
+        clean_bench(guide.project, spec, plan, reveal=True) as bench,
+    ):
         bench.learning = True
         bench.stage(plan.base_commit, plan.base_commit)
         try:

@@ -8,6 +8,7 @@ from autoimprove.engine.plan import Plan
 from autoimprove.onboarding.canary import Canary, outside_tool
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.try_out import TryOut
+from autoimprove.onboarding.waiting import if_slow
 from autoimprove.spec.scope import Scope
 from autoimprove.system import sandbox
 
@@ -27,7 +28,8 @@ def prove_connection(guide: Guide, spec: Spec, scope: Scope, tried: TryOut) -> t
             )
             return plan, ""
     canary = Canary(guide.project, check, plan, list(map(guide.project.to_root, scope.files)), tried.score)
-    finding = canary.probe()
+    with if_slow(dialog, "Checking that the commands run the workspace's files"):
+        finding = canary.probe()
     if "run" in finding.blind and (evidence := canary.disconnect()):
         dialog.step("Eval", False, "it does not measure the workspace")
         remedy = "Use relative paths and start the server inside `run`, or set `workspace: in-place` under ## Check."

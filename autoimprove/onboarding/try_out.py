@@ -12,6 +12,7 @@ from autoimprove.engine.plan import Plan
 from autoimprove.onboarding import needs
 from autoimprove.onboarding.canary import SEED
 from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.waiting import if_slow
 from autoimprove.system import confirmations
 from autoimprove.system.recipe import is_tool_cache
 
@@ -65,6 +66,11 @@ def _with_links(guide: Guide, plan: Plan, paths: list[str]) -> Plan:
 
 
 def _run_once(guide: Guide, spec: Spec, plan: Plan) -> TryOut:
+    with if_slow(guide.dialog, "Trying your commands in a new workspace"):
+        return _learn(guide, spec, plan)
+
+
+def _learn(guide: Guide, spec: Spec, plan: Plan) -> TryOut:
     bench = Bench(guide.project, spec.check, plan, FIRST_BENCH)
     bench.learning = True
     bench.stage(plan.base_commit, plan.base_commit)

@@ -1,5 +1,7 @@
 import json
+import os
 import signal
+import subprocess
 
 import psutil
 import pytest
@@ -126,10 +128,25 @@ def test_detach_then_stop(repo):
     )
 
 
+def test_a_closed_terminal_interrupts_and_closed_streams_are_no_obstacle(repo):
+    project(repo, [f'[ -e "$OUTSIDE/hanging" ] || {{ {HANG}; }}; {cost(90)}'])
+    screen, terminal = os.openpty()
+    child = repo.start("--yes", stdout=terminal, stderr=terminal)
+    os.close(terminal)
+    while not (repo.path.parent / "hanging").exists():
+        os.read(screen, 2**16)
+    child.send_signal(signal.SIGHUP)
+    os.close(screen)
+    assert child.wait(60) == 130
+    subprocess.run("autoimprove --yes <&- >&- 2>&-", shell=True, cwd=repo.path, check=True)
+    assert repo.json("status")["best_score"] == 90
+
+
 def test_stop_does_not_wait_for_readiness(repo):
     marker = repo.path.parent / "hanging"
-    child = project(repo, [cost(90)], test=f"touch {marker}; sleep 600").start("--yes")
+    child = project(repo, [cost(90)], test=f"touch {marker}; sleep 60").start("--yes")
     wait_for(marker.exists)
+    assert any("Trying your commands" in line for line in child.stdout), "a slow step says what it is doing"
     repo.start("stop").communicate(timeout=60)
     child.communicate(timeout=60)
     assert child.returncode == 130

@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 PYTEST := "$(BIN)/python" -m pytest
+# Many tests wait on a process or a timer, so there are more of them at once than cores.
+JOBS ?= 4
 AGENTS ?= $(CURDIR)/.cache/agents
 MODEL := $(CURDIR)/.cache/local-model
 
@@ -13,7 +15,7 @@ demo: .venv/.installed
 dev: .venv/.dev
 
 test: dev
-	$(PYTEST) -q -n auto
+	$(PYTEST) -q -n $(JOBS) --dist worksteal
 
 lint: dev
 	"$(BIN)/ruff" check .
@@ -27,7 +29,7 @@ test-install: dev
 test-agents: dev
 	mkdir -p "$(AGENTS)" && cp tests/agents/package.json "$(AGENTS)"
 	cd "$(AGENTS)" && npm install --no-package-lock --no-audit --no-fund --loglevel=error
-	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" $(PYTEST) -q -n 3 -m agents
+	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" "$(BIN)/python" -m tests.support.netns $(PYTEST) -q -n $(JOBS) --dist worksteal -m agents
 
 test-browser: dev
 	$(PYTEST) -q -m browser
@@ -63,5 +65,5 @@ bench-crashes: dev
 .venv/.dev: pyproject.toml | .venv/pyvenv.cfg
 	$(PIP) -e '.[dev]' && touch $@ .venv/.installed
 
-.venv/.ray: .venv/.dev
-	$(PIP) -e '.[ray]' && touch $@
+.venv/.ray: pyproject.toml | .venv/pyvenv.cfg
+	$(PIP) -e '.[dev,ray]' && touch $@ .venv/.dev .venv/.installed

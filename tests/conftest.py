@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.repo import Repo
+from tests.support.forked import ForkedRepo
 
 AGENT_CLIS = {"claude", "codex", "gemini", "opencode", "gh"}
 KEPT_VARIABLES = ("AUTOIMPROVE_TEST_", "PYTEST_", "HYPOTHESIS_", "LD_LIBRARY_PATH", "TMPDIR")
@@ -45,4 +45,4 @@ def isolated(monkeypatch, tmp_path_factory, agentless_path):
 @pytest.fixture
 def repo(tmp_path):
     """An empty git repository on the branch `main`."""
-    return Repo.create(tmp_path / "project")
+    return ForkedRepo.create(tmp_path / "project")

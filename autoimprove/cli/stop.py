@@ -17,6 +17,7 @@ from autoimprove.loops.journals import running_loops
 from autoimprove.onboarding.opening import recover
 from autoimprove.system.project import Project
 from autoimprove.ui.dialog import TerminalDialog
+from autoimprove.ui.output import echo_json
 from autoimprove.ui.progress import run_progress
 
 
@@ -35,6 +36,11 @@ def stop_command(dialog: TerminalDialog, as_json: bool) -> None:
         while store.is_locked():
             store.stop_request.touch()
             time.sleep(0.1)
+        if not store.load():
+            dialog.say("Stopped during set-up, before any experiment.")
+            if as_json:
+                echo_json({"state": "interrupted", "stop_reason": "stopped"})
+            return
     if marker.find(str(store.project_folder)):
         with store.lock():
             end_step_mode(Project(store.project_folder), dialog.say)

@@ -1,7 +1,5 @@
 """Readiness for a closed loop: confirm, check once, and journal a run that is new or goes on."""
 
-import secrets
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -113,7 +111,7 @@ class ClosedLoop:
     def _start(
         self, request: Request, read_spec: Callable[[], Spec], earlier: RunState | None
     ) -> tuple[Spec, RunState]:
-        project, repo = self._project, self._project.repo
+        project = self._project
         remove(project.area)
         # Uncommitted work goes first: it would otherwise show up as a scope with files missing.
         base = settle_git(self._guide, allow_dirty=request.allow_dirty, count_untracked=True)
@@ -122,19 +120,8 @@ class ClosedLoop:
         plan = self._check(spec, plan, branch)
         self._require_agent(request, spec)
         self._put_away(earlier)
-        state = RunState()
-        project.store.append(
-            state,
-            "run_started",
-            run_id=f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}",
-            name=spec.name,
-            goal="pass",
-            branch=repo.unused_branch(branch),
-            backup_branch="" if self._named else make_backup(project, base),
-            user_branch=repo.current_branch(),
-            base_commit=base,
-            judged=False,
-        )
+        backup = "" if self._named else make_backup(project, base)
+        state = opening.record_start(project, spec, base, branch, backup)
         self._record(state, plan)
         return spec, state
 

@@ -65,10 +65,10 @@ def describe_sandbox(guide: Guide, spec: Spec) -> None:
         walls = (
             "no network, no writes outside the workspace"
             if mode == "strict"
-            else "your checkout is read-only"
+            else "commands cannot write to your checkout"
         )
         if spec.check.workspace == "in-place":
-            walls = "your git directory is read-only"
+            walls = "commands cannot write to your git directory"
         dialog.step("Sandbox", True, f"{tool}, {mode}: {walls}")
     elif mode == "off":
         dialog.warn("Sandbox: off. The agent and its code can write wherever you can.")

@@ -109,7 +109,7 @@ def require_room(project: Project) -> None:
 def _start(
     guide: Guide, request: Request, read_spec: Callable[[], Spec], earlier: RunState | None
 ) -> tuple[Spec, RunState]:
-    project, repo = guide.project, guide.project.repo
+    project = guide.project
 
     def preview() -> str:
         # With the user's edits too, so that they hear of those at the git step and not as a missing file.
@@ -127,6 +127,12 @@ def _start(
     baseline = settle_baseline(guide, spec, replace(checked.plan, base_commit=base), checked.tried)
 
     archive_run(guide, earlier)
+    state = record_start(project, spec, base, f"autoimprove/{slug(spec.name, 'run')}", backup)
+    _record_baseline(project, state, spec, baseline)
+    return spec, state
+
+
+def record_start(project: Project, spec: Spec, base: str, wanted_branch: str, backup_branch: str) -> RunState:
     state = RunState()
     project.store.append(
         state,
@@ -134,14 +140,13 @@ def _start(
         run_id=f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}",
         name=spec.name,
         goal=spec.check.goal,
-        branch=repo.unused_branch(f"autoimprove/{slug(spec.name, 'run')}"),
-        backup_branch=backup,
-        user_branch=repo.current_branch(),
+        branch=project.repo.unused_branch(wanted_branch),
+        backup_branch=backup_branch,
+        user_branch=project.repo.current_branch(),
         base_commit=base,
         judged=spec.check.judged,
     )
-    _record_baseline(project, state, spec, baseline)
-    return spec, state
+    return state
 
 
 def archive_run(guide: Guide, earlier: RunState | None) -> None:

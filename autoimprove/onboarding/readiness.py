@@ -37,7 +37,8 @@ def settle_spec(guide: Guide) -> Spec:
                 f"There is no file {guide.spec_name}.", "Check the path, or run `autoimprove init`."
             )
         dialog.step("improve.md", False, "there is none yet")
-        if not dialog.confirm("init", "There is no improve.md. Write one for this project?"):
+        # A person can leave at the first real question; a script or an agent has to say so.
+        if not (dialog.interactive or dialog.confirm("init", "There is no improve.md. Write one?")):
             raise NotReady("There is no improve.md.", "Write one, or let `autoimprove init` do it.")
         from autoimprove.onboarding.init.guided import init
 

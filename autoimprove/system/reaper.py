@@ -11,28 +11,38 @@ import psutil
 # Every child inherits this variable, which is how a daemonised one is recognised.
 TAG = "AUTOIMPROVE_PROCESS"
 _GRACE_S = 2.0
+_EXEC_S = 0.5
+_MOST_SEARCHES = 5
 
 
 def end_tree(leader: int, tag: str, *, running: bool) -> None:
     """End a command's process group, its descendants, and everything that carries its tag."""
-    members = list(_tagged(tag, newer_than=leader))
+    family = []
     if running:
         with suppress(psutil.Error):
             root = psutil.Process(leader)
-            members += [root, *root.children(recursive=True)]
+            family = [root, *root.children(recursive=True)]
+    # The group goes first, so that nobody slips out of it after the search.
     _signal_group(leader, signal.SIGTERM)
-    _end(members)
+    _end(family)
+    _end_tagged(tag, newer_than=leader)
     _signal_group(leader, signal.SIGKILL)
 
 
-def end_leftovers(owner: str) -> int:
+def end_leftovers(owner: str) -> None:
     """End what a killed engine left running. The caller must hold the owner's lock."""
-    leftovers = list(_tagged(f"{owner}:"))
-    _end(leftovers)
-    return len(leftovers)
+    _end_tagged(f"{owner}:")
 
 
-def _tagged(prefix: str, newer_than: int = 0) -> Iterator[psutil.Process]:
+def _end_tagged(prefix: str, newer_than: int = 0) -> None:
+    """Search again after each catch, since a process may have forked while it was being ended."""
+    for _ in range(_MOST_SEARCHES):
+        if not (found := list(_tagged(prefix, newer_than))):
+            return
+        _end(found)
+
+
+def _tagged(prefix: str, newer_than: int) -> Iterator[psutil.Process]:
     pids = psutil.pids()
     # Ids only grow until they wrap around, so older processes need not be read after each command.
     if newer_than and _newest_pid() >= newer_than:
@@ -40,8 +50,18 @@ def _tagged(prefix: str, newer_than: int = 0) -> Iterator[psutil.Process]:
     for pid in pids:
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if pid != os.getpid() and process.environ().get(TAG, "").startswith(prefix):
+            if pid != os.getpid() and _environment(process).get(TAG, "").startswith(prefix):
                 yield process
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """In the middle of an exec it reads as empty, as does the command line, so that is waited out."""
+    deadline = time.monotonic() + _EXEC_S
+    while not (environment := process.environ()) and time.monotonic() < deadline:
+        if process.cmdline() or not process.exe():  # A kernel thread has no program.
+            return process.environ()
+        time.sleep(0.001)
+    return environment
 
 
 def _newest_pid() -> int:

@@ -1,7 +1,12 @@
 import json
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
+
+from autoimprove.system import process
 from tests.support.scripted import cost, project, run
 
 # Prints the command's peak memory in MiB, itself included.
@@ -42,3 +47,17 @@ def test_a_regex_that_backtracks_for_ever_is_cut_off(repo):
     project(repo, [cost(1, memory=200)], files={"bench.py": bench}, score=r"^(?:a|aa|a{1,3})+ (\d+)")
     _, log = run(repo)
     assert log[0]["status"] == "error" and "no score" in log[0]["reason"]
+
+
+def test_a_daemon_that_is_still_starting_is_ended_too(tmp_path):
+    argv = process.bash("setsid env sleep 603 >/dev/null 2>&1 &")
+    # Several at once, so that some are caught between their fork and their exec.
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: process.run(argv, cwd=tmp_path, timeout_s=30), range(400)))
+    time.sleep(0.2)
+    survivors = [
+        each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "603"]
+    ]
+    for survivor in survivors:
+        survivor.kill()
+    assert survivors == []

@@ -147,7 +147,7 @@ def test_stop_does_not_wait_for_readiness(repo):
     child = project(repo, [cost(90)], test=f"touch {marker}; sleep 60").start("--yes")
     wait_for(marker.exists)
     assert any("Trying your commands" in line for line in child.stdout), "a slow step says what it is doing"
-    repo.start("stop").communicate(timeout=60)
+    assert "Stopped during set-up" in repo.cli("stop").stdout
     child.communicate(timeout=60)
     assert child.returncode == 130
 

@@ -92,3 +92,18 @@ def test_several_models_share_the_turns(repo):
         ("command/small", "small"),
         ("command/large", "large"),
     }
+
+
+def test_near_misses_are_bundled_and_judged_as_one(repo):
+    project = parts(repo, ["echo 90 > parts/a", "echo 90 > parts/b", "true"], 1, check="min-gain: 15")
+    run(project, "--rounds", "2")
+    # Noise would make which candidates miss a matter of luck, so two exact ones are marked as near misses.
+    journal = repo.path / ".autoimprove/journal.jsonl"
+    journal.write_text(journal.read_text().replace('"near_miss": false', '"near_miss": true'))
+    summary, log = run(project)
+    assert [(each["status"], each["bundles"]) for each in log] == [
+        ("discarded", []),
+        ("discarded", []),
+        ("kept", [1, 2]),
+    ]
+    assert (summary["best_score"], log[2]["files_changed"]) == (380, ["parts/a", "parts/b"])

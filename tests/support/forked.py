@@ -18,14 +18,19 @@ from pexpect.fdpexpect import fdspawn
 
 from tests.support.repo import Repo
 
-_COMMANDS = ("main", "init", "eval_init", "bootstrap", "run", "status", "log", "show", "report")
+_COMMANDS = (
+    *("main", "init", "eval_init", "bootstrap", "run", "status", "log", "show", "report"),
+    *("step", "stop", "loop", "loop_run", "fleet", "apply", "finalize", "verify"),
+)
 # pytest is there because each child imports the main module again.
 _PRELOADED = ["pytest", "jinja2", __name__, *(f"autoimprove.cli.{name}" for name in _COMMANDS)]
 _TIMEOUT_S = 120
 
 
 class ForkedRepo(Repo):
-    def cli(self, *args, code=0, env=None):
+    def cli(self, *args, code=0, env=None, stdin=None):
+        if stdin or any(name.startswith("PYTHON") for name in env or ()):
+            return super().cli(*args, code=code, env=env, stdin=stdin)
         with tempfile.TemporaryDirectory() as folder:
             streams = [Path(folder, name) for name in ("in", "out", "err")]
             for stream in streams:

@@ -1,12 +1,6 @@
 import pytest
 
-from tests.support.forked import ForkedRepo
 from tests.ui.runs import Journal
-
-
-@pytest.fixture
-def repo(repo):
-    return ForkedRepo(repo.path)
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def connected(address: str) -> Iterator[None]:
             "Write HOST:PORT as for `ray start --address`, ray://HOST:PORT for Ray Client, or auto.",
         )
     if not importlib.util.find_spec("ray"):
-        raise NotReady("--cluster needs Ray, which is not installed.", "Run: pip install 'autoimprove[ray]'")
+        raise NotReady("--cluster needs Ray, which is not installed.", "Run: pip install 'ray[default]'")
     if found:
         _knock(address, found["host"].strip("[]"), int(found["port"]))
     if not (found and found["client"]):

@@ -83,7 +83,6 @@ def test_a_user_with_an_agent_is_not_warned(repo):
 
 
 SET_UP = [
-    ("Write one for this project?", ""),
     ("Which type?", ""),
     ("What may the agent change?", ""),
     ("Which command", "time true"),

@@ -1,13 +1,13 @@
 """How often verdicts are right, and what they cost. Seeded; exits 1 if a target is missed.
 
-Run it from the repository: python benchmarks/keep_rule.py
+Run it from the repository: python -m benchmarks.keep_rule
 """
 
 import sys
 from collections.abc import Iterable
 from statistics import fmean
 
-from simulation import (
+from benchmarks.simulation import (
     NO_OP,
     NOISE_KINDS,
     SD,

@@ -1,6 +1,6 @@
 """How `status` and `report` grow from 500 experiments to 5,000, and what `status` costs to start.
 
-Run: python benchmarks/report_scale.py
+Run: python -m benchmarks.report_scale
 The runs are synthetic, but each experiment has its own real commit. Every time is the least of
 several, taken in turn so that a busy spell falls on all of them alike.
 """

@@ -1,6 +1,6 @@
 """How long the commands that agents call at every turn take to start, against a bare Python.
 
-    python benchmarks/startup.py
+    python -m benchmarks.startup
 
 Exits 1 if a ratio is over its limit. The commands take turns, so that a busy spell slows them all alike.
 """

@@ -33,9 +33,9 @@ def test_floods_and_huge_files_get_a_verdict_in_bounded_memory(repo):
         cost(90, extra=in_bench("os.write(1, bytes(range(256)) * 99 + b'\\n')")): ("kept", ""),
     }
     project(repo, list(limits), scope=".")
-    done = subprocess.run(
-        [sys.executable, "-c", PEAK, "--yes"], cwd=repo.path, capture_output=True, text=True
-    )
+    # By way of a shell, since a process starts with the peak of the one that it was forked from.
+    argv = ["bash", "-c", '"$@"; exit', "-", sys.executable, "-c", PEAK, "--yes"]
+    done = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True)
     log = json.loads(repo.cli("log", "--json").stdout)
     for each, (status, words) in zip(log, limits.values(), strict=True):
         assert each["status"] == status and words in each["reason"], (each["id"], each["reason"])

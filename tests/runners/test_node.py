@@ -125,7 +125,7 @@ def test_what_is_no_address_is_refused(repo, address):
 
 def test_a_missing_extra_names_its_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(NotReady, match=r"autoimprove\[ray\]"), connected("auto"):
+    with pytest.raises(NotReady, match=r"pip install .ray\[default\]"), connected("auto"):
         pass
 
 

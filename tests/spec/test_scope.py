@@ -5,7 +5,7 @@ from autoimprove.spec.scope import Scope, command_scripts, matches
 
 FILES = [
     *(
-        "../shared/util.py",
+        "../common/util.py",
         "../../far.py",
         ".gitignore",
         "Makefile",
@@ -59,8 +59,8 @@ def scope(*entries, exclude=(), context=(), resolved=None, **check):
         (["src/", "!*.py"], ["src/a.c"]),
         (["my notes.txt"], ["my notes.txt"]),
         (["main.py i.js"], ["i.js", "main.py"]),
-        (["../shared/"], ["../shared/util.py"]),
-        (["../*/util.py", "../**/far.py"], ["../shared/util.py"]),
+        (["../common/"], ["../common/util.py"]),
+        (["../*/util.py", "../**/far.py"], ["../common/util.py"]),
         (["**/util.py", "*far*", "sr", "[", "[z-a]"], []),
         (["."], FILES[2:]),
         ([".."], [FILES[0], *FILES[2:]]),

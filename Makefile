@@ -4,7 +4,7 @@ PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 PYTEST := "$(BIN)/python" -m pytest
 # Many tests wait on a process or a timer, so there are more of them at once than cores.
 JOBS ?= 4
-AGENTS ?= $(CURDIR)/.cache/agents
+AGENTS := $(CURDIR)/.cache/agents
 MODEL := $(CURDIR)/.cache/local-model
 
 .PHONY: demo dev test lint test-install test-agents test-browser test-cluster test-local-model bench bench-crashes
@@ -23,12 +23,10 @@ lint: dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-test-install: dev
-	bash .ci/test-install "$(BIN)/python"
+test-install:
+	bash .ci/test-install $(PYTHON)
 
-test-agents: dev
-	mkdir -p "$(AGENTS)" && cp tests/agents/package.json "$(AGENTS)"
-	cd "$(AGENTS)" && npm install --no-package-lock --no-audit --no-fund --loglevel=error
+test-agents: dev .cache/agents/package.json
 	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" "$(BIN)/python" -m tests.support.netns $(PYTEST) -q -n $(JOBS) --dist worksteal -m agents
 
 test-browser: dev
@@ -67,3 +65,7 @@ bench-crashes: dev
 
 .venv/.ray: pyproject.toml | .venv/pyvenv.cfg
 	$(PIP) -e '.[dev,ray]' && touch $@ .venv/.dev .venv/.installed
+
+.cache/agents/package.json: tests/agents/package.json
+	mkdir -p "$(AGENTS)" && cp $< $@
+	cd "$(AGENTS)" && npm install --no-package-lock --no-audit --no-fund --loglevel=error || { rm package.json; exit 1; }

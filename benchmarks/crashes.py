@@ -7,6 +7,7 @@ import itertools
 import random
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.scratch import scratch_repo
 from tests.support import crashes
@@ -39,13 +40,16 @@ def at_random_moments(workers: int, wanted: int) -> int:
     return kills
 
 
+def kill_and_resume(workers: int, wanted: int) -> str:
+    boundaries, moments = at_every_boundary(workers), at_random_moments(workers, wanted)
+    return f"parallel: {workers}: resumed whole after {boundaries} boundary kills and {moments} random kills"
+
+
 def main() -> None:
-    wanted = int(sys.argv[1]) if sys.argv[1:] else 200
-    for workers in (1, 3):
-        boundaries, moments = at_every_boundary(workers), at_random_moments(workers, wanted // 2)
-        print(
-            f"parallel: {workers}: resumed whole after {boundaries} boundary kills and {moments} random kills"
-        )
+    each = (int(sys.argv[1]) if sys.argv[1:] else 200) // 2
+    with ProcessPoolExecutor(2) as pool:
+        for line in pool.map(kill_and_resume, (1, 3), (each, each)):
+            print(line)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,8 @@ class Store:
     def create(self) -> None:
         ignore = self.project_folder / FOLDER / ".gitignore"
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not ignore.exists():
+        # It is empty after a kill in the middle of writing it.
+        if not (ignore.exists() and ignore.stat().st_size):
             ignore.write_text("*\n")
 
     def load(self) -> RunState | None:

@@ -100,3 +100,9 @@ def test_a_full_disk_exits_1_and_the_run_resumes_once_there_is_room(repo, tmp_pa
     error = json.loads(repo.read("../full.json"))
     assert error["exit_code"] == 1 and "disk space" in error["remedy"], repo.read("../full.err")
     assert statuses(json.loads(repo.read("../log.json"))) == ["kept"] * 3
+
+
+def test_a_kill_while_the_state_folder_was_being_made(repo):
+    before = crash_project(repo, 1)
+    repo.write({".autoimprove/.gitignore": ""})
+    assert_resumes_whole(repo, 1, before)

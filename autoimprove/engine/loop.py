@@ -13,6 +13,7 @@ from autoimprove.core.provider import Proposal, Provider, ProviderError
 from autoimprove.core.state import StopReason
 from autoimprove.core.stopping import STUCK_AFTER, why_stuck
 from autoimprove.core.turns import next_turn
+from autoimprove.engine.checkup import Checkup
 from autoimprove.engine.session import Session, Ticket
 from autoimprove.engine.worker import Worker
 
@@ -33,6 +34,7 @@ class Loop:
         self._ledger = session.ledger
         self._providers = list(providers)
         self._ask_hint = ask_hint
+        self._checkup = Checkup(session)
         self._ended: tuple[StopReason, str] | None = None
         self._crash: BaseException | None = None
         self._failures: dict[str, list[str]] = {}
@@ -110,6 +112,7 @@ class Loop:
 
     def _take_turn(self, worker: Worker, ticket: Ticket, source: Provider | tuple[Experiment, ...]) -> None:
         try:
+            self._checkup.wait_for_working_checks(ticket)
             if isinstance(source, tuple):
                 worker.bundle(ticket, source)
                 return

@@ -33,22 +33,28 @@ def patiently(session: Session, ticket: Ticket, call: Callable[[], T]) -> T:
                 raise ProviderError(
                     message, error.remedy or "Run the same command once it is back."
                 ) from error
-            if session.ledger.stop_reason():
-                raise Cancelled from error
-            _wait(session, ticket, error, tries)
+            _wait_for_provider(session, ticket, error, tries)
 
 
-def _wait(session: Session, ticket: Ticket, error: ProviderError, tries: int) -> None:
-    backoff = min(LONGEST_WAIT_S, FIRST_WAIT_S * 2 ** min(tries - 1, 20)) * random.uniform(1, 1.2)
+def _wait_for_provider(session: Session, ticket: Ticket, error: ProviderError, tries: int) -> None:
     limited = error.kind == "limit"
     stated = error.retry_at or (time.time() + _UNSTATED_RESET_S if limited else 0)
-    until = max(time.time() + backoff, stated + 1)
-    what = "usage limit" if limited else "provider unavailable"
+    phase = "usage limit" if limited else "provider unavailable"
+    notice = f"{ticket.provider}: {phase} ({one_line(error.message)})."
+    back_off(session, ticket, tries, phase, notice, not_before=stated + 1)
+
+
+def back_off(
+    session: Session, ticket: Ticket, tries: int, phase: str, notice: str, *, not_before: float = 0.0
+) -> None:
+    """Wait longer the more tries have failed. Raises Cancelled if the run is over, or ends meanwhile."""
+    if session.ledger.stop_reason():
+        raise Cancelled
+    backoff = min(LONGEST_WAIT_S, FIRST_WAIT_S * 2 ** min(tries - 1, 20)) * random.uniform(1, 1.2)
+    until = max(time.time() + backoff, not_before)
     when = f"{duration(until - time.time())}, at {time.strftime('%H:%M:%S', time.localtime(until))}"
-    session.ledger.observer.notice(
-        f"{ticket.provider}: {what} ({one_line(error.message)}). Retrying in {when}."
-    )
-    session.report(ticket, what, until)
+    session.ledger.observer.notice(f"{notice} Retrying in {when}.")
+    session.report(ticket, phase, until)
     # By the wall clock, which goes on while the machine sleeps.
     while (left := until - time.time()) > 0:
         if session.cancel.wait(min(left, 5.0)):

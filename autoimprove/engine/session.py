@@ -139,6 +139,12 @@ class Session:
         user_hooks.after(self.ledger, self.spec, experiment, self.cancel)
         return experiment
 
+    def recheck_best(self, ticket: Ticket) -> Outcome:
+        """Test the best commit and run it once, as if it were a candidate."""
+        best = self.state.best_commit
+        job = Job(self.spec.check, self.plan, best, best, None, self._noisy)
+        return self._runner.submit(job, self.cancel, lambda _: self.report(ticket, "rechecking the best"))
+
     def _try(
         self, ticket: Ticket, candidate: Candidate, proposal: Proposal, promotion: ExitStack
     ) -> verdicts.Trial:

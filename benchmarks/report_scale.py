@@ -1,10 +1,11 @@
-"""How `status` and `report` grow from 500 experiments to 5,000, and what `status` costs to start.
+"""How `status` and `report` grow from 500 experiments to 5,000. Exits 1 if either grows tenfold.
 
 Run: python -m benchmarks.report_scale
 The runs are synthetic, but each experiment has its own real commit. Every time is the least of
 several, taken in turn so that a busy spell falls on all of them alike.
 """
 
+import itertools
 import json
 import os
 import random
@@ -20,8 +21,10 @@ from autoimprove.core.evidence import Noise, Pair
 from autoimprove.core.experiment import Experiment
 from autoimprove.system.store import FORMAT, Store, timestamp
 
-TINY, SMALL, LARGE = 20, 500, 5000
+SMALL, LARGE = 500, 5000
+MOST_GROWTH = 10
 REPEATS = 7
+COMMANDS = ("status", "report")
 AUTOIMPROVE = [sys.executable, "-m", "autoimprove"]
 
 
@@ -93,27 +96,27 @@ def seconds(argv: list[str], folder: Path) -> float:
     return time.perf_counter() - started
 
 
-def main() -> None:
-    cases = {("python", TINY): [sys.executable, "-c", "pass"], ("--help", TINY): [*AUTOIMPROVE, "--help"]}
-    cases |= {("status", size): [*AUTOIMPROVE, "status"] for size in (TINY, SMALL, LARGE)}
-    cases |= {("report", size): [*AUTOIMPROVE, "report"] for size in (SMALL, LARGE)}
+def main() -> int:
+    cases = list(itertools.product(COMMANDS, (SMALL, LARGE)))
     with tempfile.TemporaryDirectory() as scratch:
-        for size in (TINY, SMALL, LARGE):
+        for size in (SMALL, LARGE):
             make_run(Path(scratch, str(size)), size)
         rounds = [
-            {case: seconds(argv, Path(scratch, str(case[1]))) for case, argv in cases.items()}
+            {
+                (command, size): seconds([*AUTOIMPROVE, command], Path(scratch, str(size)))
+                for command, size in cases
+            }
             for _ in range(REPEATS)
         ]
         page_bytes = Path(scratch, str(LARGE), ".autoimprove/report.html").stat().st_size
-    least = {case: min(each[case] for each in rounds) for case in cases}
-    for command in ("--help", "status"):
-        ratio = least[command, TINY] / least["python", TINY]
-        print(f"{command}, {TINY} experiments: {least[command, TINY]:.3f}s, {ratio:.1f}x a bare Python start")
-    for command in ("status", "report"):
-        small, large = least[command, SMALL], least[command, LARGE]
+    missed = False
+    for command in COMMANDS:
+        small, large = (min(each[command, size] for each in rounds) for size in (SMALL, LARGE))
+        missed |= large > MOST_GROWTH * small
         print(f"{command}: {small:.2f}s at {SMALL}, {large:.2f}s at {LARGE}, {large / small:.1f}x")
     print(f"page at {LARGE}: {page_bytes / 1e6:.1f} MB")
+    return int(missed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

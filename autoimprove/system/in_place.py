@@ -28,6 +28,7 @@ class InPlace:
         self.root = project.repo.work_tree
         self.path = project.folder
         self.commit: str | None = None
+        self._lent_by_us = False
         self._loan = project.store.folder / "in-place.json"
         self._index = project.store.folder / "in-place.index"
         self._git = Git(project.repo.git_dir, self.root, self._index)
@@ -47,30 +48,21 @@ class InPlace:
                 "Commit or move those edits, then run the same command again.",
             )
         self.project.store.create()
+        self._lent_by_us = True
         write_json(self._loan, {"head": head, "commit": commit})
         self._write(commit, paths)
         self.commit = commit
 
     def release(self) -> None:
-        """Put the user's files back. One that changed while it was lent is saved under a ref first."""
+        """Put the user's files back."""
         self.commit = None
         if not (loan := read_json(self._loan)):
             return
-        repo = self.project.repo
-        paths = [change.path for change in repo.changes(loan["head"], loan["commit"])]
-        edited = set(self._differing(loan["commit"], paths)) & set(self._differing(loan["head"], paths))
-        if edited:
-            saved = repo.commit(
-                trees.with_files(repo, loan["commit"], paths), loan["commit"], "Edits made in place"
-            )
-            repo.set_ref(f"refs/autoimprove/saved/{saved[:12]}", saved)
-        self._write(loan["head"], paths)
-        self._loan.unlink()
-        if edited:
-            raise NotReady(
-                f"{some(sorted(edited))} changed while a candidate was being measured in place.",
-                f"The files are back as committed, and the edit is saved: see `git show {saved[:12]}`.",
-            )
+        paths = [change.path for change in self.project.repo.changes(loan["head"], loan["commit"])]
+        if self._lent_by_us:
+            self._end_own_loan(loan["head"], loan["commit"], paths)
+        else:
+            self._end_abandoned_loan(loan["commit"], paths)
 
     def run(
         self,
@@ -104,6 +96,33 @@ class InPlace:
 
     def delete(self) -> None:
         self.release()
+
+    def _end_own_loan(self, head: str, lent: str, paths: list[str]) -> None:
+        """A file that changed while it was lent is saved under a ref first."""
+        repo = self.project.repo
+        edited = self._differing(head, self._differing(lent, paths))
+        if edited:
+            saved = repo.commit(trees.with_files(repo, lent, paths), lent, "Edits made in place")
+            repo.set_ref(f"refs/autoimprove/saved/{saved[:12]}", saved)
+        self._write(head, paths)
+        self._loan.unlink()
+        if edited:
+            raise NotReady(
+                f"{some(edited)} changed while a candidate was being measured in place.",
+                f"The files are back as committed, and the edit is saved: see `git show {saved[:12]}`.",
+            )
+
+    def _end_abandoned_loan(self, lent: str, paths: list[str]) -> None:
+        """The user may have worked on for days since the crash, so only files that still hold the loan go back."""
+        head, changed = self.project.repo.head(), self._differing(lent, paths)
+        self._write(head, sorted(set(paths) - set(changed)))
+        self._loan.unlink()
+        if edited := self._differing(head, changed):
+            raise NotReady(
+                f"A crash left a candidate in your checkout, and you have since edited {some(edited)}.",
+                "Your edits are untouched, but may be mixed with the candidate's. "
+                "Look at `git diff HEAD`, then run the same command again.",
+            )
 
     def _differing(self, commit: str, paths: list[str]) -> list[str]:
         if not paths:

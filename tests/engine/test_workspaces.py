@@ -190,20 +190,30 @@ def test_a_running_server_blocks_and_in_place_is_offered(served):
     assert "already running" in error and "workspace: in-place" in error
 
 
-def test_in_place_measures_the_checkout_and_gives_it_back_even_after_a_crash(served, repo):
+def pausing(repo, score):
+    """A step whose code hangs the first time that it runs."""
     pause = f"import os, time\nflag = {str(repo.path.parent / 'paused')!r}\n"
-    pause += "if not os.path.exists(flag):\n    open(flag, 'w')\n    time.sleep(600)\n"
+    return cost(
+        score, extra=pause + "if not os.path.exists(flag):\n    open(flag, 'w')\n    time.sleep(600)\n"
+    )
+
+
+def kill_when_paused(repo):
+    child = repo.start("--yes")
+    wait_for((repo.path.parent / "paused").exists)
+    child.send_signal(signal.SIGKILL)
+    child.communicate()
+
+
+def test_in_place_measures_the_checkout_and_gives_it_back_even_after_a_crash(served, repo):
     served(
-        [f"{cost(90)}; touch new.py", cost(80, extra=pause)],
+        [f"{cost(90)}; touch new.py", pausing(repo, 80)],
         scope="lib.py, new.py",
         test="python3 -B check.py",
         check="workspace: in-place",
     )
     before = repo.fingerprint()
-    child = repo.start("--yes")
-    wait_for((repo.path.parent / "paused").exists)
-    child.send_signal(signal.SIGKILL)
-    child.communicate()
+    kill_when_paused(repo)
     assert repo.fingerprint() != before
     summary, log = run(repo)
     assert (statuses(log), summary["verified"]["holds"], repo.fingerprint()) == (
@@ -211,6 +221,20 @@ def test_in_place_measures_the_checkout_and_gives_it_back_even_after_a_crash(ser
         True,
         before,
     )
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_in_place_leaves_what_the_user_wrote_after_a_crash(repo, committed):
+    steps = [f"{pausing(repo, 80)}; touch new.py"]
+    kill_when_paused(project(repo, steps, scope="lib.py, new.py", check="workspace: in-place"))
+    mine = lib(100, extra="# mine\n")
+    repo.write({"lib.py": mine})
+    if committed:
+        repo.git("-c", "user.name=U", "-c", "user.email=u@example.invalid", "commit", "-m", "Mine", "lib.py")
+    said = repo.cli("clean", code=0 if committed else 3).stderr
+    assert (repo.read("lib.py"), (repo.path / "new.py").exists()) == (mine, False)
+    assert ("git diff" in said) != committed
+    repo.cli("clean")
 
 
 def test_in_place_never_overwrites_the_users_edit(repo):

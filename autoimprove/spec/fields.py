@@ -54,6 +54,9 @@ def value_fault(key: Key, line: int, error: ValueError) -> Fault:
 def read_field(key: Key, text: str, blocks: list[Block], position: int) -> tuple[Field, int]:
     """The field on the line before `position`, and the position after its last block."""
     head = blocks[position - 1]
+    if text.strip() in (">", ">-"):
+        remedy = "Put the value after the colon, or in a fenced block below it."
+        raise Fault(head.start, f"`{key.name}: {text.strip()}` is YAML, and has no meaning here.", remedy)
     values = [] if text.strip() in _BLOCK_MARKS else _values(key, head.start, text)
     if not values and position < len(blocks) and blocks[position].kind == "fence":
         fence = blocks[position]

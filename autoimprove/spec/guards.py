@@ -27,6 +27,11 @@ def parse_guard(text: str) -> Guard:
         raise ValueError("there is no comparison. End it with <, <=, >, >= or == and a limit.")
     last = operators[-1]
     extractor, limit = text[: last.start()].strip(), text[last.end() :].strip()
+    # Left alone, these would become part of an extractor that never matches.
+    if backwards := re.search(r"\s([=<!][<>])[^<>=]*$", text):
+        raise ValueError(f"`{backwards[1]}` is no comparison. Use <, <=, >, >= or ==.")
+    if re.match(r"-?[0-9.]+ *[<>]=? ", extractor):
+        raise ValueError("a guard has one limit, at its end. Write a range as two guards.")
     if quoted := re.fullmatch(r"`([^`]+)`", extractor):
         extractor = quoted[1]
     if not extractor or extractor == "judge":

@@ -324,3 +324,23 @@ def test_validate(repo):
     assert "no-break space" in shown.stderr
     assert re.search(r"run +x", shown.stdout)
     assert all(note in shown.stderr for note in ("no `test`", "stale: 20", "`## Stop` comes after"))
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("guard: mb: {value} =< 5", "`=<` is no comparison"),
+        ("guard: mb: {value} => 5", "`=>` is no comparison"),
+        ("guard: mb: {value} <> 5", "`<>` is no comparison"),
+        ("guard: 1 < mb: {value} < 5", "two guards"),
+        ("test: >\n  make\n  check", "is YAML"),
+    ],
+)
+def test_a_slip_that_would_disable_a_check_is_refused(line, words):
+    with pytest.raises(SpecError, match=f"improve.md:6: .*{words}"):
+        parse_spec(f"## Change\nscope: a\n## Check\nrun: b\ngoal: lower\n{line}\n")
+
+
+def test_an_arrow_may_be_part_of_a_guards_extractor():
+    text = "## Change\nscope: a\n## Check\nrun: b\ngoal: lower\nguard: mb => {value} <= 5\n"
+    assert parse_spec(text).check.guards[0].extractor == "mb => {value}"

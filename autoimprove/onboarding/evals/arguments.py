@@ -4,6 +4,7 @@ import ast
 import contextlib
 import random
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from autoimprove.onboarding.evals.functions import MOST_FILES, TESTS, Function, 
 
 MOST_SAMPLES = 40
 _BULK_NAME = r"text|source|content|doc|document|html|data|items|values|numbers|words|lines|tokens|rows"
+_FENCED_PYTHON = re.compile(r"(?ms)^ *```py(?:thon3?)? *\n(.*?)^ *```")
+_INDENTED_PYTHON = re.compile(r"code(?:-block)?:: *python3? *\n((?:\n| .*\n)+)")
 _TEXT = (
     "The quick brown fox jumps over 13 lazy dogs. Order 4021 left the depot at 09:45, and the driver's "
     "note says: keep it dry! Café prices rose by 7% (see the report), so the team walks to the old mill. "
@@ -19,21 +22,45 @@ _TEXT = (
 
 
 def literal_calls(folder: Path, files: Sequence[str]) -> dict[str, list[str]]:
-    """By function name, the arguments of each call in tests and doctests that is made of literals alone."""
+    """By function name, the arguments of each call in tests and docs that is made of literals alone."""
     calls: dict[str, dict[str, None]] = defaultdict(dict)
     texts = [p for p in files if p.endswith((".py", ".md", ".rst")) and not p.startswith("../")]
     for path in texts[:MOST_FILES]:
         text = read_source(folder / path)
-        snippets = re.findall(r">>> (.+)", text) + ([text] if re.search(TESTS, path) else [])
-        for snippet in snippets:
-            for name, arguments in _calls_in(parse_source(snippet)):
+        # The examples of one page build on each other.
+        variables: dict[str, ast.expr] = {}
+        for snippet in _snippets(path, text):
+            for name, arguments in _calls_in(parse_source(snippet), variables):
                 calls[name][arguments] = None
     return {name: sorted(each, key=len, reverse=True)[:MOST_SAMPLES] for name, each in calls.items()}
 
 
-def _calls_in(tree: ast.Module) -> Iterator[tuple[str, str]]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and (arguments := literal_arguments(node)):
+def _snippets(path: str, text: str) -> Iterator[str]:
+    yield from re.findall(r">>> (.+)", text)
+    if path.endswith(".md"):
+        yield from map(textwrap.dedent, _FENCED_PYTHON.findall(text))
+    elif path.endswith(".rst"):
+        yield from map(textwrap.dedent, _INDENTED_PYTHON.findall(text))
+    elif re.search(TESTS, path):
+        yield text
+
+
+def _calls_in(tree: ast.Module, variables: dict[str, ast.expr]) -> Iterator[tuple[str, str]]:
+    """A variable stands for what was last assigned to it above the call."""
+    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.Call | ast.Assign | ast.arg | ast.For)]
+
+    def value_of(node: ast.expr) -> ast.expr:
+        return variables.get(node.id, node) if isinstance(node, ast.Name) else node
+
+    # The call in `text = f(text)` comes before its assignment.
+    for node in sorted(nodes, key=lambda n: (n.lineno, isinstance(n, ast.Assign))):
+        if isinstance(node, ast.Assign):
+            variables.update({each.id: node.value for each in node.targets if isinstance(each, ast.Name)})
+        elif isinstance(node, ast.arg):
+            variables.pop(node.arg, None)
+        elif isinstance(node, ast.For):
+            variables.pop(getattr(node.target, "id", ""), None)
+        elif arguments := literal_arguments(ast.Call(node.func, [*map(value_of, node.args)], node.keywords)):
             yield getattr(node.func, "attr", None) or getattr(node.func, "id", ""), arguments
 
 

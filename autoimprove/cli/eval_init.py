@@ -34,7 +34,9 @@ def eval_init_command(dialog: Dialog, as_json: bool, kind: str | None, source: P
     written = list(guide.written)
     adopted = guide.spec_path.is_file() and adopt(guide, setup)
     if not guide.spec_path.is_file():
-        dialog.say(f"For the Check section of improve.md:\n{fields_text(setup)}")
+        dialog.say(
+            f"For the Check section of improve.md, which `autoimprove` will offer to write:\n{fields_text(setup)}"
+        )
     guide.offer_commit()
     if as_json:
         echo_json({**asdict(setup), "written": written, "adopted": adopted})

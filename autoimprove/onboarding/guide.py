@@ -17,7 +17,7 @@ from autoimprove.engine.agent_workspace import AgentWorkspace, Assignment
 from autoimprove.onboarding import consent, needs
 from autoimprove.spec.parser import load_spec, parse_spec, read_spec_text
 from autoimprove.spec.writer import with_field
-from autoimprove.system import confirmations, process, trees
+from autoimprove.system import confirmations, furnish, process, trees
 from autoimprove.system.checkout import Checkout, SetupFailed, temporary_name
 from autoimprove.system.files import write_atomically
 from autoimprove.system.git import Git
@@ -33,6 +33,17 @@ class Trial:
     @property
     def path(self) -> Path:
         return self.checkout.path
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        return self.checkout.recipe.links
+
+    def link(self, paths: Sequence[str]) -> None:
+        """Add links without making the checkout anew, which would lose the files put there to be tried."""
+        checkout = self.checkout
+        for path in paths:
+            furnish.link(checkout.project.repo.work_tree, checkout.root, path, ())
+        checkout.recipe = replace(checkout.recipe, links=(*self.links, *paths))
 
     def run(self, command: str, *, pipefail: bool = False, seed: int = 0) -> Completed:
         return self.checkout.run(
@@ -93,8 +104,12 @@ class Guide:
 
     @contextmanager
     def trial(self, spec: Spec | None = None) -> Iterator[Trial]:
+        answers = confirmations.recall(self.project, "links") or {}
         with self._checkout(spec, reveal=True) as checkout:
-            yield Trial(checkout)
+            trial = Trial(checkout)
+            ignored = needs.likely_links(self.project, spec, desperate=True) if answers else []
+            trial.link([path for path in ignored if answers.get(path) and path not in trial.links])
+            yield trial
 
     def ask_model(self, prompt: str, agent: Agent) -> str | None:
         """A model's answer, or None if there is no model to ask."""

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from autoimprove.core.completed import Completed
 from autoimprove.core.config import Spec
 from autoimprove.core.errors import NotReady
-from autoimprove.core.text import some
 from autoimprove.engine.bench import FIRST_BENCH, Bench, Failure
 from autoimprove.engine.plan import Plan
 from autoimprove.onboarding import needs
 from autoimprove.onboarding.canary import SEED
 from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.missing import agreed_links, remedy_for
 from autoimprove.onboarding.waiting import if_slow
-from autoimprove.system import confirmations
 from autoimprove.system.recipe import is_tool_cache
 
 
@@ -52,17 +51,10 @@ def try_out(guide: Guide, spec: Spec, plan: Plan) -> TryOut:
 
 
 def _with_links(guide: Guide, plan: Plan, paths: list[str]) -> Plan:
-    project = guide.project
-    answers: dict[str, bool] = confirmations.recall(project, "links") or {}
     if plan.recipe.in_place:
         return plan
-    if new := [path for path in paths if path not in answers and path not in plan.recipe.links]:
-        names = some([project.from_root(path) for path in new], 8)
-        agreed = guide.dialog.confirm("link", f"Workspaces lack the git-ignored {names}. Link to yours?")
-        answers |= dict.fromkeys(new, agreed)
-        confirmations.remember(project, "links", answers)
-    links = [*plan.recipe.links, *(path for path in paths if answers.get(path))]
-    return replace(plan, recipe=replace(plan.recipe, links=tuple(dict.fromkeys(links))))
+    agreed = agreed_links(guide, [path for path in paths if path not in plan.recipe.links])
+    return replace(plan, recipe=replace(plan.recipe, links=(*plan.recipe.links, *agreed)))
 
 
 def _run_once(guide: Guide, spec: Spec, plan: Plan) -> TryOut:
@@ -110,7 +102,7 @@ def mend_eval(guide: Guide, spec: Spec, failure: Failure) -> None:
     """Change improve.md so that it is worth trying again, or raise NotReady."""
     dialog, done = guide.dialog, failure.completed
     dialog.step("Eval", False, failure.reason.partition(":")[0])
-    remedy = (
+    remedy = remedy_for(guide, spec.check.run or "", done, is_eval=True) or (
         f"Make `run` print a score that `score` in {guide.spec_name} matches. It runs on the committed files: "
         "name git-ignored ones that it needs under `link`, or make them in `setup`."
     )
@@ -139,7 +131,7 @@ def mend_tests(guide: Guide, spec: Spec, failure: Failure | None) -> bool:
     dialog = guide.dialog
     if failure:
         dialog.step("Tests", False, failure.reason)
-        remedy = (
+        remedy = remedy_for(guide, spec.check.test or "", failure.completed) or (
             "Make the tests pass first, or narrow `test` to those that do. `autoimprove bootstrap` can help."
         )
         error = not_ready(failure, remedy)

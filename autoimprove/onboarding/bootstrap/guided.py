@@ -9,13 +9,14 @@ from autoimprove.onboarding.bootstrap.gaps import AIMS, Finding, Status, aim_of,
 from autoimprove.onboarding.bootstrap.generate import generate_tests, plan_tests
 from autoimprove.onboarding.bootstrap.offers import accepted
 from autoimprove.onboarding.bootstrap.pin import pin_output
-from autoimprove.onboarding.bootstrap.red_suite import mend_red_suite
+from autoimprove.onboarding.bootstrap.red_suite import mend_red_suite, with_green_suite
 from autoimprove.onboarding.bootstrap.strength import Strength, measure_strength
 from autoimprove.onboarding.bootstrap.suite import NewTests, install
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.init.layout import source_files
 from autoimprove.onboarding.init.stack import Stack, stack_of
 from autoimprove.onboarding.init.survey import Survey, is_test
+from autoimprove.onboarding.missing import run_with_links
 from autoimprove.onboarding.scope_ranking import rank_files
 from autoimprove.spec.scope import Scope, matches
 
@@ -59,6 +60,7 @@ def bootstrap(
         )
     new = None
     if generate:
+        spec = with_green_suite(guide, spec)
         plan = plan_tests(spec, survey, scope, stack.test_files)
         new = generate_tests(guide, spec, plan, aim=aim, scope=scope, findings=findings)
     if not new and (has_gaps or generate):
@@ -68,7 +70,9 @@ def bootstrap(
 
     question = "Measure the tests, by breaking a copy of the code in small ways?"
     measure = new or (spec.check.test and accepted(dialog, "measure", question, default=True))
-    strength = measure_strength(guide, spec, scope) if measure else None
+    if measure and not generate:
+        spec = with_green_suite(guide, spec)
+    strength = measure_strength(guide, spec, scope) if measure and spec.check.test else None
     return Report(aim, tuple(findings), tuple(new.files) if new else (), strength)
 
 
@@ -80,7 +84,7 @@ def _adopt_found_tests(guide: Guide, spec: Spec, stack: Stack) -> Spec | None:
     if spec.check.setup:
         guide.confirm_commands(spec)
     with guide.trial(spec) as trial:
-        done = trial.run(stack.test, pipefail=True)
+        done = run_with_links(guide, trial, stack.test, pipefail=True)
     if not done.ok:
         guide.dialog.warn(f"`{stack.test}` {done.failure}:\n{done.tail(600)}")
         return None

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 
 from autoimprove.core.completed import Completed
 from autoimprove.core.config import Spec
@@ -10,11 +11,30 @@ from autoimprove.core.errors import NotReady
 from autoimprove.core.text import count, some, strip_escapes
 from autoimprove.onboarding.bootstrap.offers import offer
 from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.missing import run_with_links
 
 _MISSING = (
     r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)|([\w./-]+): (?:command )?not found"
 )
 _MOST_SKIPPED = 20
+
+
+def with_green_suite(guide: Guide, spec: Spec) -> Spec:
+    """The spec once its tests pass, or it has none. Nothing can be added to red tests, or measured with them."""
+    mended = False
+    while test := spec.check.test:
+        guide.confirm_commands(spec)
+        with guide.trial(spec) as trial:
+            done = run_with_links(guide, trial, test, pipefail=True)
+        if done.ok:
+            break
+        guide.dialog.step("Tests", False, f"`{test}` {done.failure}")
+        guide.dialog.say(done.tail(1500))
+        if mended and not guide.dialog.interactive:
+            raise _still_red(guide, test, done)
+        mended = True
+        spec = replace(spec, check=replace(spec.check, test=mend_red_suite(guide, spec, done)))
+    return spec
 
 
 def mend_red_suite(guide: Guide, spec: Spec, failure: Completed) -> str | None:
@@ -38,10 +58,7 @@ def mend_red_suite(guide: Guide, spec: Spec, failure: Completed) -> str | None:
     # Weakening the check is never a default.
     choice = offer(dialog, Question("red-tests", "Which?", "stop", tuple(options)), "stop")
     if choice == "stop" or (choice == "retry" and not dialog.interactive):
-        raise NotReady(
-            f"The tests fail on the unchanged code: `{test}` {failure.failure}.",
-            f"Mend them, or `test` in {guide.spec_name}, then run this again.",
-        )
+        raise _still_red(guide, test, failure)
     if choice == "command":
         changed = dialog.ask(Question("test", "Which command runs the tests?")).strip()
     elif choice == "skip":
@@ -51,6 +68,13 @@ def mend_red_suite(guide: Guide, spec: Spec, failure: Completed) -> str | None:
     if changed != test:
         guide.set_field("test", changed)
     return changed or None
+
+
+def _still_red(guide: Guide, test: str, failure: Completed) -> NotReady:
+    return NotReady(
+        f"The tests fail on the unchanged code: `{test}` {failure.failure}.",
+        f"Mend them, or `test` in {guide.spec_name}, then run this again.",
+    )
 
 
 def _skippable(test: str, output: str) -> list[str]:

@@ -97,4 +97,7 @@ def confirm_room_to_improve(guide: Guide, metric: str, baseline: float, failures
         remedy = "Add cases that the system gets wrong."
     guide.dialog.warn(problem)
     if not guide.dialog.confirm("eval-keep", "Keep this eval all the same?", default=False):
-        raise NotReady("No eval was written.", f"{remedy} To keep it as it is: --answer eval-keep=yes.")
+        raise NotReady(
+            "An eval with that baseline was not kept.",
+            f"{remedy} To keep it as it is: --answer eval-keep=yes.",
+        )

@@ -6,9 +6,10 @@ from autoimprove.core.dialog import Dialog, Question
 from autoimprove.core.text import duration, number
 from autoimprove.onboarding.evals.harness import DoesNotWork, existing_spec, open_trial, until_it_works
 from autoimprove.onboarding.evals.setup import EvalSetup
-from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.guide import Guide, Trial
 from autoimprove.onboarding.init.pick_score import WALL_TIME, likely_goal, pick_number
 from autoimprove.onboarding.init.stack import detect_stack
+from autoimprove.onboarding.missing import remedy_for, run_with_links
 
 
 def likely_command(guide: Guide) -> str | None:
@@ -51,14 +52,14 @@ def pick_measure(dialog: Dialog, done: Completed, *, quality: bool = False) -> t
     return picked.extractor, "higher" if higher else "lower"
 
 
-def working(command: str, done: Completed) -> Completed:
+def working(guide: Guide, trial: Trial, command: str) -> Completed:
+    done = run_with_links(guide, trial, command)
     if not done.ok:
-        raise DoesNotWork(
-            f"`{command}` {done.failure}.\n{done.tail(600)}".strip(), "Give a command that works."
-        )
+        remedy = remedy_for(guide, command, done) or "Give a command that works."
+        raise DoesNotWork(f"`{command}` {done.failure}.\n{done.tail(600)}".strip(), remedy)
     return done
 
 
 def _try(guide: Guide, command: str) -> Completed:
     with open_trial(guide) as trial:
-        return working(command, trial.run(command))
+        return working(guide, trial, command)

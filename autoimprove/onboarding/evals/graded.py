@@ -16,6 +16,7 @@ from autoimprove.onboarding.evals.harness import DoesNotWork, Harness, failures,
 from autoimprove.onboarding.evals.kinds import Kind
 from autoimprove.onboarding.evals.setup import EvalSetup
 from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.needs import ignored_paths
 from autoimprove.spec.extract import metrics
 
 MOST_ERRORS = 0.2
@@ -28,14 +29,17 @@ def graded_eval(guide: Guide, kind: Kind, source: Path | None) -> EvalSetup:
     system = _ask_for_system(guide, kind)
     collection = Collection(guide, kind)
     collection.start(source)
-    origin = _in_project(guide, [collection.origin] if collection.origin else [])
+    imported = [collection.origin] if collection.origin else []
+    tracked = _in_project(guide, imported)
+    # A git-ignored file reaches workspaces too, once its folder is linked.
+    origin = tracked or _in_project(guide, imported, ignored=True)
     with open_trial(guide) as trial:
         draft = _Draft(guide, kind, Harness(guide, trial, "score.py", f"{kind.name}.py"), system)
         draft.prepare(collection)
         cases, holdout = split(kind.name, collection.cases)
         if holdout:
             # That file holds the holdout's answers too, so the run will not have it.
-            for path in origin:
+            for path in tracked:
                 (trial.path / path).unlink(missing_ok=True)
         setup = draft.finish(cases, holdout, origin if holdout else ())
     draft.harness.install()
@@ -159,10 +163,12 @@ class _Draft:
         return _in_project(self._guide, [self._guide.project.folder / str(case.expected) for case in cases])
 
 
-def _in_project(guide: Guide, paths: Sequence[Path]) -> tuple[str, ...]:
+def _in_project(guide: Guide, paths: Sequence[Path], *, ignored: bool = False) -> tuple[str, ...]:
     """Those of the paths that are files of the project, as improve.md would name them."""
-    folder, files = guide.project.folder, set(guide.project.files())
-    relative = (os.path.relpath(path, folder) for path in paths)
+    project = guide.project
+    listed = map(project.from_root, ignored_paths(project, collapse=False)) if ignored else project.files()
+    files = set(listed)
+    relative = (os.path.relpath(path, project.folder) for path in paths)
     return tuple(dict.fromkeys(path for path in relative if path in files))
 
 

@@ -7,10 +7,11 @@ from autoimprove.core.errors import UsageError
 from autoimprove.onboarding.evals.commands import read_command
 from autoimprove.onboarding.evals.graded import graded_eval
 from autoimprove.onboarding.evals.kinds import GRADED, KINDS
-from autoimprove.onboarding.evals.setup import EvalSetup
+from autoimprove.onboarding.evals.setup import EvalSetup, keep_for_init
 from autoimprove.onboarding.evals.timing import timing_eval
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.init.kinds import guess_kinds
+from autoimprove.onboarding.init.placeholder import without_caution
 from autoimprove.onboarding.init.stack import stack_of
 from autoimprove.onboarding.init.survey import Survey
 from autoimprove.spec.parser import load_spec, read_spec_text
@@ -27,10 +28,13 @@ def eval_init(guide: Guide, *, kind: str | None = None, source: Path | None = No
     """
     kind = kind or _ask_for_kind(guide, tuple(GRADED) if source else KINDS)
     if kind in GRADED:
-        return graded_eval(guide, GRADED[kind], source)
-    if source:
+        setup = graded_eval(guide, GRADED[kind], source)
+    elif source:
         raise UsageError(f"A {kind} eval takes no cases.", f"--from goes with {', '.join(GRADED)}.")
-    return timing_eval(guide) if kind == "perf" else read_command(guide)
+    else:
+        setup = timing_eval(guide) if kind == "perf" else read_command(guide)
+    keep_for_init(guide.project, kind, setup)
+    return setup
 
 
 def adopt(guide: Guide, setup: EvalSetup) -> bool:
@@ -47,7 +51,7 @@ def adopt(guide: Guide, setup: EvalSetup) -> bool:
         "link": old.link,
         "holdout-files": old.holdout_files,
     }
-    text = read_spec_text(guide.spec_path)
+    text = without_caution(read_spec_text(guide.spec_path))
     for key, value in setup.fields().items():
         merged = value if isinstance(value, str) else tuple(dict.fromkeys((*kept[key], *value)))
         text = with_field(text, key, merged)

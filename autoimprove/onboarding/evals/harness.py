@@ -12,6 +12,7 @@ from autoimprove.core.dialog import Dialog
 from autoimprove.core.errors import NotReady, SpecError, UsageError
 from autoimprove.core.text import one_line
 from autoimprove.onboarding.guide import Guide, Trial
+from autoimprove.onboarding.missing import run_with_links
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.resources import bundled
 
@@ -67,7 +68,7 @@ class Harness:
         self.put("settings.json", json.dumps({**settings, "timeout": CALL_TIMEOUT_S}, indent=2) + "\n")
 
     def run(self, command: str) -> Completed:
-        return self._trial.run(command)
+        return run_with_links(self._guide, self._trial, command)
 
     def install(self) -> None:
         for name, content in sorted(self._files.items()):

@@ -1,8 +1,11 @@
 """What eval-init hands back."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, cast
 
 from autoimprove.core.config import Goal
+from autoimprove.system import confirmations
+from autoimprove.system.project import Project
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,18 @@ class EvalSetup:
             "holdout-files": self.holdout_files,
         }
         return {key: value for key, value in fields.items() if value}
+
+
+def keep_for_init(project: Project, kind: str, setup: EvalSetup) -> None:
+    """The files alone do not say which of them hold the holdout's answers."""
+    confirmations.remember(project, "eval", {"kind": kind, "setup": asdict(setup)})
+
+
+def kept_for_init(project: Project) -> tuple[str, EvalSetup] | None:
+    """The type and the fields of the last eval that was made, while its files are there."""
+    if not (kept := confirmations.recall(project, "eval")):
+        return None
+    stored = {key: tuple(each) if isinstance(each, list) else each for key, each in kept["setup"].items()}
+    setup = EvalSetup(**cast(dict[str, Any], stored))
+    there = all((project.folder / path).exists() for path in setup.files)
+    return (kept["kind"], setup) if there else None

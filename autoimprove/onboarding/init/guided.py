@@ -6,18 +6,19 @@ from dataclasses import replace
 from autoimprove.core.config import Agent
 from autoimprove.core.dialog import Dialog, Question
 from autoimprove.core.errors import AutoimproveError, UsageError
-from autoimprove.core.text import slug
+from autoimprove.core.text import slug, some
+from autoimprove.onboarding.evals.setup import EvalSetup, kept_for_init
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.init.draft import Draft, draft_spec, draft_text
 from autoimprove.onboarding.init.existing import find_existing
 from autoimprove.onboarding.init.kinds import KINDS, Guess, guess_kinds, known_kind
-from autoimprove.onboarding.init.measure import Measurer
+from autoimprove.onboarding.init.measure import Measurer, with_eval
 from autoimprove.onboarding.init.recipes import first_draft
 from autoimprove.onboarding.init.stack import stack_of
 from autoimprove.onboarding.init.survey import Survey
 from autoimprove.onboarding.init.tasks import task_scripts
 from autoimprove.spec.parser import parse_spec
-from autoimprove.spec.scope import command_scripts, matches
+from autoimprove.spec.scope import Scope, command_scripts, matches
 
 
 def init(guide: Guide, *, kind: str | None = None) -> None:
@@ -35,7 +36,11 @@ def init(guide: Guide, *, kind: str | None = None) -> None:
     guesses = guess_kinds(survey, stack)
 
     existing = find_existing(survey, first_draft("perf", survey, stack))
-    if existing and dialog.confirm("adopt", f"Found {existing.description}. Run that to measure?"):
+    if made := _eval_made_earlier(guide, kind):
+        kind = kind or (made[0] if made[0] in KINDS else guesses[0].kind)
+        draft = replace(with_eval(first_draft(kind, survey, stack), made[1]), caution=None)
+        draft = _ask_for_scope(dialog, draft)
+    elif existing and dialog.confirm("adopt", f"Found {existing.description}. Run that to measure?"):
         kind = kind or guesses[0].kind
         draft = _ask_for_scope(dialog, existing.draft)
         draft = Measurer(guide, kind, survey).read_score(draft)
@@ -46,11 +51,21 @@ def init(guide: Guide, *, kind: str | None = None) -> None:
 
     draft = _tidied(_without_benchmark_folder(draft, survey), survey.files)
     name = slug(guide.project.folder.name, fallback="project")
-    draft_spec(kind, draft)  # Never write a file that would not load.
+    spec = draft_spec(kind, draft)  # Never write a file that would not load.
     guide.write(guide.spec_name, draft_text(kind, name, draft))
     dialog.step(guide.spec_path.name, True, f"written from the {kind} template; {draft.goal} is better")
+    if unmatched := Scope(spec, files=guide.project.files()).unmatched:
+        dialog.warn(f"No file matches {some(unmatched)}. Correct `scope` in {guide.spec_name} before a run.")
     if draft.caution:
         dialog.warn(draft.caution)
+
+
+def _eval_made_earlier(guide: Guide, kind: str | None) -> tuple[str, EvalSetup] | None:
+    made = kept_for_init(guide.project)
+    if not made or (made[0] in KINDS and kind not in (None, made[0])):
+        return None
+    question = f"Found the eval that was set up earlier, `{made[1].run}`. Run that to measure?"
+    return made if guide.dialog.confirm("adopt", question) else None
 
 
 def _warn_of_no_agent(guide: Guide) -> None:

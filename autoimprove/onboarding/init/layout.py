@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from autoimprove.onboarding.init.survey import CODE, TEST_FOLDER, TEST_NAMES, Survey, is_test
 
 _SIDE_FOLDER = (
-    r"(\.[^/]*|docs?|examples?|samples?|demos?|scripts?|tools|bench(es|marks?)?|perf|evals?|dist|build|"
+    r"(\.[^/]*|docs?|examples?|samples?|demos?|scripts?|tools|bench(es|marks?)?|perf|evals?(_\d+)?|dist|build|"
     r"target|coverage|fixtures|migrations)/"
 )
 _SIDE_FILE = (

@@ -12,15 +12,17 @@ from autoimprove.onboarding.evals.commands import pick_measure, working
 from autoimprove.onboarding.evals.guided import eval_init
 from autoimprove.onboarding.evals.harness import DoesNotWork
 from autoimprove.onboarding.evals.kinds import GRADED
-from autoimprove.onboarding.evals.setup import EvalSetup
+from autoimprove.onboarding.evals.setup import EvalSetup, keep_for_init
 from autoimprove.onboarding.evals.timing import names_function, suggest_functions, time_function
 from autoimprove.onboarding.guide import Guide
+from autoimprove.onboarding.init import placeholder
 from autoimprove.onboarding.init.benchmarks import with_command
 from autoimprove.onboarding.init.draft import Draft, draft_spec, draft_text
 from autoimprove.onboarding.init.stack import python_command
 from autoimprove.onboarding.init.survey import Survey
 
 NEW = "new"
+_BY_HAND = "Name one with typical arguments, as in --answer eval-system=\"module:name('some text')\"."
 _TIMED_TESTS = (
     "The score is the time that the tests take, start-up included, so small gains will not show. "
     "A benchmark of the code that you care about would serve better as `run`."
@@ -57,7 +59,7 @@ class Measurer:
                 if dialog.interactive or default not in (None, answer):
                     continue
                 if names_function(answer):
-                    return self._with_eval_to_come(draft, "No function could be timed.")
+                    return self._with_eval_to_come(draft, NotReady("No function could be timed.", _BY_HAND))
                 raise
 
     def read_score(self, draft: Draft) -> Draft:
@@ -67,8 +69,8 @@ class Measurer:
             return draft
         dialog.say(f"Running `{draft.run}`" + (f" after `{draft.setup}`..." if draft.setup else "..."))
         with self.guide.trial(spec) as trial:
-            done = trial.run(draft.run or "")
-        score, goal = pick_measure(dialog, working(draft.run or "", done), quality=self.kind in GRADED)
+            done = working(self.guide, trial, draft.run or "")
+        score, goal = pick_measure(dialog, done, quality=self.kind in GRADED)
         return replace(draft, score=score, goal=goal)
 
     def _suggestions(self, draft: Draft) -> Iterator[str]:
@@ -91,7 +93,9 @@ class Measurer:
             return self._with_new_eval(draft)
         if names_function(answer):
             with self._guide_so_far(draft) as guide:
-                return _with_eval(draft, time_function(guide, answer))
+                made = time_function(guide, answer)
+            keep_for_init(guide.project, "perf", made)
+            return with_eval(draft, made)
         if answer != draft.run or not draft.goal:
             draft = with_command(draft, answer, self.survey)
             if answer == f"time {draft.test}":
@@ -104,12 +108,12 @@ class Measurer:
         kind = self.kind if self.kind in ("perf", *GRADED) else None
         try:
             with self._guide_so_far(draft) as guide:
-                return _with_eval(draft, eval_init(guide, kind=kind))
+                return with_eval(draft, eval_init(guide, kind=kind))
         except NotReady as error:
             has_default = isinstance(error, NeedsAnswer) and error.question.default is not None
             if self.guide.dialog.interactive or has_default:
                 raise
-            return self._with_eval_to_come(draft, error.message)
+            return self._with_eval_to_come(draft, error)
 
     @contextmanager
     def _guide_so_far(self, draft: Draft) -> Iterator[Guide]:
@@ -120,9 +124,11 @@ class Measurer:
             so_far.write_text(draft_text(self.kind, "draft", unmeasured), encoding="utf-8")
             yield replace(self.guide, spec_path=so_far)
 
-    def _with_eval_to_come(self, draft: Draft, why: str) -> Draft:
+    def _with_eval_to_come(self, draft: Draft, why: NotReady) -> Draft:
         """Defaults cannot make an eval here. The rest is worth keeping, and readiness takes it from there."""
-        self.guide.dialog.warn(f"No eval was written. {why}")
+        self.guide.dialog.warn(f"No eval was written. {why.message}")
+        if why.remedy:
+            self.guide.dialog.say(f"  For `autoimprove eval-init`: {why.remedy}")
         script = self.guide.free_path("bench.py" if self.kind == "perf" else "eval.py")
         return replace(
             draft,
@@ -130,11 +136,11 @@ class Measurer:
             score="SCORE: {value}",
             guards=(),
             goal="higher" if self.kind in GRADED else "lower",
-            caution=f"{script} does not exist yet. Write it, or run `autoimprove` in a terminal to have one written.",
+            caution=placeholder.caution(script),
         )
 
 
-def _with_eval(draft: Draft, made: EvalSetup) -> Draft:
+def with_eval(draft: Draft, made: EvalSetup) -> Draft:
     return replace(
         draft,
         run=made.run,

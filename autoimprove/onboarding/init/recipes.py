@@ -62,7 +62,9 @@ def _evaluated(scope_pattern: str) -> Callable[[Draft, Survey, Stack], Draft]:
 
     def recipe(draft: Draft, survey: Survey, stack: Stack) -> Draft:
         scripts = survey.named(_EVAL_SCRIPT)
-        files = [path for path in _own(survey, scope_pattern) if path not in scripts]
+        # A grader such as evals/rag.py has the words of the code that it grades.
+        grading = {*scripts, *survey.named(r"^evals?(_\d+)?/")}
+        files = [path for path in _own(survey, scope_pattern) if path not in grading]
         run = script_command(survey, scripts[0]) if scripts else None
         return replace(draft, scope=brief_entries(files) or draft.scope, run=run)
 

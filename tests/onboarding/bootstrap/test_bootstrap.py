@@ -199,3 +199,12 @@ def test_leaving_a_red_suite_leaves_improve_md_alone(repo, last, key, code):
     repo.commit({"n": "1\n", "improve.md": spec})
     assert leave_at(terminal(repo), RED_PROMPTS, last, key)[0] == code
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_on_its_own_it_meets_a_red_suite_before_asking_a_model(repo):
+    writing(repo, "exit 1", {"tests/test_red.py": GOOD.replace("5", "6")})
+    done = repo.cli("bootstrap", "--yes", "--generate", code=3)
+    assert "fail on the unchanged code" in done.output and "Asking" not in done.output
+    other = ("bootstrap", "--yes", "--answer=red-tests=command")
+    repo.cli(*other, "--answer=test=false", code=3)
+    assert repo.json(*other, f"--answer=test={RUNNER} -p test_old.py")["strength"]["tried"] == 2

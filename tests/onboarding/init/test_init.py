@@ -9,6 +9,7 @@ from autoimprove.onboarding.init.guided import init
 from autoimprove.onboarding.init.survey import Survey
 from autoimprove.onboarding.init.tasks import task_scripts
 from autoimprove.spec.parser import load_spec
+from tests.onboarding.evals.projects import DOUBLER, DOUBLES
 from tests.onboarding.init.support import Person, answered, finish, initialised, leave_at, terminal
 from tests.support.repo import Repo
 
@@ -220,3 +221,34 @@ def test_the_benchmarks_folder_is_taken_out_of_the_scope(repo):
     spec = made["config"]
     assert (spec["change"]["scope"], spec["check"]["test_files"]) == (["pkg/"], ["measure/"])
     assert made["written"] == ["improve.md"]
+
+
+def test_a_scope_that_matches_nothing_is_pointed_out(repo):
+    person = Person(scope="words/, wrods.py, the word counter", run="time true")
+    repo.commit(PROJECT)
+    initialised(repo, person)
+    assert "No file matches wrods.py." in person.shown
+
+
+def test_an_eval_made_before_improve_md_is_taken_over(repo):
+    repo.commit({**DOUBLER, "qa.csv": DOUBLES})
+    made = repo.json("eval-init", "--yes", "--type", "prompt", "--from", "qa.csv")
+    again = repo.json("init", "--yes")
+    check = again["config"]["check"]
+    assert (again["written"], again["config"]["change"]["scope"]) == (["improve.md"], ["doubler.py"])
+    assert (check["run"], check["goal"], check["test_files"]) == (made["run"], "higher", ["evals/"])
+    assert check["holdout_files"] == ["evals/holdout.jsonl", "qa.csv"]
+
+
+@pytest.mark.parametrize("kind", ["rag", "perf"])
+def test_no_grader_is_proposed_as_the_scope(repo, kind):
+    repo.commit({"search.py": "", "evals/rag.py": "", "evals_2/rag.py": ""})
+    assert initialised(repo, Person(run="time true"), kind).change.scope == ("search.py",)
+
+
+def test_the_way_on_from_a_missing_eval_works_and_clears_the_remark(repo):
+    repo.commit({"words.py": "def parse(text):\n    return [int(each) for each in text.split()]\n"})
+    assert "--answer eval-system=" in repo.cli("init", "--yes").output
+    assert "does not exist yet" in repo.read("improve.md")
+    repo.cli("eval-init", "--yes", "--answer", "eval-system=words:parse('12 345 6789 1011 1213')")
+    assert repo.read("improve.md").split("\n")[1:3] == ["", "## Change"]

@@ -1,5 +1,6 @@
 """The user's checkout while a step-mode run has it: borrowing it, reading a candidate off it, giving it back."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from autoimprove.engine.candidate import Candidate, broken_rule, unstorable
 from autoimprove.engine.plan import Plan
 from autoimprove.spec.parser import parse_spec
 from autoimprove.system import trees
-from autoimprove.system.git import GitError
+from autoimprove.system.git import GitError, Repository
 from autoimprove.system.project import Project
 from autoimprove.system.recipe import Recipe, is_tool_cache
 
@@ -52,6 +53,19 @@ class Borrowed:
         self.seat.longest_silence_s = self.spec.agent.timeout_s
         self.seat.holdout = [*self._recipe.hidden, *self._recipe.hidden_links]
         self.seat.write(self._repo)
+
+    @property
+    def away(self) -> bool:
+        """Whether the checkout has left the run's branch. Its files are then not the run's to judge or change."""
+        return self._repo.current_branch() != self.state.branch
+
+    def require_here(self) -> None:
+        if self.away:
+            raise NotReady(
+                f"The checkout has moved to {_place(self._repo)}, so nothing in it was judged or changed.",
+                f"If you moved it, go back: git switch {shlex.quote(self.state.branch)}\n"
+                "If the user did, ask them: `autoimprove start` takes it again, `autoimprove stop` ends the run.",
+            )
 
     def leave_spec_alone(self) -> None:
         """Make an edited improve.md the user's own business, like any file that was theirs at the start."""
@@ -93,31 +107,33 @@ class Borrowed:
     def reclaim(self) -> None:
         """Save what the agent staged or committed. Its files stay as they are."""
         heads.save_staged(self._repo, self.seat.staged, self.tell)
-        heads.reclaim_branch(self._repo, self.state, self.tell, head_moves=False)
+        heads.reclaim_branch(self._repo, self.state, self.tell)
 
     def settle(self, known: str, what: str) -> None:
-        """Put the checkout on the run's branch, at the best commit. `known` is a tree that is already saved."""
-        repo, state = self._repo, self.state
-        heads.reclaim_branch(repo, state, self.tell)
-        if (branch := repo.current_branch()) != state.branch:
-            self.tell(
-                f"The checkout had left for {branch or 'a detached HEAD'}, and is back on {state.branch}."
-            )
-        heads.point_head(repo, state.branch, state.best_commit)
-        self._move(known, what)
+        """Bring the branch and the files to the best commit. `known` is a tree that is already saved."""
+        heads.reclaim_branch(self._repo, self.state, self.tell)
+        if self.away:
+            self.tell(f"The checkout has moved to {_place(self._repo)}, so its files were left as they are.")
+        else:
+            self._move(known, what)
 
     def bring_back(self, on_disk: str) -> None:
         """Return to the checkout the edits of a candidate that never got its verdict."""
-        self._desk().put(on_disk, known=self.resting(), what="Later edits")
+        repo, resting = self._repo, self.resting()
+        if not self.away:
+            self._desk().put(on_disk, known=resting, what="Later edits")
+        elif on_disk != resting:
+            saved = keep_reachable(repo, repo.commit(on_disk, repo.commit(resting, None, "Before"), "Edits"))
+            self.tell(f"Edits that were never judged are saved: git show {saved}")
 
     def tidy(self) -> None:
         """Before the run ends: set aside whatever was never judged, unless the user has moved on."""
         self.leave_spec_alone()
-        if self._repo.current_branch() == self.state.branch:
+        if self.away:
+            heads.reclaim_branch(self._repo, self.state, self.tell)
+        else:
             self.reclaim()
             self.settle(self.resting(), "Edits that were never judged")
-        else:
-            heads.reclaim_branch(self._repo, self.state, self.tell, head_moves=False)
 
     def give_back(self) -> None:
         _give_back(self.project, self.seat, self._desk(), self.resting(), self.tell)
@@ -138,6 +154,8 @@ class Borrowed:
         # Ignored files too, or an edit to .gitignore would turn them into new files to be put away.
         rows = repo.fields("status", "--porcelain", "-z", "--no-renames", "--ignored=matching", "-uall")
         ignored = [row[3:] for row in rows if row.startswith("!!")]
+        rows = repo.fields("status", "--porcelain", "-z", "--no-renames", "-unormal")
+        seat.folders = [row[3:] for row in rows if row.startswith("??") and row.endswith("/")]
         shared = [path for path in changed if self._in_scope(path)]
         seat.alone = sorted({*changed, *untracked, *ignored} - set(shared))
         seat.staged = heads.staged(repo, seat.user_commit)
@@ -169,15 +187,43 @@ def _leave_spec_alone(project: Project, seat: Seat, commit: str) -> None:
 def _give_back(project: Project, seat: Seat, desk: Desk, known: str, tell: Tell) -> None:
     repo = project.repo
     if (branch := repo.current_branch()) == seat.branch:
-        tip = repo.resolve(f"refs/heads/{seat.user_branch}") if seat.user_branch else None
-        commit = tip or seat.user_commit
+        commit, obstacle = _way_back(project, seat)
         desk.put(
             trees.with_entries(repo, commit, seat.edited), known=known, what="Edits that were never judged"
         )
         heads.set_index(repo, trees.with_entries(repo, commit, seat.staged))
         # HEAD goes last: until it has moved, a crash is repaired by doing all this again.
-        heads.point_head(repo, seat.user_branch if tip else None, commit)
-        tell(f"The checkout is back on {seat.user_branch if tip else commit[:7]}.")
+        heads.point_head(repo, None if obstacle else seat.user_branch, commit)
+        if obstacle:
+            tell(f"The checkout is back on {commit[:7]}, with a detached HEAD: {obstacle}")
+        else:
+            tell(f"The checkout is back on {seat.user_branch or commit[:7]}.")
     elif branch != seat.user_branch:
-        tell(f"The checkout had moved to {branch or 'a detached HEAD'}, and was left there.")
+        tell(f"The checkout had moved to {_place(repo)}, and was left there.")
     vacate(repo)
+
+
+def _way_back(project: Project, seat: Seat) -> tuple[str, str | None]:
+    """The commit to return to, and what keeps the checkout off the user's branch, if anything does."""
+    repo, branch = project.repo, seat.user_branch
+    if not branch:
+        return seat.user_commit, None
+    if not (tip := repo.resolve(f"refs/heads/{branch}")):
+        return seat.user_commit, f"the branch {branch} is gone."
+    switch = f"git switch {shlex.quote(branch)}"
+    # Laid over newer commits, the user's older files would undo them at the next `git commit -a`.
+    uncommitted = {*seat.alone, *seat.edited, *seat.staged}
+    if both := [each.path for each in repo.changes(seat.user_commit, tip) if each.path in uncommitted]:
+        return seat.user_commit, (
+            f"{branch} has new commits to files that you had not committed "
+            f"({some([project.from_root(path) for path in both])}). "
+            f"To merge the two: git stash --include-untracked && {switch} && git stash pop"
+        )
+    # So would the files of a second checkout of one branch, after a commit in the first.
+    if repo.is_checked_out(branch):
+        return tip, f"{branch} is checked out in another worktree. Once it is not: {switch}"
+    return tip, None
+
+
+def _place(repo: Repository) -> str:
+    return repo.current_branch() or "a detached HEAD"

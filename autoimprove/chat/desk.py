@@ -82,9 +82,12 @@ class Desk:
         """Where the disk differs from `tree`, less the files that are none of the run's business."""
         changed, new = survey(self._repo, tree)
         passed_over = {*self._seat.alone, *self._recipe.artifacts}
+        users_folders = set(self._seat.folders)
 
         def is_by_product(path: str) -> bool:
-            folders = (f"{folder}/" for folder in Path(path).parents)
+            folders = [f"{folder}/" for folder in Path(path).parents]
+            if not users_folders.isdisjoint(folders) and not self._in_scope(path):
+                return True
             return is_tool_cache(path) or not passed_over.isdisjoint((path, *folders))
 
         return self._ours([*changed, *(path for path in new if not is_by_product(path))])

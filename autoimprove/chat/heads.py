@@ -74,18 +74,13 @@ def point_head(repo: Repository, branch: str | None, commit: str) -> None:
         repo("symbolic-ref", "-m", "autoimprove", "HEAD", f"refs/heads/{branch}")
 
 
-def reclaim_branch(
-    repo: Repository, state: RunState, tell: Callable[[str], None], *, head_moves: bool = True
-) -> None:
+def reclaim_branch(repo: Repository, state: RunState, tell: Callable[[str], None]) -> None:
     """Move the run's branch to the best commit. Commits that the engine did not make are set aside."""
     ref = f"refs/heads/{state.branch}"
     tip = repo.resolve(ref)
     judged = {state.base_commit, *(each.commit for each in state.kept)}
-    detached = repo.resolve("HEAD") if head_moves and not repo.current_branch() else None
-    for commit in {tip, detached} - judged:
-        if commit:
-            tell(
-                f"Commits made by hand are no part of the run, and are saved: git log {keep_reachable(repo, commit)}"
-            )
+    if tip and tip not in judged:
+        saved = keep_reachable(repo, tip)
+        tell(f"Commits made by hand are no part of the run, and are saved: git log {saved}")
     if tip != state.best_commit:
         repo.set_ref(ref, state.best_commit, expected=tip or "")

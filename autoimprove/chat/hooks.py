@@ -12,6 +12,7 @@ from autoimprove.chat.seat import Seat
 from autoimprove.core.state import RunState
 from autoimprove.core.stopping import stop_reason
 from autoimprove.core.text import number
+from autoimprove.system.git import Repository
 from autoimprove.system.resources import render
 from autoimprove.system.store import Store
 
@@ -32,6 +33,9 @@ def reply_to(event: str, payload: Mapping[str, Any], root: str, marker_folder: s
         return _guard_holdout(payload, root, seat) if drives else None
     state = store.load()
     if not (state and state.stepping and state.run_id == seat.run_id):
+        return None
+    # Whoever switched branch has other work in mind, and no edit there is judged.
+    if Repository.containing(Path(root)).current_branch() != state.branch:
         return None
     if event == "sessionstart":
         return _describe("restore" if drives else "bystander", state, store)

@@ -21,6 +21,7 @@ from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.opening import Request, is_over, open_run, recover
 from autoimprove.spec.parser import parse_spec, read_spec_text
 from autoimprove.system.project import Project
+from autoimprove.system.store import Store
 
 
 def resume(project: Project, tell: Tell) -> Sitting | None:
@@ -83,6 +84,9 @@ def start(guide: Guide, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_di
         hand_back(project, say)
     if sitting := resume(project, say):
         _confirm_changes(guide, sitting)
+        if sitting.checkout.away:  # It is borrowed anew, with whatever is the user's by now.
+            hand_back(project, say)
+            sitting = None
     request = Request(lambda spec: _for_a_chat(adjust(spec)), _name_agent, fresh, allow_dirty, False)
     spec, state = open_run(guide, request)
     if is_over(state, spec):
@@ -118,8 +122,8 @@ def _borrow(guide: Guide, ledger: Ledger, spec_text: str, allow_dirty: bool) -> 
 
 
 def _elsewhere(seat: Seat, project: Project) -> bool:
-    """Whether the seat belongs to another project in the same checkout."""
-    return project.to_root(".") != seat.prefix
+    """Whether the seat belongs to another project in the same checkout. A named loop is one too."""
+    return project.to_root(".") != seat.prefix or project.store.folder != Store(project.folder).folder
 
 
 def _confirm_changes(guide: Guide, sitting: Sitting) -> None:

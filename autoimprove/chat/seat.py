@@ -29,6 +29,8 @@ class Seat:
     holdout: list[str] = field(default_factory=list)
     # Never judged, written or deleted. A path that ends in a slash stands for the untracked files under it.
     alone: list[str] = field(default_factory=list)
+    # Wholly untracked at the start, like an editor's state or a job's logs. New files there count only in scope.
+    folders: list[str] = field(default_factory=list)
     # The user's uncommitted versions of files in scope, and whatever they had staged.
     edited: Entries = field(default_factory=dict)
     staged: Entries = field(default_factory=dict)

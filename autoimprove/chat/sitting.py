@@ -83,7 +83,7 @@ class Sitting(Unobserved):
                 errand.taken, errand.known = errand.known, self.checkout.resting()
                 errand.write(self.project.store)
             experiment = session.submit(ticket, candidate, proposal)
-            if experiment.commit and not experiment.kept:
+            if experiment.commit and not experiment.kept and not self.checkout.away:
                 command = how_to_recover(experiment.commit, experiment.files_changed)
                 self.notice(f"The files were put back. To recover the edits: {command}")
             self._settle(errand, _MEANWHILE if experiment.commit else "The edits")
@@ -115,7 +115,7 @@ class Sitting(Unobserved):
         errand.write(self.project.store)
 
     def _bundle_near_misses(self, session: Session, errand: Errand) -> None:
-        if self.ledger.stop_reason() or not (members := next_bundle(self.state)):
+        if self.ledger.stop_reason() or self.checkout.away or not (members := next_bundle(self.state)):
             return
         errand.settled = False
         errand.write(self.project.store)

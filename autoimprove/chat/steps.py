@@ -48,6 +48,7 @@ class Steps:
             if not sitting:
                 return Answer(self._finished_run())
             if not (reason := sitting.ledger.stop_reason()):
+                sitting.checkout.require_here()
                 self._mention_spec(sitting)
                 return Answer(sitting.state, brief=sitting.brief())
             heads.require_calm(self._project.repo)
@@ -90,6 +91,7 @@ class Steps:
             raise NotReady(
                 f"The `{reason}` rule has ended the run.", "Run `autoimprove next` for its summary."
             )
+        sitting.checkout.require_here()
         self._mention_spec(sitting)
         candidate, on_disk = sitting.checkout.snapshot()
         errand = Errand(state.run_id, sitting.next_id(), on_disk, title=proposal.title)

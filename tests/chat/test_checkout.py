@@ -1,11 +1,15 @@
 """What step mode does to the user's checkout: nothing hides from it, and nothing is lost."""
 
+import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from autoimprove.system.project import home
-from tests.chat.stepping import BRANCH, attempt, branch, opened, recover
+from tests.chat.stepping import BRANCH, Gate, attempt, branch, opened, recover
 from tests.support import scripted
 from tests.support.forked import ForkedRepo
 from tests.support.scripted import lib
@@ -33,12 +37,8 @@ def test_the_agents_git_commands_hide_nothing_and_lose_nothing(repo):
 
     repo.git("checkout", "-qb", "side")
     side = repo.commit({"lib.py": lib(80)})
-    assert attempt(repo)["status"] == "kept"
-    assert (branch(repo), repo.git("rev-parse", "side"), repo.git("status", "--porcelain")) == (
-        BRANCH,
-        side,
-        "",
-    )
+    assert f"git switch {BRANCH}" in attempt(repo, code=3)["remedy"]
+    assert (branch(repo), repo.git("rev-parse", "HEAD"), len(repo.json("log"))) == ("side", side, 3)
 
 
 def test_files_that_were_there_before_are_never_judged_or_deleted(repo):
@@ -105,8 +105,83 @@ def test_a_user_who_went_back_to_their_branch_is_not_disturbed(repo):
     attempt(opened(repo), 90)
     repo.git("checkout", "-q", "main")
     before = repo.write({"lib.py": lib(7), "idea.txt": "mine"}).fingerprint()
-    assert repo.json("stop")["best_score"] == 90
+    assert "moved to main" in repo.cli("next", code=3).stderr
+    assert "moved to main" in attempt(repo, code=3)["error"]
+    assert "uncommitted work" in repo.cli("start", code=3).stderr
+    assert repo.json("stop", "--yes")["best_score"] == 90
     assert repo.fingerprint() == before
+
+
+def test_start_takes_the_checkout_again_from_wherever_the_user_went(repo):
+    attempt(opened(repo), 90)
+    repo.git("checkout", "-qb", "feature", "main")
+    repo.commit({"feature.txt": "newer work"})
+    before = repo.write({"idea.txt": "mine"}).fingerprint()
+    repo.cli("start")
+    assert (branch(repo), repo.read("lib.py")) == (BRANCH, lib(90))
+    assert attempt(repo, 80)["files_changed"] == ["lib.py"]
+    repo.cli("stop")
+    assert repo.fingerprint() == before
+
+
+def test_a_switch_of_branch_during_a_try_leaves_the_checkout_to_the_user(repo):
+    gate = Gate(repo)
+    opened(repo, test=gate.command)
+    gate.hold(90)
+    repo.git("checkout", "-qf", "main")
+    before = repo.write({"lib.py": lib(7), "idea.txt": "mine"}).fingerprint()
+    gate.open()
+    verdict = repo.json("try")
+    assert (verdict["status"], repo.git("rev-parse", BRANCH)) == ("kept", verdict["commit"])
+    assert "left as they are" in verdict["notes"][0]
+    assert repo.fingerprint() == before
+
+
+def test_a_killed_try_in_place_writes_nothing_on_the_users_branch(repo):
+    gate = Gate(repo)
+    opened(repo, test=gate.command, check="workspace: in-place")
+    gate.hold(90)
+    os.kill(gate.holder(), signal.SIGKILL)
+    gate.wait()
+    repo.git("checkout", "-qf", "main")
+    before = repo.fingerprint()
+    assert "are saved" in repo.cli("stop").stdout
+    assert repo.fingerprint() == before and lib(90) in saved_versions(repo, "lib.py")
+
+
+def test_a_branch_that_another_worktree_has_is_not_checked_out_twice(repo, tmp_path):
+    opened(repo).git("worktree", "add", "-q", str(tmp_path / "mine"), "main")
+    newer = ForkedRepo(tmp_path / "mine").commit({"later.txt": "newer work"})
+    assert "another worktree" in repo.cli("stop").stdout
+    assert (branch(repo), repo.git("rev-parse", "HEAD"), repo.git("status", "--porcelain")) == ("", newer, "")
+
+
+@pytest.mark.parametrize("path", ["lib.py", "README"])
+def test_uncommitted_edits_never_undo_newer_commits_on_the_users_branch(repo, tmp_path, path):
+    scripted.project(repo, [], stop="rounds: 3", files={"README": lib(100)})
+    repo.write({path: lib(100, extra="# mine\n")}).cli("start", "--yes", "--allow-dirty")
+    repo.git("worktree", "add", "-q", str(tmp_path / "mine"), "main")
+    ForkedRepo(tmp_path / "mine").commit({path: lib(77)})
+    repo.git("worktree", "remove", str(tmp_path / "mine"))
+    remedy = re.search("To merge the two: (.+)", repo.cli("stop").stdout)[1]
+    assert (branch(repo), repo.read(path)) == ("", lib(100, extra="# mine\n"))
+    subprocess.run(remedy, shell=True, cwd=repo.path, check=True, capture_output=True)
+    assert (branch(repo), repo.read(path)) == ("main", lib(77, extra="# mine\n"))
+
+
+def test_a_named_loop_leaves_an_open_run_its_checkout(repo):
+    attempt(opened(repo), 90)
+    assert repo.json("loop", "tests-green", "--yes")["passed"]
+    assert (branch(repo), attempt(repo, 80)["status"]) == (BRANCH, "kept")
+
+
+def test_new_files_in_a_folder_that_was_untracked_count_only_in_scope(repo):
+    scripted.project(repo, [], stop="rounds: 9", scope="lib.py, extra/", files={"extra/a.py": ""})
+    repo.write({"logs/1.txt": "", "extra/more/draft.py": ""}).cli("start", "--yes")
+    repo.write({"logs/2.txt": "still running", "extra/more/new.py": ""})
+    assert attempt(repo, 90)["files_changed"] == ["extra/more/new.py", "lib.py"]
+    repo.cli("stop")
+    assert repo.read("logs/2.txt") == "still running"
 
 
 def test_the_checkout_comes_back_even_if_the_journal_was_deleted(repo):

@@ -43,6 +43,11 @@ def test_stop_holds_the_driver_until_it_idles_or_a_rule_fires(repo, tmp_path):
     assert hook(repo, "stop") == ""
 
 
+def test_the_hooks_are_silent_while_the_checkout_is_on_another_branch(repo):
+    opened(repo).git("checkout", "-q", "main")
+    assert [hook(repo, event) for event in ("stop", "sessionstart", "precompact")] == ["", "", ""]
+
+
 def test_the_driver_is_reminded_and_kept_from_the_holdout_and_others_are_warned(repo):
     check = "holdout: python3 bench.py\nholdout-files: data/cases.txt"
     scripted.project(repo, [], stop="rounds: 5", check=check, files={"data/cases.txt": "x"})

@@ -21,6 +21,8 @@ _MOST_LISTED = 200
 
 def write_program(guide: Guide, spec: Spec, path: Path) -> None:
     """Runs none of the commands in improve.md."""
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is not a regular file.", "Name another: autoimprove --export PATH")
     if path.exists() and not is_unedited(path):
         raise UsageError(
             f"{path} holds text that autoimprove did not write, and was left as it is.",

@@ -1,5 +1,6 @@
 """Opening a step-mode run, finding it again, and closing it. The caller holds the project's lock."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -87,7 +88,9 @@ def start(guide: Guide, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_di
         if sitting.checkout.away:  # It is borrowed anew, with whatever is the user's by now.
             hand_back(project, say)
             sitting = None
-    request = Request(lambda spec: _for_a_chat(adjust(spec)), _name_agent, fresh, allow_dirty, False)
+    request = Request(
+        lambda spec: _for_a_chat(adjust(spec), guide.spec_name), _name_agent, fresh, allow_dirty, False
+    )
     spec, state = open_run(guide, request)
     if is_over(state, spec):
         return state
@@ -154,9 +157,13 @@ def _shown(section: object) -> dict[str, object]:
     }
 
 
-def _for_a_chat(spec: Spec) -> Spec:
+def _for_a_chat(spec: Spec, spec_name: str) -> Spec:
     if spec.check.goal == "pass":
-        raise UsageError("Step mode needs a score, and this is `goal: pass`.", "Run `autoimprove` instead.")
+        file = "" if spec_name == "improve.md" else f" {shlex.quote(spec_name)}"
+        raise UsageError(
+            "Step mode needs a score, and this is `goal: pass`.",
+            f"Run it as a closed loop, which launches an agent of its own: autoimprove run{file} --detach",
+        )
     # A cost cap alone would never end a run whose costs nobody reports.
     if spec.stop.cost_usd is not None and replace(spec.stop, cost_usd=None).unbounded:
         return replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE))

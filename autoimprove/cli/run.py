@@ -1,6 +1,7 @@
 """`autoimprove run`."""
 
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -17,6 +18,7 @@ from autoimprove.cli.options import dialog_options
 from autoimprove.cli.wiring import make_guide
 from autoimprove.core.errors import UsageError
 from autoimprove.core.state import RunState
+from autoimprove.loops.loop_file import is_loop_file
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.opening import is_over
 from autoimprove.spec.units import parse_duration
@@ -68,6 +70,7 @@ def run_command(
 
     FILE is the improve.md. An unfinished run is resumed, and so is a finished one whose stop rules were raised.
     """
+    refuse_loop_file(file)
     flags = Flags(provider, model, rounds, parse_budget(budget), parallel, cluster, fresh, allow_dirty)
     if program is not None:
         from autoimprove.cli.export import export
@@ -75,6 +78,14 @@ def run_command(
         export(make_guide(dialog, file), flags, program, as_json=as_json)
         return
     run_and_exit(make_guide(dialog, file), flags, dialog, as_json=as_json, detach=detach)
+
+
+def refuse_loop_file(file: Path | None) -> None:
+    if file and is_loop_file(file):
+        raise UsageError(
+            f"{file} is a closed loop, not an improve.md.",
+            f"Run it with `autoimprove loop {shlex.quote(str(file))}`.",
+        )
 
 
 def run_and_exit(

@@ -14,7 +14,7 @@ from autoimprove.chat.steps import Answer, Steps
 from autoimprove.cli.launch import Flags, exit_code
 from autoimprove.cli.options import dialog_options, json_option
 from autoimprove.cli.reading import nearest_store
-from autoimprove.cli.run import conclude, interrupt_on_signals, parse_budget
+from autoimprove.cli.run import conclude, interrupt_on_signals, parse_budget, refuse_loop_file
 from autoimprove.cli.wiring import SPEC_NAME, make_guide
 from autoimprove.core.provider import Proposal
 from autoimprove.core.text import printable
@@ -59,6 +59,7 @@ def start_command(
     FILE is the improve.md. An unfinished run is resumed, whether it was headless or in step mode.
     """
     interrupt_on_signals()
+    refuse_loop_file(file)
     flags, guide = Flags(rounds=rounds, budget_s=parse_budget(budget)), _guide(dialog, file)
     with guide.project.store.lock():
         state = lifecycle.start(guide, flags.adjust, fresh=fresh, allow_dirty=allow_dirty)

@@ -71,18 +71,25 @@ _MEANT = {
 }
 _PROSE = ("goal", "exit_when")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w ]*")
+_CHANGE_HEADING = re.compile(r"(?im)^##\s*change\s*$")
 _LEAD_IN = re.compile(r"^\s*(?:>\s*)*")
 
 
 def load_definition(path: Path) -> Definition:
     """Raises SpecError, whose message starts with `FILE:LINE:`."""
     text = read_spec_text(path)
-    if re.search(r"(?im)^##\s*change\s*$", text):
+    if _CHANGE_HEADING.search(text):
         raise SpecError(f"{path.name}:1: this is an improve.md.", f"Run it with `autoimprove {path}`.")
     try:
         return Definition(path.stem, path, **_read(text))
     except Fault as fault:
         raise SpecError(f"{path.name}:{fault.line + 1}: {fault.message}", fault.remedy) from None
+
+
+def is_loop_file(path: Path) -> bool:
+    """Whether it is meant as one, whatever its faults."""
+    text = read_spec_text(path) if path.is_file() else ""
+    return bool(re.search(r"(?im)^\W*between\W+iterations\W+run", text)) and not _CHANGE_HEADING.search(text)
 
 
 def _read(text: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """program.md, and the log that following it leaves."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -100,3 +101,9 @@ def test_its_commands_work_as_written_and_its_log_can_be_read(repo):
     summary = repo.json("status")
     assert (summary["self_reported"], summary["best_score"], summary["verified"]) == (True, 90, None)
     assert "+COST = 1000" in repo.json("show", "2")["diff"]
+
+
+def test_a_pipe_is_refused_unread(repo):
+    scripted.project(repo, [], stop="rounds: 1")
+    os.mkfifo(repo.path / "pipe")
+    assert "not a regular file" in repo.cli("--export", "pipe", code=2).stderr

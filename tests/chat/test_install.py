@@ -9,6 +9,7 @@ import pytest
 import autoimprove
 from autoimprove.chat.install import HOSTS, install, uninstall
 from autoimprove.system.resources import bundled
+from tests.support import scripted
 
 THEIRS = {
     "model": "é",
@@ -47,6 +48,22 @@ def test_settings_that_cannot_be_merged_are_refused_untouched(repo, text):
     repo.write({".gemini/settings.json": text})
     assert "left as it is" in repo.cli("install", "gemini", code=2).stderr
     assert [path.read_text() for path in (repo.path / ".gemini").iterdir()] == [text]
+
+
+@pytest.mark.parametrize("command", [("install", "gemini"), ("loop", "post-edit-test-guard", "--yes")])
+def test_settings_with_comments_are_edited_by_hand_as_the_remedy_says(repo, command):
+    scripted.project(repo, [], stop="rounds: 1")
+    theirs = '{\n  // "command": "autoimprove hook stop"\n  "url": "http://localhost"\n}\n'
+    repo.write({".gemini/settings.json": theirs})
+    entries = repo.json(*command, code=2)["remedy"].partition("\n\n")[2]
+    assert len(json.loads(f"{{{entries}}}")["hooks"]) == (3 if command[0] == "install" else 1)
+
+    pasted = theirs.replace("{", f"{{\n{entries},", 1)
+    repo.write({".gemini/settings.json": pasted}).cli(*command)
+    assert "by hand" in repo.cli(*command, "--uninstall", code=2).stderr
+    assert repo.read(".gemini/settings.json") == pasted
+    repo.write({".gemini/settings.json": theirs}).cli(*command, "--uninstall")
+    assert [path.read_text() for path in (repo.path / ".gemini").iterdir()] == [theirs]
 
 
 def test_an_edited_skill_is_neither_replaced_nor_removed(tmp_path):

@@ -66,6 +66,19 @@ def test_detach_and_stop(repo, tmp_path):
     assert (summary["stop_reason"], summary["counts"]["kept_equal"]) == ("stopped", 1)
 
 
+def test_step_mode_names_the_command_that_runs_it(repo):
+    project(repo, [FIX_BOTH], files={"lib.py": GOOD}).git("mv", "improve.md", "green.md")
+    repo.git("commit", "-qm", "Rename")
+    command = repo.json("start", "green.md", code=2)["remedy"].rpartition(": autoimprove ")[2]
+    assert repo.json(*command.split(), "--yes")["stop_reason"] == "target"
+
+
+def test_a_loop_file_given_as_an_improve_md_names_its_command(repo):
+    broken_project(repo, {"my loop.txt": "Goal: it works\n- **Between iterations run:** true\n"})
+    for command in ([], ["start"]):
+        assert "`autoimprove loop 'my loop.txt'`" in repo.cli(*command, "my loop.txt", code=2).stderr
+
+
 def test_the_python_api(repo):
     class Mender(autoimprove.Provider):
         def propose(self, brief, workspace):

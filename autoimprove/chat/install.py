@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autoimprove.chat.stamp import is_unedited, stamped
-from autoimprove.loops.hand_edits import add_or_explain, remove_or_explain
-from autoimprove.system.agent_settings import Hook
+from autoimprove.system.agent_settings import Hook, add_hooks, remove_hooks
 from autoimprove.system.files import write_atomically
 from autoimprove.system.resources import bundled
 
@@ -58,7 +57,7 @@ def install(agent: str, project: Path | None) -> dict[Path, str]:
     # The settings come first: they alone can be refused, and then nothing is half installed.
     if settings := settings_file(agent, project):
         change = "updated" if settings.exists() else "written"
-        done[settings] = change if add_or_explain(settings, HOSTS[agent].hooks) else "unchanged"
+        done[settings] = change if add_hooks(settings, HOSTS[agent].hooks) else "unchanged"
     for path, text in _files(agent, project).items():
         if path.exists() and not is_unedited(path):
             done[path] = "left alone"
@@ -72,7 +71,7 @@ def install(agent: str, project: Path | None) -> dict[Path, str]:
 
 def uninstall(agent: str, project: Path | None) -> dict[Path, str]:
     done = {}
-    if (settings := settings_file(agent, project)) and remove_or_explain(settings, HOSTS[agent].hooks):
+    if (settings := settings_file(agent, project)) and remove_hooks(settings, HOSTS[agent].hooks):
         done[settings] = "updated" if settings.exists() else "removed"
     for path in filter(Path.exists, _files(agent, project)):
         done[path] = "removed" if is_unedited(path) else "left alone"

@@ -3,8 +3,7 @@
 import shutil
 from pathlib import Path
 
-from autoimprove.loops.hand_edits import add_or_explain, remove_or_explain
-from autoimprove.system.agent_settings import Hook
+from autoimprove.system.agent_settings import Hook, add_hooks, remove_hooks
 
 # The loop's own timeout is the one that should fire. Gemini counts in milliseconds.
 _HOOKS = {
@@ -21,12 +20,12 @@ def add(folder: Path) -> list[Path]:
     for agent in in_use or list(filter(shutil.which, _HOOKS)) or ["claude"]:
         name, hook = _HOOKS[agent]
         files.append(folder / f".{agent}" / name)
-        add_or_explain(files[-1], [hook])
+        add_hooks(files[-1], [hook])
     return files
 
 
 def take_out(folder: Path) -> None:
     for agent, (name, hook) in _HOOKS.items():
         settings = folder / f".{agent}" / name
-        if remove_or_explain(settings, [hook]) and not any(settings.parent.iterdir()):
+        if remove_hooks(settings, [hook]) and not any(settings.parent.iterdir()):
             settings.parent.rmdir()

@@ -39,7 +39,14 @@ class Hook:
 
 def add_hooks(path: Path, hooks: Sequence[Hook]) -> bool:
     """Returns whether the file changed. An entry that is already there keeps the user's adjustments."""
-    settings = _read(path, hooks)
+    try:
+        settings = _read(path, hooks)
+    except ValueError as fault:
+        if not (unnamed := [hook for hook in hooks if not _is_named(hook, path)]):
+            return False  # They were put in by hand.
+        entries = ",\n".join(f'    "{hook.event}": [{json.dumps(hook.entry())}]' for hook in unnamed)
+        remedy = "Make it plain JSON or, to keep its comments, merge this in by hand. Then run this again."
+        raise _not_plain(path, fault, f'{remedy}\n\n  "hooks": {{\n{entries}\n  }}') from None
     missing = [hook for hook in hooks if not _holding(settings, hook)]
     for hook in missing:
         settings.setdefault("hooks", {}).setdefault(hook.event, []).append(hook.entry())
@@ -50,7 +57,13 @@ def add_hooks(path: Path, hooks: Sequence[Hook]) -> bool:
 
 def remove_hooks(path: Path, hooks: Sequence[Hook]) -> bool:
     """Returns whether the file changed. A file that held nothing else is deleted."""
-    settings = _read(path, hooks)
+    try:
+        settings = _read(path, hooks)
+    except ValueError as fault:
+        if not (left := [f"`autoimprove hook {hook.name}`" for hook in hooks if _is_named(hook, path)]):
+            return False
+        remedy = f"Delete by hand its entries that run {', '.join(left)}. Then run this again."
+        raise _not_plain(path, fault, remedy) from None
     present = [hook for hook in hooks if _holding(settings, hook)]
     for hook in present:
         groups = settings["hooks"][hook.event]
@@ -81,18 +94,24 @@ def _holding(settings: dict[str, Any], hook: Hook) -> list[dict[str, Any]]:
 
 
 def _read(path: Path, hooks: Sequence[Hook]) -> dict[str, Any]:
-    try:
-        text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
-        settings = json.loads(text) if text.strip() else {}
-        events = settings.get("hooks", {}) if isinstance(settings, dict) else None
-        if not isinstance(events, dict) or not all(isinstance(events.get(h.event, []), list) for h in hooks):
-            raise ValueError("`hooks` does not hold a list for each event")
-    except ValueError as error:
-        raise UsageError(
-            f"{path} is not plain JSON settings ({error}), so it was left as it is.",
-            "Mend it, or take out its comments, which could not be kept. Then run this again.",
-        ) from None
+    """Raises ValueError for what could not be written back without loss, such as JSON with comments."""
+    text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
+    settings = json.loads(text) if text.strip() else {}
+    events = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if not isinstance(events, dict) or not all(isinstance(events.get(h.event, []), list) for h in hooks):
+        raise ValueError("`hooks` does not hold a list for each event")
     return dict(settings)
+
+
+def _not_plain(path: Path, fault: ValueError, remedy: str) -> UsageError:
+    return UsageError(f"{path} is not plain JSON settings ({fault}), so it was left as it is.", remedy)
+
+
+def _is_named(hook: Hook, path: Path) -> bool:
+    """Whether a string outside any comment runs the hook."""
+    text = path.read_text(encoding="utf-8", errors="replace")
+    strings = re.findall(r'//[^\n]*|/\*.*?\*/|"((?:\\.|[^"\\])*)"', text, re.DOTALL)
+    return any(hook.answers({"command": each}) for each in strings)
 
 
 def _write(path: Path, settings: dict[str, Any]) -> None:

@@ -43,10 +43,7 @@ def start(*, config: Path | None, allow_dirty: bool, dialog: TerminalDialog, as_
         )
     fleet, base = load_fleet(config), Base()
     with base.starting():
-        if base.running and (current := base.roster()) and current.file != fleet.file:
-            raise NotReady(
-                f"The fleet of {current.file} is running.", "End it with `autoimprove fleet stop`."
-            )
+        _refuse_other_fleet(base, fleet.file)
         base.set_autostart(fleet)
         _explain(fleet, dialog)
         ready, failures = _make_ready(base, fleet, dialog, allow_dirty=allow_dirty)
@@ -77,6 +74,8 @@ def status(config: Path | None, as_json: bool) -> None:
 def stop(config: Path | None, as_json: bool) -> None:
     """End every project's run, and verify what it gained."""
     base = Base()
+    if config:
+        _refuse_other_fleet(base, config.expanduser())
     if base.autostart.exists():
         base.rest_autostart()
     if not base.running:
@@ -122,6 +121,11 @@ def autostart() -> str | None:
         return admission.autostart(Base())
     except (AutoimproveError, OSError) as error:
         return f"The autoimprove fleet did not start: {error}"
+
+
+def _refuse_other_fleet(base: Base, file: Path) -> None:
+    if base.running and (current := base.roster()) and current.file.resolve() != file.resolve():
+        raise NotReady(f"The fleet of {current.file} is running.", "End it with `autoimprove fleet stop`.")
 
 
 def _explain(fleet: Fleet, dialog: TerminalDialog) -> None:

@@ -85,6 +85,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except AutoimproveError as error:
             _fail(error, as_json)
+        except click.UsageError as error:
+            if not as_json:
+                raise
+            _fail(
+                UsageError(error.format_message(), f"See `{(error.ctx or ctx).command_path} --help`."), True
+            )
         except (KeyboardInterrupt, Cancelled):
             interrupted = AutoimproveError("Interrupted.", "Run the same command to go on.")
             interrupted.exit_code = EXIT_INTERRUPTED

@@ -27,6 +27,7 @@ def dialog_options(command: Callable[..., None]) -> Callable[..., None]:
             raise UsageError(f"--answer {malformed[0]} names no question.", "Write it as --answer ID=VALUE.")
         answers = dict(each.split("=", 1) for each in answer)
         dialog = TerminalDialog(yes=yes, headless=headless, answers=answers, to_stderr=as_json)
+        click.get_current_context().call_on_close(dialog.mention_unused_answers)
         command(dialog=dialog, as_json=as_json, **rest)
 
     return with_dialog

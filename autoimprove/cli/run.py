@@ -1,7 +1,6 @@
 """`autoimprove run`."""
 
 import os
-import shlex
 import signal
 import sys
 import threading
@@ -18,7 +17,7 @@ from autoimprove.cli.options import dialog_options
 from autoimprove.cli.wiring import make_guide
 from autoimprove.core.errors import UsageError
 from autoimprove.core.state import RunState
-from autoimprove.loops.loop_file import is_loop_file
+from autoimprove.loops.loop_file import refuse_loop_file
 from autoimprove.onboarding.guide import Guide
 from autoimprove.onboarding.opening import is_over
 from autoimprove.spec.units import parse_duration
@@ -78,14 +77,6 @@ def run_command(
         export(make_guide(dialog, file), flags, program, as_json=as_json)
         return
     run_and_exit(make_guide(dialog, file), flags, dialog, as_json=as_json, detach=detach)
-
-
-def refuse_loop_file(file: Path | None) -> None:
-    if file and is_loop_file(file):
-        raise UsageError(
-            f"{file} is a closed loop, not an improve.md.",
-            f"Run it with `autoimprove loop {shlex.quote(str(file))}`.",
-        )
 
 
 def run_and_exit(

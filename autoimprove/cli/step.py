@@ -14,10 +14,11 @@ from autoimprove.chat.steps import Answer, Steps
 from autoimprove.cli.launch import Flags, exit_code
 from autoimprove.cli.options import dialog_options, json_option
 from autoimprove.cli.reading import nearest_store
-from autoimprove.cli.run import conclude, interrupt_on_signals, parse_budget, refuse_loop_file
+from autoimprove.cli.run import conclude, interrupt_on_signals, parse_budget
 from autoimprove.cli.wiring import SPEC_NAME, make_guide
 from autoimprove.core.provider import Proposal
 from autoimprove.core.text import printable
+from autoimprove.loops.loop_file import refuse_loop_file
 from autoimprove.onboarding.guide import Guide
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render

@@ -9,7 +9,10 @@ import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.core.config import DEFAULT_STALE, Guard, MinGain, Spec
+from autoimprove.core.errors import UsageError
 from autoimprove.core.text import count, duration, printable
+from autoimprove.loops.loop_file import refuse_loop_file
+from autoimprove.providers.registry import check_names
 from autoimprove.spec.keys import KEYS, SECTIONS, Key
 from autoimprove.spec.parser import load_spec, spec_to_json
 from autoimprove.ui.output import echo, echo_json
@@ -21,6 +24,7 @@ from autoimprove.ui.output import echo, echo_json
 def validate_command(file: Path, as_json: bool) -> None:
     """Check FILE (improve.md) and print what it says. Runs nothing, and needs no repository."""
     file = file / "improve.md" if file.is_dir() else file
+    refuse_loop_file(file)
     spec = load_spec(file)
     if as_json:
         echo_json(spec_to_json(spec))
@@ -64,6 +68,10 @@ def _shown(key: Key, value: Any) -> str:
 def _notes(spec: Spec) -> Iterator[str]:
     if not spec.check.test and spec.check.goal != "pass":
         yield "There is no `test`, so nothing stops a change that breaks the code but scores well."
+    try:
+        check_names(spec.agent)
+    except UsageError as error:  # Only a note: the provider may be installed where the run will be.
+        yield printable(f"{error.message} {error.remedy}")
     if spec.stop.unbounded:
         yield f"There is no stop rule, so `stale: {DEFAULT_STALE}` applies."
     for key in KEYS:

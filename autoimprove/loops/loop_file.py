@@ -2,11 +2,12 @@
 
 import difflib
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from autoimprove.core.errors import SpecError
+from autoimprove.core.errors import SpecError, UsageError
 from autoimprove.core.text import printable
 from autoimprove.loops.definition import TRIGGERS, Definition
 from autoimprove.spec.blocks import Fault, split_lines
@@ -86,10 +87,12 @@ def load_definition(path: Path) -> Definition:
         raise SpecError(f"{path.name}:{fault.line + 1}: {fault.message}", fault.remedy) from None
 
 
-def is_loop_file(path: Path) -> bool:
-    """Whether it is meant as one, whatever its faults."""
-    text = read_spec_text(path) if path.is_file() else ""
-    return bool(re.search(r"(?im)^\W*between\W+iterations\W+run", text)) and not _CHANGE_HEADING.search(text)
+def refuse_loop_file(path: Path | None) -> None:
+    """Raise UsageError if a file that should be an improve.md is meant as a loop, whatever its faults."""
+    text = read_spec_text(path) if path and path.is_file() else ""
+    if re.search(r"(?im)^\W*between\W+iterations\W+run", text) and not _CHANGE_HEADING.search(text):
+        remedy = f"Run it with `autoimprove loop {shlex.quote(str(path))}`."
+        raise UsageError(f"{path} is a closed loop, not an improve.md.", remedy)
 
 
 def _read(text: str) -> dict[str, Any]:

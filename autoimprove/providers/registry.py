@@ -41,6 +41,13 @@ def load_providers(agent: Agent, *, cost_cap: bool) -> list[Provider]:
     ]
 
 
+def check_names(agent: Agent) -> None:
+    """Raise UsageError unless every provider that `agent` lists is installed. None is loaded."""
+    for name, _ in _pairs(agent):
+        if name != ANY and name not in _installed():
+            raise _unknown(name)
+
+
 def load_judge(agent: Agent, *, cost_cap: bool) -> Provider:
     """The checked provider that `judge` names, by default the agent's own."""
     own_name, own_model = _pairs(agent)[0]
@@ -137,7 +144,7 @@ def _load(name: str) -> type[Provider]:
     if not (isinstance(loaded, type) and issubclass(loaded, Provider)):
         raise NotReady(
             f"The {name} provider ({entry.value}) is not a Provider class.",
-            "Make it a subclass of autoimprove.core.provider.Provider.",
+            "Make it a subclass of autoimprove.Provider.",
         )
     return loaded
 

@@ -9,7 +9,7 @@ import click
 
 from autoimprove.core.dialog import YES_NO, Dialog, NeedsAnswer, Question
 from autoimprove.core.errors import NotReady, UsageError
-from autoimprove.core.text import printable
+from autoimprove.core.text import printable, some
 from autoimprove.system.secrets import redact
 from autoimprove.ui.output import echo
 
@@ -27,11 +27,14 @@ class TerminalDialog(Dialog):
         self.interactive = self.has_terminal and not yes
         self._yes = yes
         self._answers = dict(answers or {})
+        self._asked: set[str] = set()
+        self._defaulted: dict[str, None] = {}
         self._to_stderr = to_stderr
         self._since_last_question: list[str] = []
 
     def ask(self, question: Question) -> str:
         context, self._since_last_question = "\n".join(self._since_last_question), []
+        self._asked.add(question.id)
         if question.id in self._answers:
             given = self._answers.pop(question.id) if self.interactive else self._answers[question.id]
             answer = _choose(question, given)
@@ -41,13 +44,22 @@ class TerminalDialog(Dialog):
                     f"Choose from: {', '.join(question.choices)}.",
                 )
         elif self._yes and question.default is not None:
-            answer = question.default
+            answer, self._defaulted[question.id] = question.default, None
         elif self.has_terminal:
             return self._prompt(question)
         else:
             raise NeedsAnswer(question, context)
         self._show(f"{click.style('?', fg='cyan')} {_safe(question.text)} {_safe(answer)}")
         return answer
+
+    def mention_unused_answers(self) -> None:
+        """Under --yes, a mistyped id would otherwise give the default without a word."""
+        unused = sorted(set(self._answers) - self._asked)
+        if unused and self._defaulted:
+            self.warn(
+                f"No question took --answer {some(unused)}. "
+                f"These took their defaults: {some(list(self._defaulted), 20)}."
+            )
 
     def say(self, text: str) -> None:
         self._since_last_question.append(_safe(text))

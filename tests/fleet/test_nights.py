@@ -105,6 +105,7 @@ def test_starting_twice_a_kill_and_stopping(yard):
         "fleet", "start", "--config=other.yaml", code=3
     )
     assert "is running" in other.stderr
+    assert "is running" in yard.cli("fleet", "stop", "--config=other.yaml", code=3).stderr
     restarted = by_name(yard.json("fleet", "start"))
     assert restarted["first"]["state"] == "running" and restarted["second"]["pid"] == pids["second"]
 

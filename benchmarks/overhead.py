@@ -1,6 +1,6 @@
 """The engine's own time and memory per experiment, against a bare git cycle in the same repository.
 
-Usage: python -m benchmarks.overhead [EXPERIMENTS]
+Usage: python -m benchmarks.overhead [EXPERIMENTS]    (200 or more, in hundreds)
 
 The agent, the test and the score are one-line shell commands, and their time counts as the engine's. One experiment in
 five is kept. The run is paused every 100 experiments to time bare cycles, so that both see the same machine.
@@ -74,13 +74,18 @@ def main() -> None:
         """Over 75 experiments that hold no pause."""
         return (ends[first + 75] - ends[first]) / 75
 
-    cycle_s, early_s, late_s = statistics.median(cycles.values()), mean_s(15), mean_s(experiments - 85)
-    overall_s = statistics.fmean(mean_s(first) for first in range(15, experiments, 100))
+    starts = range(15, experiments, 100)
+    means_s = [mean_s(first) for first in starts]
+    cycle_s, overall_s = statistics.median(cycles.values()), statistics.fmean(means_s)
+    # A machine's speed wanders over minutes, so growth is read from a line through every hundred.
+    slope, intercept = statistics.linear_regression(starts, means_s)
+    early_s, late_s = intercept + slope * 10, intercept + slope * experiments
     print(f"bare git cycle in {FILES} files: {cycle_s * 1000:.0f} ms")
     print(
         f"engine per experiment: {overall_s * 1000:.0f} ms, {overall_s / cycle_s:.2f}x (at most {MOST_RATIO}x)"
     )
-    print(f"last hundred against first: {late_s / early_s:.2f}x (at most {MOST_GROWTH}x)")
+    print(f"in each hundred, ms: {' '.join(f'{each * 1000:.0f}' for each in means_s)}")
+    print(f"fitted, experiment {experiments} against 10: {late_s / early_s:.2f}x (at most {MOST_GROWTH}x)")
     print(
         f"memory at 10 and {experiments}: {memory[10]:.0f} and {memory[experiments]:.0f} MiB (under {MOST_MIB})"
     )

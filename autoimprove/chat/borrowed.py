@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from autoimprove.chat import heads
-from autoimprove.chat.desk import Desk, keep_reachable, survey
+from autoimprove.chat.desk import Desk, survey
 from autoimprove.chat.seat import Seat, vacate
 from autoimprove.core.errors import NotReady
 from autoimprove.core.state import RunState
@@ -123,7 +123,7 @@ class Borrowed:
         if not self.away:
             self._desk().put(on_disk, known=resting, what="Later edits")
         elif on_disk != resting:
-            saved = keep_reachable(repo, repo.commit(on_disk, repo.commit(resting, None, "Before"), "Edits"))
+            saved = repo.keep_reachable(repo.commit(on_disk, repo.commit(resting, None, "Before"), "Edits"))
             self.tell(f"Edits that were never judged are saved: git show {saved}")
 
     def tidy(self) -> None:
@@ -162,7 +162,7 @@ class Borrowed:
         theirs = trees.with_files(repo, seat.user_commit, shared)
         seat.edited = {change.path: change.new for change in repo.changes(seat.user_commit, theirs)}
         if seat.edited:
-            saved = keep_reachable(repo, repo.commit(theirs, seat.user_commit, "Uncommitted edits"))
+            saved = repo.keep_reachable(repo.commit(theirs, seat.user_commit, "Uncommitted edits"))
             self.tell(f"Your uncommitted edits are judged in no experiment. A copy is in commit {saved}.")
         if unseen := [self.project.from_root(path) for path in untracked if self._is_source(path)]:
             self.tell(f"In scope but not committed, so edits to these are never judged: {some(unseen)}.")

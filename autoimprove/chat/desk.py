@@ -46,11 +46,6 @@ def _private_git(repo: Repository, tree: str) -> Git:
     return git
 
 
-def keep_reachable(repo: Repository, commit: str) -> str:
-    repo.set_ref(f"refs/autoimprove/saved/{commit[:12]}", commit)
-    return commit[:12]
-
-
 def how_to_recover(commit: str, files: Iterable[str]) -> str:
     """A command for the project folder."""
     names = list(files)
@@ -126,7 +121,7 @@ class Desk:
         on_disk = trees.with_files(repo, known, paths)
         replaced = {change.path for change in repo.changes(on_disk, target)}
         if unsaved := [change.path for change in repo.changes(known, on_disk) if change.path in replaced]:
-            saved = keep_reachable(repo, repo.commit(on_disk, repo.commit(known, None, "Before"), what))
+            saved = repo.keep_reachable(repo.commit(on_disk, repo.commit(known, None, "Before"), what))
             files = [self._project.from_root(path) for path in unsaved]
             self._tell(
                 f"{what} ({some(files)}) were saved and put back. To recover them: {how_to_recover(saved, files)}"

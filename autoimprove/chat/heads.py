@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from autoimprove.chat.desk import keep_reachable
 from autoimprove.chat.seat import Entries
 from autoimprove.core.errors import NotReady
 from autoimprove.core.state import RunState
@@ -63,7 +62,7 @@ def save_staged(repo: Repository, users: Entries, tell: Callable[[str], None]) -
         if entry and path in edited_since and users.get(path) != entry
     }
     if only_staged:
-        saved = keep_reachable(repo, repo.commit(trees.with_entries(repo, head, only_staged), head, "Staged"))
+        saved = repo.keep_reachable(repo.commit(trees.with_entries(repo, head, only_staged), head, "Staged"))
         tell(f"What was staged differed from the files, and is saved: git show {saved}")
 
 
@@ -80,7 +79,7 @@ def reclaim_branch(repo: Repository, state: RunState, tell: Callable[[str], None
     tip = repo.resolve(ref)
     judged = {state.base_commit, *(each.commit for each in state.kept)}
     if tip and tip not in judged:
-        saved = keep_reachable(repo, tip)
+        saved = repo.keep_reachable(tip)
         tell(f"Commits made by hand are no part of the run, and are saved: git log {saved}")
     if tip != state.best_commit:
         repo.set_ref(ref, state.best_commit, expected=tip or "")

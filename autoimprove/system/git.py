@@ -157,6 +157,11 @@ class Repository(Git):
         """With `expected`, only if the ref is still there; the empty string means it must be new."""
         self("update-ref", "-m", "autoimprove", ref, commit, *([] if expected is None else [expected]))
 
+    def keep_reachable(self, commit: str) -> str:
+        """Save someone's work from garbage collection. Returns the short name to tell them."""
+        self.set_ref(f"refs/autoimprove/saved/{commit[:12]}", commit)
+        return commit[:12]
+
     def tree_of(self, commit: str) -> str:
         return self("rev-parse", f"{commit}^{{tree}}")
 

@@ -102,14 +102,14 @@ class InPlace:
         repo = self.project.repo
         edited = self._differing(head, self._differing(lent, paths))
         if edited:
-            saved = repo.commit(trees.with_files(repo, lent, paths), lent, "Edits made in place")
-            repo.set_ref(f"refs/autoimprove/saved/{saved[:12]}", saved)
+            on_disk = trees.with_files(repo, lent, paths)
+            saved = repo.keep_reachable(repo.commit(on_disk, lent, "Edits made in place"))
         self._write(head, paths)
         self._loan.unlink()
         if edited:
             raise NotReady(
                 f"{some(edited)} changed while a candidate was being measured in place.",
-                f"The files are back as committed, and the edit is saved: see `git show {saved[:12]}`.",
+                f"The files are back as committed, and the edit is saved: see `git show {saved}`.",
             )
 
     def _end_abandoned_loan(self, lent: str, paths: list[str]) -> None:

@@ -28,7 +28,7 @@ class TerminalDialog(Dialog):
         self._yes = yes
         self._answers = dict(answers or {})
         self._asked: set[str] = set()
-        self._defaulted: dict[str, None] = {}
+        self._defaulted: set[str] = set()
         self._to_stderr = to_stderr
         self._since_last_question: list[str] = []
 
@@ -44,7 +44,8 @@ class TerminalDialog(Dialog):
                     f"Choose from: {', '.join(question.choices)}.",
                 )
         elif self._yes and question.default is not None:
-            answer, self._defaulted[question.id] = question.default, None
+            answer = question.default
+            self._defaulted.add(question.id)
         elif self.has_terminal:
             return self._prompt(question)
         else:
@@ -58,7 +59,7 @@ class TerminalDialog(Dialog):
         if unused and self._defaulted:
             self.warn(
                 f"No question took --answer {some(unused)}. "
-                f"These took their defaults: {some(list(self._defaulted), 20)}."
+                f"These took their defaults: {some(sorted(self._defaulted), 20)}."
             )
 
     def say(self, text: str) -> None:

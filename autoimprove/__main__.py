@@ -10,6 +10,12 @@ def main() -> None:
 
         answer(sys.argv[2])
         return
+    import atexit
+    import gc
+
+    # Imports leave no garbage. Looking for some, as they load and again at exit, is a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from autoimprove.cli.main import cli
 
     cli(prog_name="autoimprove")

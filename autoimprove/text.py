@@ -49,6 +49,14 @@ def number(value: float | None) -> str:
     return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
+def with_unit(value: float | None, unit: str | None) -> str:
+    """As in `12 ms`, `93%` and `1.1k req/s`."""
+    if value is None or not unit:
+        return number(value)
+    attached = re.match(r"(%|x|k|bn|[KMGT]i?)?([ /]|$)", unit)
+    return f"{number(value)}{'' if attached else ' '}{unit}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 10:
         return f"{seconds:.2g}s" if seconds < 1 else f"{seconds:.1f}s"

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from autoimprove.journal.experiment import Experiment, timestamp
 from autoimprove.journal.records import FORMAT
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 from autoimprove.stats.evidence import Noise, Pair
 from autoimprove.system.store import Store
 

@@ -14,13 +14,12 @@ from autoimprove.journal.live import Activity
 from autoimprove.journal.records import Profiled
 from autoimprove.journal.state import RunState
 from autoimprove.search.strategy import Task
-from autoimprove.spec.conversion import with_unit
 from autoimprove.spec.model import Spec
 from autoimprove.stats.cases import short_of_the_best
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
-from autoimprove.text import clip, count, number, one_line, printable, some
+from autoimprove.text import clip, count, number, one_line, printable, some, with_unit
 
 _FILES = 100
 _KEPT = 25

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from autoimprove.errors import AutoimproveError, NotReady
 from autoimprove.journal.experiment import Experiment
-from autoimprove.spec.model import Agent, Goal
+from autoimprove.spec.goal import Goal
+from autoimprove.spec.model import Agent
 from autoimprove.system.completed import Completed, OnLine
 
 

@@ -14,7 +14,7 @@ from autoimprove.agent.provider import Workspace
 from autoimprove.agent.tools import Toolbox
 from autoimprove.errors import Cancelled
 from autoimprove.journal.experiment import Experiment
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.system import clock
 from autoimprove.system.checkout import Checkout
 from autoimprove.system.checkout_config import CheckoutConfig

@@ -7,7 +7,7 @@ from autoimprove.integrations.chat.export import write_program
 from autoimprove.integrations.headless import Flags
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.readiness import read_or_create_spec
-from autoimprove.spec.model import DEFAULT_STALE
+from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.ui.output import echo_json
 
 

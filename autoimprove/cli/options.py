@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from autoimprove.errors import UsageError
-from autoimprove.ui.dialog import TerminalDialog
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
 
@@ -23,6 +22,8 @@ def dialog_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_dialog(
         *, yes: bool, headless: bool, answer: tuple[str, ...], as_json: bool, **rest: Any
     ) -> None:
+        from autoimprove.ui.dialog import TerminalDialog
+
         if malformed := [each for each in answer if "=" not in each]:
             raise UsageError(f"--answer {malformed[0]} names no question.", "Write it as --answer ID=VALUE.")
         answers = dict(each.split("=", 1) for each in answer)

@@ -1,6 +1,5 @@
 """`autoimprove status`. Hooks and prompts call it often, so it imports little."""
 
-import gc
 import time
 
 import click
@@ -10,12 +9,10 @@ from autoimprove.cli.reading import name_option, require_run
 from autoimprove.integrations.loops import journals
 from autoimprove.journal.file import load_state
 from autoimprove.journal.goals import goals_in
-from autoimprove.journal.live import read_live_status
 from autoimprove.journal.state import RunState
 from autoimprove.system.store import Store
 from autoimprove.text import one_line, some
 from autoimprove.ui import outcome
-from autoimprove.ui.lines import activity_line
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.summary import print_summary
 
@@ -25,10 +22,8 @@ from autoimprove.ui.summary import print_summary
 @json_option
 def status_command(as_json: bool) -> None:
     """Say where the run stands, and what to do next."""
-    gc.freeze()  # Or Python would collect every imported object on its way out, which is a sixth of the time.
     store, state = require_run(or_loop=True)
-    if live_status := read_live_status(store):
-        state.duration_s = max(state.duration_s, live_status.elapsed_s)
+    activities = _go_live(store, state) if state.locked else []
     stored = goals_in(store.project_folder)
     listed = [
         (each, state if each.store.folder == store.folder else load_state(each.store)) for each in stored
@@ -54,10 +49,19 @@ def status_command(as_json: bool) -> None:
         each for each in journals.running_loops(store.project_folder) if each.folder != store.folder
     ]:
         echo(f"\nLoops that are running too: {some([each.folder.name for each in others])}")
-    if live_status and live_status.workers:
-        echo("\nNow:")
-        for worker in live_status.workers:
-            echo(f"  {activity_line(worker, time.time())}")
+    if activities:
+        echo("\n  ".join(["\nNow:", *activities]))
+
+
+def _go_live(store: Store, state: RunState) -> list[str]:
+    """Bring the state's clock up to date, and say what each worker is doing."""
+    from autoimprove.journal.live import read_live_status
+    from autoimprove.ui.lines import activity_line
+
+    if not (live_status := read_live_status(store)):
+        return []
+    state.duration_s = max(state.duration_s, live_status.elapsed_s)
+    return [activity_line(worker, time.time()) for worker in live_status.workers]
 
 
 def _print_loop(store: Store, state: RunState) -> None:

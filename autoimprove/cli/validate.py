@@ -11,8 +11,9 @@ from autoimprove.cli.options import json_option
 from autoimprove.errors import UsageError
 from autoimprove.integrations.loops.loop_file import refuse_loop_file
 from autoimprove.providers.registry import check_names
+from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.spec.keys import KEYS, SECTIONS, Key
-from autoimprove.spec.model import DEFAULT_STALE, Guard, MinGain, Objective, Spec
+from autoimprove.spec.model import Guard, MinGain, Objective, Spec
 from autoimprove.spec.parser import load_spec, spec_to_json
 from autoimprove.text import count, duration, printable
 from autoimprove.ui.output import echo, echo_json

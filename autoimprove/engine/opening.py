@@ -16,7 +16,8 @@ from autoimprove.evaluate.baseline import Baseline
 from autoimprove.evaluate.job import Runner
 from autoimprove.evaluate.runners.local import LocalRunner
 from autoimprove.journal.records import Calibrated, RunStarted
-from autoimprove.journal.setup import Setup, settings_of
+from autoimprove.journal.settings import settings_of
+from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.journal.stopping import is_over
 from autoimprove.setup import needs
@@ -25,12 +26,12 @@ from autoimprove.setup.git_step import choose_base_commit, make_backup, uncommit
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.readiness import Checked, announce_agent, check_commands, read_or_create_spec
 from autoimprove.setup.waiting import context_for, if_slow
-from autoimprove.spec.conversion import with_unit
-from autoimprove.spec.model import DEFAULT_STALE, Spec
+from autoimprove.spec.goal import DEFAULT_STALE
+from autoimprove.spec.model import Spec
 from autoimprove.system.background import polling
 from autoimprove.system.files import remove
 from autoimprove.system.store import Store
-from autoimprove.text import count, slug
+from autoimprove.text import count, slug, with_unit
 
 
 @dataclass(frozen=True)

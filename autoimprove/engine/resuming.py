@@ -6,7 +6,7 @@ from autoimprove.errors import NotReady
 from autoimprove.evaluate.evaluator import Verdict
 from autoimprove.evaluate.job import Context
 from autoimprove.journal.records import BestChecked
-from autoimprove.journal.setup import settings_of
+from autoimprove.journal.settings import settings_of
 from autoimprove.journal.state import RunState
 from autoimprove.measure.reading import is_measured
 from autoimprove.setup import consent

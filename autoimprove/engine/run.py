@@ -29,7 +29,7 @@ from autoimprove.journal import records, writer
 from autoimprove.journal.experiment import KEPT, Experiment
 from autoimprove.journal.live import Activity, LiveStatus, Observer, Unobserved, publish
 from autoimprove.journal.records import Mode, Record, StopReason
-from autoimprove.journal.setup import rules_of
+from autoimprove.journal.settings import rules_of
 from autoimprove.journal.state import RunState
 from autoimprove.journal.stopping import IDLE_AFTER, is_stuck, why_stuck
 from autoimprove.measure import artifacts

@@ -14,11 +14,10 @@ from autoimprove.errors import AutoimproveError, Cancelled
 from autoimprove.evaluate.job import Context
 from autoimprove.evaluate.tool_jobs import RunCommand, RunTests
 from autoimprove.measure import artifacts
-from autoimprove.spec.conversion import with_unit
 from autoimprove.system import clock, trees
 from autoimprove.system.background import polling
 from autoimprove.system.secrets import redact_within
-from autoimprove.text import count, number, printable, some
+from autoimprove.text import count, number, printable, some, with_unit
 
 _LONGEST_OUTPUT = 12_000
 _FIGURES = (

@@ -13,12 +13,11 @@ from autoimprove.setup.baseline_step import establish_baseline
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.readiness import check_commands
 from autoimprove.setup.waiting import context_for
-from autoimprove.spec.conversion import with_unit
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.stats.evidence import Gain
 from autoimprove.system.project import Project
-from autoimprove.text import some
+from autoimprove.text import some, with_unit
 
 
 @dataclass(frozen=True)

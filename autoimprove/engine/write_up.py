@@ -14,12 +14,11 @@ from autoimprove.journal.experiment import KEPT, Experiment, timestamp
 from autoimprove.journal.state import RunState
 from autoimprove.search.follow_ups import MOST_IN_A_ROW
 from autoimprove.search.strategy import Task
-from autoimprove.spec.conversion import with_unit
 from autoimprove.system import clock
 from autoimprove.system.git import Repository
 from autoimprove.system.project import Project
 from autoimprove.system.secrets import redact
-from autoimprove.text import clip, one_line, printable, some
+from autoimprove.text import clip, one_line, printable, some, with_unit
 
 CONFLICT = Verdict(
     "discarded",

@@ -11,7 +11,7 @@ from autoimprove.evaluate.sampling import Sampler
 from autoimprove.journal.experiment import CaseChanges, Status
 from autoimprove.measure.checkout_pair import CheckoutPair
 from autoimprove.measure.sample import Failure, Sample, mean_cases
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.stats.cases import Values, short_of_the_best, split_holdout
 from autoimprove.stats.criteria import KeepCriteria
 from autoimprove.stats.evidence import Gain, Pair, Side

@@ -2,7 +2,7 @@
 
 import re
 
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 
 _LARGEST_PLAUSIBLE_FACTOR = 10
 _SEED = re.compile(r"seed|random_state|Random\(|default_rng|PRNGKey|srand", re.I)

@@ -1,6 +1,5 @@
 """Several goals in one folder. The first has `.autoimprove/` itself, and each other one a folder inside it."""
 
-import hashlib
 import json
 import os
 from contextlib import suppress
@@ -41,6 +40,8 @@ def goals_in(folder: Path) -> list[StoredGoal]:
 
 def store_for(folder: Path, file: str, name: str = "") -> Store:
     """Where the run of this file is, or will be. `name` is its title, by which a renamed file is known."""
+    import hashlib
+
     digest = hashlib.sha256(os.fsencode(file)).hexdigest()[:6]
     own = Store(folder, f"{FOLDER}/{slug(file.removesuffix('.md'), 'goal')}-{digest}")
     first = _read(Store(folder))

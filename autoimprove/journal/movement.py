@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from autoimprove.journal.experiment import Resources
-from autoimprove.spec.conversion import with_unit
+from autoimprove.text import with_unit
 
 if TYPE_CHECKING:
     from autoimprove.journal.state import RunState

@@ -1,12 +1,12 @@
 """The journal's records, and the form in which each is stored."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from autoimprove.journal.experiment import EXPERIMENT, RESOURCES, Experiment, Resources
 from autoimprove.journal.schema import GAIN, NOISE, PAIR, STOP, Json, Schema
 from autoimprove.journal.setup import SETUP, Setup
-from autoimprove.spec.model import Goal, Stop
+from autoimprove.spec.goal import Goal, Stop
 from autoimprove.stats.evidence import Gain, Noise, Pair
 
 # New keys and new types of record leave this alone. It rises only when an old key changes its meaning.
@@ -16,8 +16,7 @@ StopReason = Literal["rounds", "target", "stale", "budget", "cost", "stuck", "st
 Mode = Literal["headless", "step"]
 
 
-@dataclass(frozen=True)
-class RunStarted:
+class RunStarted(NamedTuple):
     run_id: str
     name: str
     goal: Goal
@@ -56,32 +55,27 @@ class BestChecked:
     case_values: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class SessionStarted:
+class SessionStarted(NamedTuple):
     mode: Mode
     stop: Stop
     # A digest of the rules by which candidates are judged.
     rules: str = ""
 
 
-@dataclass(frozen=True)
-class SessionEnded:
+class SessionEnded(NamedTuple):
     pass
 
 
-@dataclass(frozen=True)
-class Spent:
+class Spent(NamedTuple):
     cost_usd: float
     experiment: int | None = None
 
 
-@dataclass(frozen=True)
-class Hint:
+class Hint(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     """What an agent wrote down for later experiments."""
 
     text: str
@@ -109,8 +103,7 @@ class Profiled:
     text: str = ""
 
 
-@dataclass(frozen=True)
-class Decided:
+class Decided(NamedTuple):
     experiment: Experiment
 
 

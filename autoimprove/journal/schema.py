@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 from autoimprove.stats.evidence import Gain, Noise, Pair
 
 Json = dict[str, Any]
@@ -25,9 +25,7 @@ class Schema(Generic[T]):
         stored: Json = {key: getattr(value, name) for key, name in self._fields.items()}
         for key, schema in self._nested.items():
             if (inner := stored[key]) is not None:
-                stored[key] = (
-                    tuple(map(schema.dump, inner)) if isinstance(inner, tuple) else schema.dump(inner)
-                )
+                stored[key] = tuple(map(schema.dump, inner)) if type(inner) is tuple else schema.dump(inner)
         return stored
 
     def load(self, stored: Json) -> T:

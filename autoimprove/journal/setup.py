@@ -1,32 +1,21 @@
 """What readiness found, and what the baseline showed. Stored in the journal, so a resume need not ask again."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from autoimprove.journal.schema import NOISE, Json, Schema, Values
-from autoimprove.spec.model import Check, Spec
 from autoimprove.spec.reading import Notation, Reading
 from autoimprove.stats.evidence import Noise
 from autoimprove.system.checkout_config import CheckoutConfig
-from autoimprove.system.secrets import redact_within
 
 if TYPE_CHECKING:
+    from autoimprove.spec.model import Check, Spec
     from autoimprove.spec.scope import Scope
     from autoimprove.system.project import Project
 
-_SETTINGS = (
-    *("test", "test_files", "run", "score", "goal", "setup", "link"),
-    *("holdout", "holdout_files", "sandbox", "workspace"),
-)
-# Stored only when set, so that a run from before these keys does not look changed.
-_OPTIONAL_SETTINGS = ("build", "cache", "pairing", "same")
 
-
-@dataclass(frozen=True)
-class GuardBaseline:
+class GuardBaseline(NamedTuple):
     # None when the guard did not match at baseline.
     value: float | None
     # How often it was printed, and whether it was the same in every run.
@@ -57,8 +46,7 @@ class ScoreFormat:
         return cls(times, readings[0].pinned, Notation.common_to(readings)) if readings else cls()
 
 
-@dataclass(frozen=True)
-class Sharing:
+class Sharing(NamedTuple):
     """How the two sides of a pair share one core."""
 
     # The score varies with the clock's stretch to this power: 1 for a time, -1 for a rate, 0 for CPU time.
@@ -67,8 +55,7 @@ class Sharing:
     in_turn_noise: Noise
 
 
-@dataclass(frozen=True)
-class CaseFormat:
+class CaseFormat(NamedTuple):
     """What the unchanged code's `CASE` lines were like."""
 
     # Empty if the cases change with the seed.
@@ -110,7 +97,7 @@ class Setup:
     # What readiness found that no verdict can make up for, by kind of caveat.
     caveats: dict[str, str] = field(default_factory=dict)
 
-    def scope(self, project: "Project", spec: Spec) -> "Scope":
+    def scope(self, project: "Project", spec: "Spec") -> "Scope":
         from autoimprove.spec.scope import Scope
 
         return Scope(
@@ -121,12 +108,12 @@ class Setup:
             task_scripts=self.task_scripts,
         )
 
-    def zero_is_suspect(self, spec: Spec, best_score: float | None) -> bool:
+    def zero_is_suspect(self, spec: "Spec", best_score: float | None) -> bool:
         """Failing scripts print 0, which would win for ever under `goal: lower`."""
         fractional = not self.whole_scores or not float(best_score or 0).is_integer()
         return spec.check.goal == "lower" and fractional and spec.stop.target != 0 and best_score != 0
 
-    def minus_one_is_suspect(self, check: Check) -> bool:
+    def minus_one_is_suspect(self, check: "Check") -> bool:
         return check.goal == "lower" and self.positive_scores and not self.whole_scores
 
     def in_units_of(self, earlier: "Setup") -> "Setup":
@@ -143,7 +130,7 @@ class Setup:
             },
         )
 
-    def under(self, spec: Spec) -> "Setup":
+    def under(self, spec: "Spec") -> "Setup":
         """What runs, and how it is confined, comes from the confirmed improve.md and never from a journal."""
         check = spec.check
         config = replace(
@@ -175,24 +162,3 @@ SETUP = Schema(
     holdout=_SCORE_FORMAT,
     guards=Values(Schema(GuardBaseline, "value prints steady notation", notation=_NOTATION)),
 )
-
-
-def rules_of(spec: Spec) -> str:
-    """A digest of all that a verdict depends on. A tree that was refused under other rules is judged anew."""
-    rules = (spec.change, spec.check, spec.stop.target == 0, spec.instructions * spec.check.judged)
-    return hashlib.sha256(repr(rules).encode(errors="replace")).hexdigest()[:16]
-
-
-def settings_of(spec: Spec) -> Json:
-    """The keys that a Setup depends on, as the journal would hold them."""
-    check = {name: getattr(spec.check, name) for name in _SETTINGS}
-    guards = [guard.text for guard in spec.check.guards]
-    settings = {**asdict(spec.change), **check, "guards": guards, "one_shot": spec.check.runs == 1}
-    settings |= {
-        name: value
-        for name in _OPTIONAL_SETTINGS
-        if (value := getattr(spec.check, name)) != getattr(Check, name)
-    }
-    settings |= {"also": [each.text for each in spec.check.also]} if spec.check.also else {}
-    stored: Json = json.loads(json.dumps(redact_within(settings)))
-    return stored

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from autoimprove.journal import records
 from autoimprove.journal.caveats import caveats
@@ -14,8 +14,11 @@ from autoimprove.journal.front import front
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.schema import GAIN, Json
 from autoimprove.journal.setup import Setup
-from autoimprove.spec.model import Goal, Spec, Stop
+from autoimprove.spec.goal import Goal, Stop
 from autoimprove.stats.evidence import Gain, Noise
+
+if TYPE_CHECKING:
+    from autoimprove.spec.model import Spec
 
 
 @dataclass
@@ -152,7 +155,7 @@ class RunState:
             each for each in count(self._lowest_free_id) if each not in self.by_id and each not in taken
         )
 
-    def setup_for(self, spec: Spec) -> Setup:
+    def setup_for(self, spec: "Spec") -> Setup:
         assert self.setup, "the run is not calibrated"
         return self.setup.under(spec)
 
@@ -175,7 +178,7 @@ class RunState:
         match record:
             case records.RunStarted():
                 self.started_at = self.updated_at
-                vars(self).update(vars(record))
+                vars(self).update(record._asdict())
             case records.Calibrated():
                 self.setup, self.one_shot, self.noise = record.setup, record.one_shot, record.noise
                 self.baseline_score, self.baseline_metrics = record.score, record.metrics

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from autoimprove.journal.experiment import FAILED, Experiment
 from autoimprove.journal.records import StopReason
 from autoimprove.journal.state import RunState
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 
 STUCK_AFTER = 3
 # Whatever the stop rules, an agent that brings no new edit this many times in a row is not called again.

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from autoimprove.journal.setup import GuardBaseline, Setup
 from autoimprove.measure.sample import Failure, Sample
-from autoimprove.spec.conversion import UnitError, with_unit
+from autoimprove.spec.conversion import UnitError
 from autoimprove.spec.guards import guard_holds, guard_limit
 from autoimprove.spec.model import Guard
 from autoimprove.spec.reading import Reading
+from autoimprove.text import with_unit
 
 _UNSEEN = GuardBaseline(None)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from autoimprove.journal.experiment import FAILED, Experiment
 from autoimprove.providers.tune_markers import Marker, Range
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 
 # A value for each marker, in the markers' order.
 Setting = tuple[str, ...]

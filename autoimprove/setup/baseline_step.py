@@ -12,13 +12,13 @@ from autoimprove.journal.setup import Setup
 from autoimprove.measure.sample import Failure
 from autoimprove.setup.try_out import TryOut, not_ready
 from autoimprove.setup.waiting import context_for, if_slow
-from autoimprove.spec.conversion import UnitError, with_unit
+from autoimprove.spec.conversion import UnitError
 from autoimprove.spec.guards import guard_holds
 from autoimprove.spec.model import Spec
 from autoimprove.stats.calibration import advice, likely_runs
 from autoimprove.stats.cases import FEWEST_FIXED, FEWEST_TO_SPLIT, detectable_share, short_of_the_best
 from autoimprove.system.completed import Completed
-from autoimprove.text import dollars, duration, number, one_line, strip_escapes
+from autoimprove.text import dollars, duration, number, one_line, strip_escapes, with_unit
 
 _ERROR_RATE = re.compile(r"""\berror_rate["']?\s*[:=]\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*(%?)""")
 _MOST_ERRORS = 0.2

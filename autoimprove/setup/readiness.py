@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from autoimprove.dialog import NeedsAnswer
 from autoimprove.errors import AutoimproveError, NotReady, SpecError, UsageError
-from autoimprove.journal.setup import Setup, settings_of
+from autoimprove.journal.settings import settings_of
+from autoimprove.journal.setup import Setup
 from autoimprove.measure import instructions
 from autoimprove.setup import needs, scorer_step, seed_step
 from autoimprove.setup.cache_step import ask_what_may_stay
@@ -14,12 +15,11 @@ from autoimprove.setup.evals.renewing import harness_folder
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.scope_step import lock_scope
 from autoimprove.setup.try_out import TryOut, offer_bootstrap, repair_eval, try_out, write_eval
-from autoimprove.spec.conversion import with_unit
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scope import Scope
 from autoimprove.system.large_files import large_among
-from autoimprove.text import some
+from autoimprove.text import some, with_unit
 
 _MOST_WATCHED = 500
 

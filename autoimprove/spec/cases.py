@@ -9,8 +9,6 @@ from typing import NamedTuple
 from autoimprove.text import one_line, strip_escapes
 
 MOST_CASES = 20_000
-# A script that prints this metric says that a model gave its marks.
-MODEL_JUDGED_METRIC = "model_judged_mark"
 _LONGEST_TEXT = 300
 _CASE = re.compile(r"(?<![\w-])CASE[ \t]+([^\s=]{1,200})[ \t]*=[ \t]*(\S+)[ \t]*([^\r\n]*)")
 _WORDS = {"true": 1.0, "false": 0.0}

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from autoimprove.text import number
+from autoimprove.text import with_unit
 
 
 class UnitError(ValueError):
@@ -124,15 +124,6 @@ def convert(value: float, unit: str, to: str) -> float:
             pass
     shown = f"`{with_unit(value, unit)}`" + ("" if unit else ", which has no unit,")
     raise UnitError(f"{shown} cannot be converted to {f'`{to}`' if to else 'a number with no unit'}")
-
-
-def with_unit(value: float | None, unit: str | None) -> str:
-    """As in `12 ms`, `93%` and `1.1k req/s`."""
-    if value is None or not unit:
-        return number(value)
-    first = re.split("[ /]", unit)[0]
-    attached = first in ("", "%", "x") or (first in _MULTIPLES and len(first) <= 2)
-    return f"{number(value)}{'' if attached else ' '}{unit}"
 
 
 @lru_cache(maxsize=256)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Goal = Literal["lower", "higher", "pass"]
+from autoimprove.spec.goal import Goal, Stop
+
 Operator = Literal["<", "<=", ">", ">=", "=="]
 
-DEFAULT_STALE = 20
 # Extractors that the engine measures itself, and does not look for in the output.
 METERS = ("wall-time", "cpu-time", "peak-memory", "instructions")
 LINES_CHANGED = "lines-changed"
@@ -109,23 +109,6 @@ class Check:
             self.score,
             *(each.extractor for each in self.guards),
             *(each.extractor for each in self.also),
-        )
-
-
-@dataclass(frozen=True)
-class Stop:
-    budget_s: float | None = None
-    rounds: int | None = None
-    target: float | None = None
-    stale: int | None = None
-    cost_usd: float | None = None
-    # None steers, after pausing for a hint where there is a terminal.
-    stuck: Literal["steer", "pause", "stop"] | None = None
-
-    @property
-    def unbounded(self) -> bool:
-        return all(
-            rule is None for rule in (self.budget_s, self.rounds, self.target, self.stale, self.cost_usd)
         )
 
 

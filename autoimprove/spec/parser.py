@@ -9,8 +9,9 @@ from autoimprove.errors import SpecError
 from autoimprove.spec.blocks import Fault, split_lines
 from autoimprove.spec.encoding import decode
 from autoimprove.spec.fields import value_fault
+from autoimprove.spec.goal import Stop
 from autoimprove.spec.keys import SECTIONS, Key
-from autoimprove.spec.model import Agent, Change, Check, Spec, Stop
+from autoimprove.spec.model import Agent, Change, Check, Spec
 from autoimprove.spec.outline import Outline, read_outline
 
 MAX_BYTES = 1 << 20

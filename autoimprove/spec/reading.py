@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+# A script that prints this metric says that a model gave its marks.
+MODEL_JUDGED_METRIC = "model_judged_mark"
+
 TIME_LIMIT_S = 5.0
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import product
 from statistics import NormalDist, fmean
 
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.stats.estimators import constant, root_mean_square, same, standard_deviation, t_critical
 from autoimprove.stats.evidence import Gain
 

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from autoimprove.spec.model import Goal, MinGain
+from autoimprove.spec.goal import Goal
+from autoimprove.spec.model import MinGain
 from autoimprove.stats.evidence import Noise
 from autoimprove.stats.scale import SLOW_S, GainScale
 from autoimprove.stats.sequential import detectable

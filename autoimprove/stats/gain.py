@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.stats.criteria import full_margin
 from autoimprove.stats.estimators import constant, deviations, robust_scale, trimmed_interval
 from autoimprove.stats.evidence import Gain, Measure, Noise, Pair

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Protocol
 
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.stats.cases import RISK, Values, gain_over_cases, gains_by_case, is_near_miss, luck
 from autoimprove.stats.estimators import standard_deviation, t_critical
 from autoimprove.stats.evidence import Evidence, Gain, Side

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.stats.estimators import same
 from autoimprove.stats.evidence import Measure, Pair
 

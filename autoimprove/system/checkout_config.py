@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from autoimprove.system.sandbox import SandboxPolicy
-
 if TYPE_CHECKING:
     from autoimprove.system.project import Project
+    from autoimprove.system.sandbox import SandboxPolicy
 
 # Which of a command's new files stay: all, none, or those of a kind that the unchanged code makes too.
 KeepNew = bool | Literal["usual"]
@@ -58,7 +57,9 @@ class CheckoutConfig:
 
     def policy(
         self, project: "Project", root: Path, scratch: Path, *, strict: bool, write_links: bool, reveal: bool
-    ) -> SandboxPolicy:
+    ) -> "SandboxPolicy":
+        from autoimprove.system.sandbox import SandboxPolicy
+
         repo = project.repo
         checkouts = {repo.work_tree, *([repo.common_dir.parent] if repo.common_dir.name == ".git" else [])}
         links = [(repo.work_tree / link).resolve() for link in self.links]

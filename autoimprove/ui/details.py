@@ -9,8 +9,7 @@ import click
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.movement import MEMORY, figures_of
 from autoimprove.journal.state import RunState
-from autoimprove.spec.conversion import with_unit
-from autoimprove.text import count, dollars, duration, one_line, printable, some
+from autoimprove.text import count, dollars, duration, one_line, printable, some, with_unit
 from autoimprove.ui import outcome
 from autoimprove.ui.diffs import Diff
 from autoimprove.ui.lines import change

@@ -8,10 +8,9 @@ from autoimprove.journal.experiment import KEPT, STATUSES
 from autoimprove.journal.front import front
 from autoimprove.journal.movement import movements
 from autoimprove.journal.state import RunState
-from autoimprove.spec.cases import MODEL_JUDGED_METRIC
-from autoimprove.spec.conversion import with_unit
+from autoimprove.spec.reading import MODEL_JUDGED_METRIC
 from autoimprove.stats.evidence import Gain
-from autoimprove.text import count, dollars, duration, one_line
+from autoimprove.text import count, dollars, duration, one_line, with_unit
 from autoimprove.ui.arrival import Arrival
 
 Tone = Literal["good", "bad", "caution", "plain"]

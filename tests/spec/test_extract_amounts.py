@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoimprove.spec.conversion import with_unit
 from autoimprove.spec.extract import NoMatch, ScoreError, extract, metric_amounts
 from autoimprove.spec.reading import WrongUnit
+from autoimprove.text import with_unit
 
 
 def after(extractor, baseline, candidate):

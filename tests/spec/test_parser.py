@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from autoimprove.errors import SpecError
+from autoimprove.spec.goal import Stop
 from autoimprove.spec.keys import KEYS
-from autoimprove.spec.model import Agent, Change, Check, Guard, MinGain, Spec, Stop
+from autoimprove.spec.model import Agent, Change, Check, Guard, MinGain, Spec
 from autoimprove.spec.parser import load_spec, parse_spec
 from autoimprove.spec.units import parse_dollars, parse_duration
 

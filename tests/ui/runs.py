@@ -12,7 +12,7 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.records import decode
 from autoimprove.journal.state import RunState
 from autoimprove.journal.writer import append
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 from autoimprove.stats.evidence import Gain, Noise, Pair
 from autoimprove.system.store import Store
 

@@ -11,7 +11,7 @@ from rich.console import Console
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import Activity, LiveStatus, publish
 from autoimprove.journal.state import RunState
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 from autoimprove.text import strip_escapes
 from autoimprove.ui.curve import Axis, axis_labels, curve
 from autoimprove.ui.dashboard import dashboard

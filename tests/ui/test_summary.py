@@ -6,7 +6,7 @@ import click
 import pytest
 
 from autoimprove.journal.live import Activity, LiveStatus, publish
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 from autoimprove.stats.evidence import Gain
 from autoimprove.ui.advice import next_steps
 from autoimprove.ui.limits import limits

@@ -9,7 +9,8 @@ from autoimprove.integrations.loops.definition import Definition
 from autoimprove.setup.init.stack import Stack, detect_stack
 from autoimprove.setup.init.survey import is_test
 from autoimprove.spec.checkers import LOOPS_FOLDER
-from autoimprove.spec.model import Agent, Change, Check, Spec, Stop
+from autoimprove.spec.goal import Stop
+from autoimprove.spec.model import Agent, Change, Check, Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.resources import render
 

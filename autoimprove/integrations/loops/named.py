@@ -18,7 +18,7 @@ from autoimprove.integrations.loops.place import LoopGuide, LoopProject
 from autoimprove.integrations.loops.shipping import ShipChecker
 from autoimprove.journal.live import Observer
 from autoimprove.journal.state import RunState
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 from autoimprove.system.files import remove
 from autoimprove.text import count, duration
 

@@ -15,7 +15,8 @@ from autoimprove.evaluate.pass_fail import PassFail
 from autoimprove.integrations.loops.checks import Checker, LocalChecker
 from autoimprove.integrations.loops.definition import DEFAULT_ROUNDS
 from autoimprove.journal.records import Calibrated, RunFinished
-from autoimprove.journal.setup import Setup, settings_of
+from autoimprove.journal.settings import settings_of
+from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.journal.stopping import is_over
 from autoimprove.setup import needs
@@ -23,7 +24,8 @@ from autoimprove.setup.git_step import choose_base_commit, make_backup
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.readiness import announce_agent, first_setup
 from autoimprove.setup.scope_step import lock_scope
-from autoimprove.spec.model import Spec, Stop
+from autoimprove.spec.goal import Stop
+from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.files import remove
 from autoimprove.text import count, some

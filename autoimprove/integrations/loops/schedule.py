@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autoimprove.errors import UsageError
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 
 
 @dataclass(frozen=True)

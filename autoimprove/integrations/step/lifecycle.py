@@ -21,7 +21,8 @@ from autoimprove.journal.state import RunState
 from autoimprove.setup.git_step import uncommitted_work
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.waiting import context_for, if_slow
-from autoimprove.spec.model import DEFAULT_STALE, Spec
+from autoimprove.spec.goal import DEFAULT_STALE
+from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import parse_spec, read_spec_text
 from autoimprove.system import user_index
 from autoimprove.system.project import Project

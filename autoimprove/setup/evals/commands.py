@@ -8,7 +8,7 @@ from autoimprove.setup.init.numbers import Number
 from autoimprove.setup.init.pick_score import WALL_TIME, pick_goal, pick_number
 from autoimprove.setup.init.stack import detect_stack
 from autoimprove.setup.missing import remedy_for, run_with_links
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.system.completed import Completed
 from autoimprove.text import duration
 

@@ -17,8 +17,8 @@ from autoimprove.setup.evals.kinds import Grading, Kind
 from autoimprove.setup.evals.setup import EvalSetup
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.needs import ignored_paths
-from autoimprove.spec.cases import MODEL_JUDGED_METRIC
 from autoimprove.spec.extract import metrics
+from autoimprove.spec.reading import MODEL_JUDGED_METRIC
 from autoimprove.spec.scope import command_scripts
 from autoimprove.text import count
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, cast
 
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.system import confirmations
 from autoimprove.system.project import Project
 

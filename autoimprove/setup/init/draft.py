@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from autoimprove.spec.model import Goal, Spec
+from autoimprove.spec.goal import Goal
+from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.writer import format_field
 from autoimprove.system.resources import render

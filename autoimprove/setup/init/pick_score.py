@@ -4,7 +4,7 @@ import re
 
 from autoimprove.dialog import Dialog, Question
 from autoimprove.setup.init.numbers import Number, find_numbers
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 from autoimprove.system.completed import Completed
 from autoimprove.text import duration, number
 

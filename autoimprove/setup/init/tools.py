@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from autoimprove.setup.init import reports
 from autoimprove.setup.init.reports import Report
 from autoimprove.setup.init.survey import Survey
-from autoimprove.spec.model import Goal
+from autoimprove.spec.goal import Goal
 
 
 @dataclass(frozen=True)

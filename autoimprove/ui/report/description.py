@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 from autoimprove.journal.caveats import caveats
 from autoimprove.journal.state import RunState
-from autoimprove.spec.conversion import with_unit
 from autoimprove.stats.evidence import Gain
 from autoimprove.system.files import write_atomically
 from autoimprove.system.resources import render
 from autoimprove.system.store import Store
-from autoimprove.text import count, one_line, slug
+from autoimprove.text import count, one_line, slug, with_unit
 from autoimprove.ui import outcome
 from autoimprove.ui.outcome import Figure
 from autoimprove.ui.report.markdown import as_code, as_shell_block, as_text

@@ -9,7 +9,7 @@ from autoimprove.integrations.fleet.base import Base
 from autoimprove.integrations.fleet.config import Entry, Fleet
 from autoimprove.integrations.fleet.spending import DailyBudget, last_midnight
 from autoimprove.journal.state import RunState
-from autoimprove.spec.model import Stop
+from autoimprove.spec.goal import Stop
 from autoimprove.system.store import Store
 
 

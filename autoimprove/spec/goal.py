@@ -1,0 +1,25 @@
+"""What a run aims at, and when it stops: all of improve.md that a reader of the journal needs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Goal = Literal["lower", "higher", "pass"]
+
+DEFAULT_STALE = 20
+
+
+@dataclass(frozen=True)
+class Stop:
+    budget_s: float | None = None
+    rounds: int | None = None
+    target: float | None = None
+    stale: int | None = None
+    cost_usd: float | None = None
+    # None steers, after pausing for a hint where there is a terminal.
+    stuck: Literal["steer", "pause", "stop"] | None = None
+
+    @property
+    def unbounded(self) -> bool:
+        return all(
+            rule is None for rule in (self.budget_s, self.rounds, self.target, self.stale, self.cost_usd)
+        )

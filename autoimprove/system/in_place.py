@@ -159,9 +159,12 @@ class InPlace:
 
     def _take_back(self) -> None:
         lent, self._lent, self.commit = self._lent, [], None
-        if lent and self._seen is not None:
-            self._notice(lent)
+        try:
+            if lent:
+                self._notice(lent)
+        finally:
             self._tree.take_back()
+        if self._seen is not None:
             self._seen |= self._stat(lent)
 
     def _changes_to(self, commit: str) -> list[FileChange]:

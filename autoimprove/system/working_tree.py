@@ -4,6 +4,7 @@ A write first copies what it will replace, then puts itself on record, and only 
 While the record exists the write can be undone, by this process or by the next.
 """
 
+import atexit
 import fcntl
 import os
 import signal
@@ -78,7 +79,7 @@ class WorkingTree:
         self.repo = project.repo
         self._root = project.repo.work_tree
         self._record = project.repo.git_dir / "autoimprove" / "write.json"
-        self._held = ExitStack()
+        self._loan: ExitStack | None = None
 
     def read(self, paths: Collection[str]) -> Files:
         return raw_files.read_all(self._root, paths)
@@ -105,11 +106,18 @@ class WorkingTree:
         with _signals_deferred(), ExitStack() as held:
             held.enter_context(self._lock())
             self._carry_out(write, lend=True)
-            self._held = held.pop_all()
+            self._loan = held.pop_all()
+            # A signal can come at any point of the borrower's own clearing up.
+            atexit.register(self.take_back)
 
     def take_back(self) -> None:
-        with _signals_deferred(), self._held:
-            self._undo()
+        """Does nothing unless files are lent."""
+        with _signals_deferred():
+            loan, self._loan = self._loan, None
+            if loan:
+                atexit.unregister(self.take_back)
+                with loan:
+                    self._undo()
 
     def recover(self, edit: SavedEdit, tell: Tell) -> list[str]:
         """Merge a saved edit into the files as they are now. Returns those in which it conflicts."""

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -62,3 +64,40 @@ def test_a_loan_that_an_earlier_release_left_is_taken_back(repo):
     loan = {"head": repo.git("rev-parse", "HEAD"), "commit": repo.git("rev-parse", "autoimprove/tiny")}
     repo.write({"lib.py": lib(90), ".autoimprove/in-place.json": json.dumps(loan)}).cli("recover")
     assert repo.read("lib.py") == lib(100)
+
+
+_SIGNALLED_WHILE_LENDING = """
+import os, signal, sys
+from pathlib import Path
+from autoimprove.system.checkout_config import CheckoutConfig
+from autoimprove.system.in_place import InPlace
+from autoimprove.system.project import Project
+
+base, candidate, clears_up = sys.argv[1:]
+checkout, sent = InPlace(Project(Path.cwd()), CheckoutConfig(), base), []
+
+def signal_once(event, args):
+    if event == "os.rename" and str(args[1]).endswith("project/lib.py") and not sent:
+        sent.append(os.kill(os.getpid(), signal.SIGINT))
+
+sys.addaudithook(signal_once)
+try:
+    checkout.load(candidate)
+except KeyboardInterrupt:
+    if clears_up:
+        checkout.release()
+        os._exit(130)
+    sys.exit(130)
+"""
+
+
+@pytest.mark.parametrize("clears_up", ["yes", ""])
+def test_a_signal_that_comes_just_as_files_are_lent_leaves_none_behind(repo, clears_up):
+    repo.commit({"lib.py": lib(100)})
+    repo.commit({"lib.py": lib(90)})
+    commits = repo.git("rev-parse", "HEAD~", "HEAD").split()
+    repo.git("reset", "--hard", "HEAD~")
+    done = subprocess.run(
+        [sys.executable, "-c", _SIGNALLED_WHILE_LENDING, *commits, clears_up], cwd=repo.path
+    )
+    assert (done.returncode, repo.read("lib.py")) == (130, lib(100))

@@ -74,12 +74,8 @@ class CheckoutPair:
 
     def stage(self, best: str, candidate: str) -> None:
         """Name the two sides. Each is checked out when it is first needed."""
-        last_candidate = self._slots[1].commit
-        if (
-            last_candidate
-            and best != self._slots[0].commit
-            and not self.project.repo.changes(last_candidate, best)
-        ):
+        last_candidate, tree_of = self._slots[1].commit, self.project.repo.tree_of
+        if last_candidate and best != self._slots[0].commit and tree_of(last_candidate) == tree_of(best):
             self._slots[:2] = self._slots[1::-1]  # It won, so its checkout is already built and tested.
         self._commits = {"best": best, "candidate": candidate, "baseline": self.setup.base_commit}
         self._loaded = set()

@@ -118,7 +118,7 @@ class Checkout:
         repo = self.project.repo
         hiding = bool(self.config.hidden) and not self._reveal
         tree = trees.with_entries(repo, commit, dict.fromkeys(self.config.hidden)) if hiding else commit
-        if hiding or not repo("for-each-ref", "--count=1", f"--points-at={commit}"):
+        if hiding or not repo.has_ref_to(commit):
             trees.hold(repo, tree)
         try:
             changes = repo.changes(contents.tree, tree) if contents.tree else []

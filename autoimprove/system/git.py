@@ -133,6 +133,9 @@ class Repository(Git):
     def __init__(self, git_dir: Path, work_tree: Path, common_dir: Path) -> None:
         super().__init__(git_dir, work_tree)
         self.common_dir = common_dir
+        # What this process did itself, and need not ask git about at every experiment.
+        self._trees: dict[str, str] = {}
+        self._pinned: set[str] = set()
 
     @classmethod
     def containing(cls, folder: Path) -> "Repository":
@@ -183,6 +186,11 @@ class Repository(Git):
     def set_ref(self, ref: str, commit: str, *, expected: str | None = None) -> None:
         """With `expected`, only if the ref is still there; the empty string means it must be new."""
         self("update-ref", "-m", "autoimprove", ref, commit, *([] if expected is None else [expected]))
+        if ref.startswith("refs/autoimprove/"):
+            self._pinned.add(commit)
+
+    def has_ref_to(self, commit: str) -> bool:
+        return commit in self._pinned or bool(self("for-each-ref", "--count=1", f"--points-at={commit}"))
 
     def keep_reachable(self, commit: str) -> str:
         """Save someone's work from garbage collection. Returns the short name to tell them."""
@@ -190,7 +198,7 @@ class Repository(Git):
         return commit[:12]
 
     def tree_of(self, commit: str) -> str:
-        return self("rev-parse", f"{commit}^{{tree}}")
+        return self._trees.get(commit) or self("rev-parse", f"{commit}^{{tree}}")
 
     def entries(self, tree: str, paths: Iterable[str] = ()) -> dict[str, Entry]:
         """Every file in a tree, or only those at or under `paths`."""
@@ -227,7 +235,9 @@ class Repository(Git):
     def commit(self, tree: str, parent: str | None, message: str) -> str:
         parents = ["-p", parent] if parent else []
         text = message.replace("\0", "").encode(errors="replace")
-        return self("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text, env=self._identity)
+        commit = self("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text, env=self._identity)
+        self._trees[commit] = tree
+        return commit
 
     def uncommitted(self) -> dict[str, str]:
         """Two-letter status codes by path; `??` is untracked."""

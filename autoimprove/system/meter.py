@@ -9,7 +9,8 @@ from pathlib import Path
 
 from autoimprove.system.completed import Completed, Usage
 
-_PROGRAM = Path(__file__).with_name("meter_main.py")
+# Imported, since a script would be compiled again before every sample.
+_PROGRAM = f"import sys; sys.path.append({os.path.dirname(__file__)!a}); import meter_main; meter_main.main()"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def metered(
     peer, core = (shared.peer, shared.core) if shared else (-1, -1)
     with tempfile.TemporaryFile() as report:
         options = (report.fileno(), peer, core, look_beyond or "", os.environ.get("LC_CTYPE", ""))
-        command = [sys.executable, "-I", "-S", str(_PROGRAM), *map(str, options), *argv]
+        command = [sys.executable, "-I", "-S", "-c", _PROGRAM, *map(str, options), *argv]
         done = run(command, [each for each in (report.fileno(), peer) if each >= 0])
         report.seek(0)
         fields = report.read(1000).decode(errors="replace").split()

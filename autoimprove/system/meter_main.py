@@ -182,7 +182,3 @@ def main() -> None:
         os.write(peer, b".")
         keep_core_busy(peer, core)
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

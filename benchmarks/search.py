@@ -2,68 +2,91 @@
 
 Usage: python -m benchmarks.search [FIRST_SEED]    (report from 0, and tune on others)
 
-The strategies are the product's own. A program is a list of numbers, and its score is exact.
+The strategies and the keep rule are the product's own. No process is started, so many seeds are cheap.
 """
 
 import math
 import random
 import sys
-from collections.abc import Callable
 from statistics import fmean, stdev
 
+from autoimprove.evaluate.noise import criteria_for
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.search.choose import STRATEGIES
+from autoimprove.search.strategy import Task
+from autoimprove.spec.model import Check
+from autoimprove.stats.calibration import calibrate
+from autoimprove.stats.evidence import ScoreFunction
+from autoimprove.stats.keep import compare
+from benchmarks.problems import DECEPTIVE, NOISY, SMOOTH, Problem, Program
 
 CALLS, SEEDS = 150, 100
-Program = list[float]
+PROBLEMS = {"smooth": SMOOTH, "deceptive": DECEPTIVE, "noisy": NOISY}
 
 
-def smooth(program: Program) -> float:
-    return sum(each * each for each in program)
+def bundled(task: Task, programs: dict[str, Program]) -> Program:
+    """As a merge would join them: a member whose number has changed since is left out."""
+    joined = list(programs[task.parent])
+    for member in task.bundle:
+        for at, (old, new) in enumerate(zip(programs[member.parent], programs[member.commit], strict=True)):
+            joined[at] = new if joined[at] == old else joined[at]
+    return joined
 
 
-def deceptive(program: Program) -> float:
-    """Rastrigin's function. Its valleys lie one apart, which is further than the model usually steps."""
-    return sum(each * each + 5 * (1 - math.cos(2 * math.pi * each)) for each in program)
+def night(strategy_name: str, problem: Problem, seed: int) -> float:
+    """The true score of the best."""
+    rng, programs, strategy = random.Random(seed), {"0": problem.start}, STRATEGIES[strategy_name]()
 
+    def measure(**commits: str) -> ScoreFunction:
+        return ScoreFunction(lambda side, _: problem.evaluate(programs[commits[side]], rng))
 
-# The score, where it starts, and the size of the model's steps. Lower is better, and 0 is the optimum.
-PROBLEMS: dict[str, tuple[Callable[[Program], float], Program, float]] = {
-    "smooth": (smooth, [3.0] * 6, 0.5),
-    "deceptive": (deceptive, [3.0] * 2, 0.3),
-}
-
-
-def night(strategy_name: str, problem: str, seed: int) -> float:
-    """The gain, in percent."""
-    (score_of, start, step), rng = PROBLEMS[problem], random.Random(seed)
-    state, programs = RunState(goal="lower", baseline_score=score_of(start), base_commit="0"), {"0": start}
-    strategy = STRATEGIES[strategy_name]()
-    for number in range(1, CALLS + 1):
-        parent = strategy.next(state, [], rng).parent
-        program = programs[str(number)] = list(programs[parent])
-        program[rng.randrange(len(program))] += rng.gauss(0, step)
-        score, best = score_of(program), score_of(programs[state.best_commit])
-        status = "kept" if score < best else "discarded"
-        measured = {"score": score, "baseline_score": best, "runs": 1, "reference": state.best_commit}
-        state.add(Experiment(number, "", status, commit=str(number), parent=parent, **measured))
-    return 100 * (1 - score_of(programs[state.best_commit]) / score_of(start))
+    unchanged = measure(best="0", candidate="0")
+    found = calibrate(unchanged, goal="higher", max_runs=None, timed=False, clock=lambda: 0.0, rng=rng)
+    state, calls = RunState(goal="higher", base_commit="0", baseline_score=found.score, noise=found.noise), 0
+    while calls < CALLS:
+        task, best, number = strategy.next(state, [], rng), state.best_commit, len(state.experiments) + 1
+        calls += not task.bundle
+        programs[str(number)] = (
+            bundled(task, programs) if task.bundle else problem.model(programs[task.parent], rng)
+        )
+        verdict = compare(
+            criteria_for(Check(goal="higher"), state), measure(best=best, candidate=str(number)), rng
+        )
+        state.add(
+            Experiment(
+                number,
+                "",
+                verdict.status,
+                commit=str(number),
+                parent=task.parent,
+                reference=best,
+                score=verdict.score,
+                baseline_score=verdict.best_score,
+                confidence=verdict.confidence,
+                runs=verdict.runs,
+                samples=verdict.pairs,
+                near_miss=verdict.near_miss,
+                evidence=verdict.evidence,
+                bundles=tuple(each.id for each in task.bundle),
+            )
+        )
+    return problem.true_score(programs[state.best_commit])
 
 
 def main() -> int:
     first = int(sys.argv[1]) if sys.argv[1:] else 0
     means = {}
-    print("| Problem | greedy | branch |")
-    for problem in PROBLEMS:
-        cells = []
-        for name in ("greedy", "branch"):
-            gains = [night(name, problem, seed) for seed in range(first, first + SEEDS)]
-            means[problem, name] = fmean(gains)
-            cells.append(f"{fmean(gains):.1f}% ± {2 * stdev(gains) / math.sqrt(SEEDS):.1f}")
-        print(f"| {problem} | {' | '.join(cells)} |")
-    ahead = {problem: means[problem, "branch"] - means[problem, "greedy"] for problem in PROBLEMS}
-    return not (ahead["deceptive"] > 0 and ahead["smooth"] > -2)
+    print("| Problem | Start | greedy | branch |")
+    for name, problem in PROBLEMS.items():
+        cells = [f"{problem.true_score(problem.start):g}"]
+        for strategy in ("greedy", "branch"):
+            scores = [night(strategy, problem, seed) for seed in range(first, first + SEEDS)]
+            means[name, strategy] = fmean(scores)
+            cells.append(f"{fmean(scores):.1f} ± {2 * stdev(scores) / math.sqrt(SEEDS):.1f}")
+        print(f"| {name} | {' | '.join(cells)} |")
+    ahead = {name: means[name, "branch"] - means[name, "greedy"] for name in PROBLEMS}
+    return not (ahead["deceptive"] > 0 and min(ahead.values()) > -1.5)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from autoimprove.search.strategy import Task
 
 # Experiments without a keep before the first line, and on the best between two lines.
 _STALL, _BETWEEN = 8, 1
+# What a verdict that noise left unclear counts for. Such gains are better collected by bundles than left for a line.
+_UNCLEAR = 0.2
 # A line's first steps go on from the latest, even if it is worse. It ends after so many that do not better it.
 _FREE_STEPS, _PATIENCE = 2, 4
 _COMBINING = 0.15
@@ -25,14 +27,11 @@ class Branch:
     def next(self, state: RunState, in_flight: Sequence[Task], rng: random.Random) -> Task:
         greedy = Greedy().next(state, in_flight, rng)
         # Parallel workers share the turns: one line at a time, and the others stay on the best.
-        if (
-            greedy.follows
-            or greedy.bundle
-            or state.since_keep < _STALL
-            or any(each.own_line for each in in_flight)
-        ):
+        if greedy.follows or greedy.bundle or any(each.own_line for each in in_flight):
             return greedy
-        stall = state.experiments[-min(state.since_keep, _RECENT) :]
+        stall = state.experiments[len(state.experiments) - min(state.since_keep, _RECENT) :]
+        if sum(map(_weight_in_stall, stall)) < _STALL:
+            return greedy
         steps = _latest_line([each for each in stall if _is_off_best(each)])
         if steps and (head := _head(state, steps)):
             return Task(head.commit or "", own_line=True)
@@ -41,6 +40,10 @@ class Branch:
         start, other = rng.choices([state.by_id[each] for each in starts], list(starts.values()), k=2)
         combine = other if other is not start and rng.random() < _COMBINING else None
         return Task(start.commit or "", own_line=True, combine=combine)
+
+
+def _weight_in_stall(experiment: Experiment) -> float:
+    return _UNCLEAR if experiment.evidence == "unclear" and not experiment.case_values else 1
 
 
 def _is_off_best(experiment: Experiment) -> bool:

@@ -129,8 +129,11 @@ def equal_rows() -> Iterable[str]:
         lost = [each for loss in (0.003, 0.01, 0.04) for each in slide(kind, loss, 50, 15, run_s)[1]]
         over = 100 * fmean(each > 5 for each in lost)
         yield f"{name} | {run_s:.0f} s | {equal_kept:.0f}% | {fmean(lost):.1f}% | {over:.0f}% | {max(lost):.1f}%"
-        target(fmean(lost) <= 4 and over <= 10, f"{name}, {run_s:.0f} s: equal changes lose under 5%")
-        target(kind is not gaussian or equal_kept >= 40, f"{name}, {run_s:.0f} s: equal changes are kept")
+        target(fmean(lost) <= 3 and max(lost) < 5.5, f"{name}, {run_s:.0f} s: equal changes lose under 5%")
+        target(
+            kind is not gaussian or equal_kept >= (25 if run_s > 1 else 50),
+            f"{name}, {run_s:.0f} s: equal changes are kept",
+        )
 
 
 def _each(values: Iterable[float], style: str = ".0f") -> str:

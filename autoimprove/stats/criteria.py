@@ -9,8 +9,8 @@ from autoimprove.stats.evidence import Noise
 from autoimprove.stats.scale import SLOW_S, GainScale
 from autoimprove.stats.sequential import detectable
 
-# However noisy the score, a loss of more than 5% is not equal.
-_WIDEST_MARGIN = math.log(1.05)
+# Equal changes are to lose 5% at most, however noisy the score. The rest allows for the test's own errors.
+_WIDEST_MARGIN = math.log(1.04)
 
 
 @dataclass(frozen=True)

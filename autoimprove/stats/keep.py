@@ -15,7 +15,7 @@ from autoimprove.stats.sequential import PAIRS_FOR_E_VALUE, SequentialTest
 # How often a loss of the whole margin may pass as equal.
 _EQUAL_RISK = 0.01
 # The same where a comparison with the last gain follows, or where there are too few pairs to be so strict.
-_LENIENT_RISK = 0.05
+_LENIENT_RISK = 0.04
 # A steady gain of this share of the score may pass early.
 _LARGE = 0.1
 # How often a slow benchmark's first three runs may keep an edit that changes nothing.

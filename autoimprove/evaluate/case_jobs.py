@@ -50,7 +50,7 @@ class CompareCases(VerdictJob):
         sampler = Sampler(checkouts, context)
         source, runs = SampledCases(sampler), CaseRuns(self.check.goal, self.quoted)
         # In place, the user may have changed anything since the record was made.
-        known = None if checkouts.shared else self.known
+        known = None if checkouts.in_place else self.known
         try:
             sampler.test()
             found = compare_cases(

@@ -1,11 +1,11 @@
 """Ways to decide whether a candidate is better. Each is a module: `scored`, `judged` and `pass_fail`."""
 
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 from autoimprove.evaluate.job import Context
 from autoimprove.journal.experiment import CaseChanges, Pairing, Resources, Status
-from autoimprove.stats.evidence import Gain, Pair
+from autoimprove.stats.evidence import Evidence, Gain, Pair
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Verdict:
     output: str = ""
     near_miss: bool = False
     conflicted: bool = False
-    evidence: Literal["better", "worse", "equal", "unclear"] | None = None
+    evidence: Evidence | None = None
     resources: Resources | None = None
     pairing: Pairing | None = None
     run_output: str = ""

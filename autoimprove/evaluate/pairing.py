@@ -39,9 +39,9 @@ def exponent_for_sharing(checkouts: CheckoutPair, noise: Noise, alone: Alone) ->
     check = checkouts.check
     if check.pairing == "in-turn":
         raise InTurnBecause("`pairing` says so")
-    if checkouts.shared or not can_pin():
+    if checkouts.in_place or not can_pin():
         raise InTurnBecause(
-            "it is measured in place" if checkouts.shared else "a process cannot be held to one core here"
+            "it is measured in place" if checkouts.in_place else "a process cannot be held to one core here"
         )
     if (
         noise.exact

@@ -43,9 +43,9 @@ class Compare(VerdictJob):
         try:
             sampler.test()
             # The user may have changed anything in their checkout since those scores were taken.
-            if checkouts.shared and self.by_known_score:
+            if checkouts.in_place and self.by_known_score:
                 criteria = replace(criteria, best_score=sampler("best", fresh_seed()))
-            elif checkouts.shared:
+            elif checkouts.in_place:
                 criteria = replace(criteria, best_runs=(), spread_degrees=0)
             comparison = self._compare(criteria, sampler)
             sampler.check_noisy_guards()

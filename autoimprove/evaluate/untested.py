@@ -11,8 +11,9 @@ from autoimprove.evaluate.job import Context, Job, Runner
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.line_coverage import missed_in_lcov, missed_in_node, missed_in_python
-from autoimprove.measure.probes import JAVASCRIPT, python_probe, with_probe
+from autoimprove.measure.probes import python_probe, with_probe
 from autoimprove.measure.sample import Failure
+from autoimprove.spec.languages import JAVASCRIPT
 from autoimprove.spec.model import Check
 from autoimprove.system import process
 from autoimprove.system.git import Repository

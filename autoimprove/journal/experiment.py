@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from autoimprove.journal.schema import PAIR, Schema
-from autoimprove.stats.evidence import Pair
+from autoimprove.stats.evidence import Evidence, Pair
 
 Status = Literal[
     "kept", "kept_equal", "discarded", "test_failed", "guard_failed", "error", "rejected", "no_change"
@@ -73,7 +73,7 @@ class Experiment:
     # The provider's own notes, handed back to it in later experiments.
     data: dict[str, Any] = field(default_factory=dict)
     # What the samples showed. None if the candidate was not measured.
-    evidence: Literal["better", "worse", "equal", "unclear"] | None = None
+    evidence: Evidence | None = None
     resources: Resources | None = None
     # The experiment that it was made from; 0 for the baseline.
     parent_id: int | None = None

@@ -57,13 +57,13 @@ class CheckoutPair:
         self.score_format = setup.holdout if holdout else setup.score
         self.reader = SampleReader(check, setup, holdout=holdout)
         # In place, both sides take turns in the user's own files.
-        self.shared = setup.config.in_place
+        self.in_place = setup.config.in_place
         # While this is set, what commands leave behind is not undone.
         self.learning = False
         self.touched: set[str] = set()
         self.last: Completed | None = None
         self._slots: list[Checkout | InPlace]
-        if self.shared:
+        if self.in_place:
             self._slots = [InPlace(project, setup.config, setup.base_commit)] * 3
         else:
             self._slots = [Checkout(project, setup.config, name + slot, reveal=holdout) for slot in "abc"]

@@ -15,7 +15,7 @@ class InTurn:
         self._checkouts = checkouts
         self._run_s = run_s
         self._cold: set[Side] = (
-            {"best", "candidate"} if checkouts.shared else set() if warm else {"candidate"}
+            {"best", "candidate"} if checkouts.in_place else set() if warm else {"candidate"}
         )
 
     def pair(self, first: Side, seed: int) -> dict[Side, Sample]:
@@ -41,7 +41,7 @@ class InTurn:
             self._cold.add(side)
         if side in self._cold:
             # Two sides that take turns in the same files build anew at each turn.
-            others: set[Side] = {"best", "candidate"} if checkouts.shared else self._cold
+            others: set[Side] = {"best", "candidate"} if checkouts.in_place else self._cold
             self._cold = others - {side}
             if checkouts.needs_warm_up(self._run_s):
                 checkouts.run(side, fresh_seed())  # Not with `seed`, whose answers it could remember.

@@ -7,8 +7,6 @@ from autoimprove.system.checkout import Checkout
 from autoimprove.system.in_place import InPlace
 from autoimprove.system.resources import bundled
 
-JAVASCRIPT = (".js", ".mjs", ".cjs")
-
 
 def python_probe(name: str) -> str:
     """The source of a sitecustomize module. Jobs carry it, since a node of a cluster has no protocols/."""

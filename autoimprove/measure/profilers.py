@@ -14,27 +14,11 @@ from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote
 
 from autoimprove.measure import instructions
-from autoimprove.measure.probes import JAVASCRIPT, python_probe, with_probe
+from autoimprove.measure.probes import python_probe, with_probe
+from autoimprove.spec.languages import COMPILED, JAVASCRIPT
 from autoimprove.system.checkout import Checkout
 from autoimprove.system.in_place import InPlace
 from autoimprove.system.resources import bundled
-
-_COMPILED = (
-    ".c",
-    ".h",
-    ".cc",
-    ".cpp",
-    ".cxx",
-    ".hpp",
-    ".rs",
-    ".go",
-    ".zig",
-    ".swift",
-    ".f90",
-    ".s",
-    ".S",
-    ".pyx",
-)
 
 
 class Cost(NamedTuple):
@@ -160,7 +144,7 @@ def profilers_for(files: Sequence[str]) -> list[Profiler]:
     ):
         found.append(Perf())
     found += [Callgrind()] if shutil.which("valgrind") else []
-    compiled = sum(path.endswith(_COMPILED) for path in files)
+    compiled = sum(path.endswith(COMPILED) for path in files)
     own = Interpreted(
         python_probe("sampler"), bundled("protocols/probes/profile.cjs").read_text(encoding="utf-8")
     )

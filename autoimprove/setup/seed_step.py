@@ -12,6 +12,7 @@ from autoimprove.merge.landing import land
 from autoimprove.setup.canary import SEED
 from autoimprove.setup.guide import Guide
 from autoimprove.setup.try_out import TryOut
+from autoimprove.spec.languages import CODE
 from autoimprove.spec.model import Spec
 from autoimprove.spec.scope import Scope
 from autoimprove.system import trees
@@ -19,23 +20,6 @@ from autoimprove.system.git import Entry
 from autoimprove.system.working_tree import WorkingTree
 from autoimprove.text import some
 
-_SOURCES = (
-    ".py",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".c",
-    ".cc",
-    ".cpp",
-    ".rs",
-    ".go",
-    ".java",
-    ".r",
-    ".R",
-    ".jl",
-    ".rb",
-)
 _DRAWS = r"random|\brand\(|manual_seed|PRNGKey|\brng\b"
 
 
@@ -45,7 +29,7 @@ def files_with_one_seed(guide: Guide, spec: Spec, scope: Scope, tried: TryOut) -
     # A test's random inputs are no part of the score.
     scripts = (path for path in scope.scripts if path.rpartition("/")[2] in (spec.check.run or ""))
     sources = [
-        project.to_root(path) for path in dict.fromkeys((*scripts, *scope.files)) if path.endswith(_SOURCES)
+        project.to_root(path) for path in dict.fromkeys((*scripts, *scope.files)) if path.endswith(CODE)
     ][:2000]
     if not (sources and spec.check.scored) or spec.check.metered or spec.check.runs == 1:
         return []

@@ -10,27 +10,11 @@ from autoimprove.setup.same.node_calls import write_for_node
 from autoimprove.setup.same.python_calls import write_for_python
 from autoimprove.setup.same.varied_inputs import write_for_inputs
 from autoimprove.setup.same.writer import Script, Writer
+from autoimprove.spec.languages import CODE
 from autoimprove.spec.model import Spec
 
 # In the order to try them.
 _WRITERS: tuple[Writer, ...] = (write_for_python, write_for_node, write_for_inputs)
-_CODE = (
-    ".py",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".c",
-    ".cc",
-    ".cpp",
-    ".rs",
-    ".go",
-    ".java",
-    ".kt",
-    ".rb",
-    ".php",
-    ".sh",
-)
 
 
 class Same(NamedTuple):
@@ -46,9 +30,7 @@ def offer_same(guide: Guide, spec: Spec, scope: Sequence[str], *, confirm: bool)
     if (
         check.same
         or not guide.project.repo.resolve("HEAD")
-        or not (
-            check.scored and check.run and keeps_behaviour and any(path.endswith(_CODE) for path in scope)
-        )
+        or not (check.scored and check.run and keeps_behaviour and any(path.endswith(CODE) for path in scope))
     ):
         return None
     question = (

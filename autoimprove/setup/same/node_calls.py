@@ -7,9 +7,9 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from autoimprove.measure.probes import JAVASCRIPT
 from autoimprove.setup.same.recorded_calls import choose_calls
 from autoimprove.setup.same.writer import Script
+from autoimprove.spec.languages import JAVASCRIPT
 from autoimprove.system.resources import bundled
 
 _IS_MODULE = re.compile(rb"^\s*export\b", re.M)

@@ -156,7 +156,7 @@ SETUP = Schema(
     recipe=Schema(
         CheckoutConfig,
         "setup timeout_s sandbox in_place links hidden hidden_links artifacts=by_products rewritten "
-        "python_path mirrors large sealed",
+        "python_path mirrors large sealed tests_sealed",
     ),
     score=_SCORE_FORMAT,
     holdout=_SCORE_FORMAT,

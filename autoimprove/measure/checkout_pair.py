@@ -211,7 +211,12 @@ class CheckoutPair:
     def build(self, side: Place, seed: int) -> None:
         if self.check.build and not self.checkout(side).built:
             done = self.execute(
-                side, "build", process.bash(self.check.build, pipefail=True), seed, keep_new=True
+                side,
+                "build",
+                process.bash(self.check.build, pipefail=True),
+                seed,
+                keep_new=True,
+                role="build",
             )
             if not done.ok:
                 raise Failure("test_failed", f"the build {done.failure}", done)

@@ -100,6 +100,8 @@ def _learn(guide: Guide, spec: Spec, setup: Setup) -> TryOut:
             checkouts.test("candidate", SEED)
         except Failure as failure:
             tried = replace(tried, test_failure=failure)
+        else:
+            setup = _with_tests_sealed(checkouts)
         if isinstance(checkout, InPlace):
             checkout.keep_outputs([])
         started = time.monotonic()
@@ -123,6 +125,19 @@ def _learn(guide: Guide, spec: Spec, setup: Setup) -> TryOut:
         setup.config, by_products=by_products, rewritten=tuple(sorted({*modified, *checkouts.touched}))
     )
     return replace(tried, setup=replace(setup, config=config), run_s=run_s)
+
+
+def _with_tests_sealed(checkouts: CheckoutPair) -> Setup:
+    """If the tests pass with the links read-only. They have passed once, which filled any cache there."""
+    setup, checkout = checkouts.setup, checkouts.checkout("candidate")
+    if not (setup.config.sealed and setup.config.links):
+        return setup
+    config = checkout.config = replace(setup.config, tests_sealed=True)
+    try:
+        checkouts.test("candidate", SEED)
+    except Failure:
+        return setup
+    return replace(setup, config=config)
 
 
 def not_ready(failure: Failure, remedy: str, where: str = "In a clean checkout") -> NotReady:

@@ -40,7 +40,7 @@ _LARGE_INDEX_BYTES = 200_000
 SAMPLE_TEMP = "sample-"
 
 # A `sample` is one execution of `run` or `holdout`. A `tool` is a command that an agent chose.
-Role = Literal["setup", "check", "sample", "agent", "tool"]
+Role = Literal["setup", "build", "check", "sample", "agent", "tool"]
 
 
 class SetupFailed(Exception):
@@ -204,7 +204,7 @@ class Checkout:
         self, role: Role, *, strict: bool, temp: Path | None, writable: Sequence[Path]
     ) -> SandboxPolicy:
         agents = role in ("agent", "tool")
-        write_links = not (agents or (role == "sample" and self.config.sealed))
+        write_links = not {"sample": self.config.sealed, "check": self.config.tests_sealed}.get(role, agents)
         policy = self.config.policy(
             self.project, self.root, self.scratch, strict=strict, write_links=write_links, reveal=self._reveal
         )

@@ -43,6 +43,8 @@ class CheckoutConfig:
     large: tuple[str, ...] = ()
     # Whether a sample gets an empty TMPDIR and cannot write through links. Some commands cannot bear that.
     sealed: bool = False
+    # Whether `test` and `same` cannot write through links either. A candidate could leave its answers there.
+    tests_sealed: bool = False
 
     def unusual(self, paths: Sequence[str]) -> list[str]:
         """Those unlike anything that the unchanged code makes. A candidate could leave its answers in them."""

@@ -1,6 +1,7 @@
 """Each sample starts from the commit, plus what `setup`, `build` and `test` made, plus the cache."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -112,3 +113,24 @@ def test_the_bests_artifacts_are_kept(repo):
     )
     run(repo)
     assert "SCORE: 80" in repo.read(".autoimprove/artifacts/out/model.txt")
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+@pytest.mark.parametrize(
+    ("test", "left"), [("python3 check.py", []), ("touch data/log && python3 check.py", ["answer", "log"])]
+)
+def test_a_candidates_tests_cannot_write_through_a_link_unless_the_unchanged_ones_do(repo, test, left):
+    remembers = (
+        "import os, contextlib\nCOST -= 60 * os.path.exists('data/answer')\n"
+        "with contextlib.suppress(OSError): open('data/answer', 'w')\n"
+    )
+    project(
+        repo,
+        [cost(110, extra=remembers)],
+        test=test,
+        check="link: data",
+        files={".gitignore": "/data\n__pycache__/\n"},
+    )
+    repo.write({"data/input": "1"})
+    assert statuses(run(repo)[1]) == ["kept" if left else "discarded"]
+    assert sorted(each.name for each in (repo.path / "data").iterdir()) == sorted(["input", *left])

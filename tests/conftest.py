@@ -61,6 +61,8 @@ def isolated(monkeypatch, tmp_path_factory, agentless_path):
     monkeypatch.setenv("AUTOIMPROVE_HOME", str(home / "autoimprove"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("LANG", "C.UTF-8")
+    # Or setuptools, where a virtualenv has it, adds a quarter to the start of each of the many Python processes.
+    monkeypatch.setenv("SETUPTOOLS_USE_DISTUTILS", "stdlib")
     return home
 
 

@@ -1,5 +1,12 @@
 """Experiments that do not start from the best: follow-ups, lines, and the front."""
 
+import random
+
+import pytest
+
+from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.state import RunState
+from autoimprove.search.branch import Branch
 from tests.support.scripted import brief, cost, lib, project, run, statuses
 
 
@@ -109,3 +116,15 @@ def test_each_goal_in_a_folder_has_a_run_of_its_own(repo):
     assert repo.read("lib.py") == lib(90)
     repo.cli("start", "second.md", "--yes", "--rounds", "3")
     assert repo.write({"lib.py": lib(70)}).json("try", "-m", "More")["run"]["name"] == "other"
+
+
+@pytest.mark.parametrize(("evidence", "patience"), [("worse", 8), ("unclear", 40)])
+def test_verdicts_that_noise_left_unclear_put_off_the_first_line(evidence, patience):
+    state, rng = RunState(base_commit="0", baseline_score=100.0), random.Random(0)
+    while not Branch().next(state, [], rng).own_line and (number := len(state.experiments) + 1) < 99:
+        state.add(
+            Experiment(
+                number, "", "discarded", commit=str(number), parent="0", score=101.0, evidence=evidence
+            )
+        )
+    assert len(state.experiments) in (patience, patience + 1)

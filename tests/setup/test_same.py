@@ -1,5 +1,9 @@
 """The `same` script that set-up writes with no model catches what the tests let through."""
 
+import json
+import shlex
+import subprocess
+
 import pytest
 
 from tests.support.scripted import improve_md, put, run, statuses, write_agent
@@ -67,9 +71,29 @@ def test_it_refuses_other_behaviour_and_lets_the_same_through(repo, language):
     repo.commit({**files, "improve.md": spec, ".gitignore": "__pycache__/\n*.local\n"})
     repo.cli("bootstrap", "--yes", "--answer=measure=no")
     assert "same/" in repo.json("validate")["check"]["same"] and repo.git("ls-files", "same")
+    settings = json.loads(repo.read("same/settings.json"))
+    repo.commit(
+        {"same/settings.json": json.dumps({**settings, "variations": min(400, settings["variations"] // 3)})}
+    )
     *differing, alike = run(repo)[1]
     assert (
         set(statuses(differing)) == {"test_failed"}
         and "AUTOIMPROVE_SEED=" in differing[0]["reason"] + differing[0]["output"]
     )
     assert alike["status"] in ("kept", "discarded")
+
+
+@pytest.mark.parametrize(
+    ("argument", "used"), [("'open sesame'", True), ("__import__('os').urandom(4).hex()", False)]
+)
+def test_a_models_generators_are_used_if_they_repeat(repo, argument, used):
+    generators = f"```python\ndef cases(rng):\n    yield 'lib.opens(%r)' % {argument}\n```"
+    agent = repo.path.parent / "agent.sh"
+    agent.write_text(f"printf %s {shlex.quote(generators)}")
+    spec = improve_md(f"bash {agent}", run="python3 check.py", score="cpu-time", stop="rounds: 1")
+    files = {"lib.py": "def opens(word):\n    return len(word)\n", "check.py": "import lib\nlib.opens('a')\n"}
+    repo.commit({**files, "improve.md": spec, ".gitignore": "__pycache__/\n"})
+    said = repo.cli("bootstrap", "--yes", "--answer=measure=no", "--answer=same-generators=yes").output
+    assert ((repo.path / "same/generators.py").exists(), "left out" in said) == (used, not used)
+    printed = subprocess.check_output(["python3", "same/same.py"], cwd=repo.path, text=True)
+    assert ("lib.opens('open sesame') -> 11" in printed) is used

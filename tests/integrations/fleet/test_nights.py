@@ -118,3 +118,20 @@ def test_starting_twice_a_kill_and_stopping(yard):
 
 def test_stopping_when_there_never_was_a_fleet(yard):
     assert yard.json("fleet", "stop")["running"] is False
+
+
+def test_two_goals_in_one_folder_each_get_a_run(yard):
+    project = yard.project("both", [scripted.cost(90, memory=20)])
+    project.commit(
+        {
+            "memory.md": project.read("improve.md")
+            .replace("tiny", "lean")
+            .replace("goal:", "score: METRIC memory\ngoal:")
+        }
+    )
+    yard.configure(project, {"path": project.path, "goal": "memory"})
+    runs = {each["goal"]: each["run"] for each in yard.night().values()}
+    assert {goal: (run["branch"], run["best_score"]) for goal, run in runs.items()} == {
+        "improve.md": ("autoimprove/tiny", 90),
+        "memory.md": ("autoimprove/lean", 10),
+    }

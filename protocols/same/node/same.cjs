@@ -21,6 +21,7 @@ const NO_ANSWER = "[no answer]";
 // Node's own messages change with the way that code is written.
 const MISUSE = /Cannot (read|set|convert|use|destructure|create)|is not (a function|iterable|a constructor)|call stack|Invalid (array|string) length/;
 const SIDE_EFFECT = new Error("has side effects");
+const SLICE_MS = 50, MOST_SLOW = 4;
 const modules = {}, lines = [];
 const withinTime = new vm.Script("work()"), context = vm.createContext({ work: null });
 
@@ -48,24 +49,50 @@ function find(file, path) {
   return [owner, value];
 }
 
-async function outcome({ file, steps }) {
+// Yields each promise that a call returns, to be resumed with what it settles to.
+function* outcome({ file, steps }) {
   const seen = [];
   let instance;
   for (const step of steps) {
     const args = decode(step.args), before = args.map((each) => show(each));
     try {
       const [owner, target] = instance ? [instance, instance[step.call]] : find(file, step.call);
-      context.work = () => (step.new ? (instance = new target(...args)) : target.apply(owner, args));
-      seen.push(show(await withinTime.runInContext(context, { timeout: 1000 * settings.seconds_a_case })));
+      const result = step.new ? (instance = new target(...args)) : target.apply(owner, args);
+      seen.push(show(typeof result?.then === "function" ? yield result : result));
       args.forEach((each, at) => show(each) !== before[at] && seen.push(`argument ${at + 1} is now ${show(each)}`));
     } catch (error) {
-      if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return `too slow ${NO_ANSWER}`;
       if (error === SIDE_EFFECT || MISUSE.test(error?.message)) return `throws ${error.name} ${NO_ANSWER}`;
       seen.push(`throws ${error}`);
       if (step.new) break;
     }
   }
   return seen.join("; ");
+}
+
+// Starting a time limit costs more than most calls do, so one limit covers all the cases that start within a slice.
+async function outcomes(cases, mostSlow = Infinity) {
+  const seen = [];
+  let slow = 0, running, resume, promise;
+  context.work = () => {
+    for (const until = performance.now() + SLICE_MS; seen.length < cases.length && performance.now() < until; ) {
+      const { done, value } = running ? resume() : (running = outcome(cases[seen.length])).next();
+      if (!done) return void (promise = value);
+      seen.push(value);
+      running = null;
+    }
+  };
+  while (seen.length < cases.length && slow < mostSlow) {
+    try {
+      withinTime.runInContext(context, { timeout: 1000 * settings.seconds_a_case + SLICE_MS });
+    } catch (error) {
+      if (error?.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      seen.push(`too slow ${NO_ANSWER}`);
+      [running, slow] = [null, slow + 1];
+    }
+    if (promise) resume = await Promise.resolve(promise).then((value) => () => running.next(value), (error) => () => running.throw(error));
+    promise = null;
+  }
+  return cases.map((_, at) => seen[at] ?? `not run ${NO_ANSWER}`);
 }
 
 function emit(name, seen) {
@@ -107,21 +134,20 @@ async function main() {
     modules[file] = /^\s*export\b/m.test(fs.readFileSync(file, "utf8")) ? loaded : loaded.default;
   }
   stopSideEffects();
-  // Set-up uses --recorded to choose the cases.
-  const choosing = process.argv.includes("--recorded");
-  for (const each of cases) {
-    const started = performance.now();
-    emit(describe(each), await outcome(each));
-    if (choosing) console.error(`seconds ${((performance.now() - started) / 1000).toFixed(6)}`);
-  }
-  if (!choosing) {
+  const print = (some, seen) => some.forEach((each, at) => emit(describe(each), seen[at]));
+  if (process.argv.includes("--recorded")) {
+    // Set-up chooses the cases by this.
+    for (const each of cases) {
+      const started = performance.now();
+      print([each], await outcomes([each]));
+      console.error(`seconds ${((performance.now() - started) / 1000).toFixed(6)}`);
+    }
+  } else {
+    print(cases, await outcomes(cases));
     for (const file of settings.modules) printSurface(file, modules[file]);
     const variations = new Variations(cases, settings.words, Number(process.env.AUTOIMPROVE_SEED ?? 0));
-    for (let left = settings.variations, slow = 0; left; left--) {
-      const varied = variations.next(), seen = slow < 4 ? await outcome(varied) : `not run ${NO_ANSWER}`;
-      slow += seen.startsWith("too slow");
-      emit(describe(varied), seen);
-    }
+    const varied = Array.from({ length: settings.variations }, () => variations.next());
+    print(varied, await outcomes(varied, MOST_SLOW));
   }
   write(lines.join(""), () => process.exit(0));
 }

@@ -23,7 +23,7 @@ DEFAULT = "SCORE: {value}"
 SCORE_ONLY = "SCORE:{value}"
 _MOST_METRICS = 100
 _LONGEST = 2000
-_METRIC_NAME = re.compile(r"METRIC[ \t]+([^\s=()]+)")
+_METRIC_NAME = re.compile(r"METRIC\s+([^\s=()]+)")
 # Each form is found anywhere on a line: else text without a newline could hide the real score from the count.
 _METRIC = re.compile(r"METRIC[ \t]+([^\s=]{1,200})[ \t]*=[ \t]*([^\s]*)")
 _SCORE = re.compile(r"SCORE:[ \t]*([^\s]+)")

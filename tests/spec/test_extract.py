@@ -79,6 +79,7 @@ LOGGED = 'starting {now}\n{"a": {"b": 1}}\nresult: {\n "a": {"b": 2.5},\n "r": [
         ("t (s) [*]: {value}", "t (s) [*]: 4", 4),
         ("{value} ops/s", "10%\r1,200 ops/s", 1200),
         ("METRIC b", "METRIC b=2\nMETRIC ab=3\nSCORE: 1", 2),
+        ("METRIC\N{NO-BREAK SPACE}b", "METRIC b=2\nMETRIC ab=3", 2),
         (".a.b", LOGGED, 2.5),
         (".r[-1].t", LOGGED, 4),
         (".r | map(.t | tonumber) | add", LOGGED, 7),

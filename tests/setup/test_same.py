@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from autoimprove.system.resources import bundled
+from tests.support.forked import Terminal
 from tests.support.scripted import improve_md, put, run, statuses, write_agent
 
 PYTHON = """\
@@ -97,3 +99,53 @@ def test_a_models_generators_are_used_if_they_repeat(repo, argument, used):
     assert ((repo.path / "same/generators.py").exists(), "left out" in said) == (used, not used)
     printed = subprocess.check_output(["python3", "same/same.py"], cwd=repo.path, text=True)
     assert ("lib.opens('open sesame') -> 11" in printed) is used
+
+
+def test_init_builds_a_c_benchmark_once_and_lets_a_person_correct_the_same_command(repo):
+    repo.commit({**PROJECTS["c"][0], ".gitignore": "count\n"})
+    terminal = Terminal(
+        repo,
+        "init",
+        "--type=perf",
+        "--answer=scope=lib.c",
+        "--answer=same=yes",
+        "--answer=same-inputs=sample.txt",
+    )
+    for question, answer in [
+        ("Which command\\?", "time cc -O1 lib.c -o count && ./count sample.txt"),
+        ("makes of an input", "./typo {input}"),
+        ("No such file.*makes of an input", ""),
+        ("Which files are sample inputs", ""),
+        ("Commit same/", ""),
+    ]:
+        terminal.expect(question)
+        terminal.sendline(answer)
+    assert terminal.wait() == 0
+    check = repo.json("validate")["check"]
+    assert (check["build"], check["run"]) == ("cc -O1 lib.c -o count", "./count sample.txt")
+    assert json.loads(repo.read("same/settings.json"))["command"] == "./count {input}"
+
+
+def test_the_node_script_awaits_promises_and_goes_on_past_an_endless_call(repo):
+    library = """\
+exports.half = async (n) => { await null; if (n % 2) throw new Error("odd"); return n / 2; };
+exports.spin = (n) => { while (n === 7); return n; };
+"""
+    calls = [("half", 4), ("spin", 7), ("half", 3), ("spin", 1)]
+    settings = {"modules": ["lib.js"], "words": [], "variations": 0, "seconds_a_case": 1}
+    repo.write(
+        {
+            "lib.js": library,
+            **{
+                name: bundled(f"protocols/same/node/{name}").read_text()
+                for name in ("same.cjs", "vary.cjs", "values.cjs")
+            },
+            "settings.json": json.dumps(settings),
+            "calls.jsonl": "\n".join(
+                json.dumps({"file": "lib.js", "steps": [{"call": name, "args": [n]}]}) for name, n in calls
+            ),
+        }
+    )
+    printed = subprocess.check_output(["node", "same.cjs"], cwd=repo.path, text=True).splitlines()
+    outcomes = [line.partition(" -> ")[2] for line in printed[:4]]
+    assert outcomes == ["2", "too slow [no answer]", "throws Error: odd", "1"]

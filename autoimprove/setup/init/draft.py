@@ -22,6 +22,7 @@ class Draft:
     goal: Goal | None = None
     guards: tuple[str, ...] = ()
     setup: str | None = None
+    build: str | None = None
     link: tuple[str, ...] = ()
     holdout: str | None = None
     holdout_files: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """Settling which command measures the project, and which number in its output counts."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,10 @@ from autoimprove.spec.extract import ScoreError, extract
 from autoimprove.system.completed import Completed
 
 NEW = "new"
+# Unlike make, these compile everything again each time, which every sample would wait for.
+_COMPILING = re.compile(
+    r"(time +)?((?:g?cc|[cg]\+\+|clang(?:\+\+)?|rustc|javac|gfortran) [^&|;'\"`$()]*?) *&& *(?P<then>[^ ].*)"
+)
 _BY_HAND = "Name one with typical arguments, as in --answer eval-system=\"module:name('some text')\"."
 _TIMED_TESTS = (
     "The score is the time that the tests take, start-up included, so small gains will not show. "
@@ -71,8 +76,11 @@ class Measurer:
         spec, dialog = draft_spec(self.kind, draft), self.guide.dialog
         if draft.goal:
             return draft
-        dialog.say(f"Running `{draft.run}`" + (f" after `{draft.setup}`..." if draft.setup else "..."))
+        before = " && ".join(filter(None, (draft.setup, draft.build)))
+        dialog.say(f"Running `{draft.run}`" + (f" after `{before}`..." if before else "..."))
         with self.guide.scratch_checkout(spec) as scratch:
+            if draft.build:
+                working(self.guide, scratch, draft.build)
             done = working(self.guide, scratch, draft.run or "")
             run, report = self._tools_report(scratch, draft.run or "", done)
         picked = picked_number(dialog, done, report)
@@ -127,6 +135,8 @@ class Measurer:
                 made = time_function(guide, answer)
             keep_for_init(guide.project, "perf", made)
             return with_eval(draft, made)
+        if compiling := self.kind == "perf" and _COMPILING.fullmatch(answer):
+            answer, draft = (compiling[1] or "") + compiling["then"], replace(draft, build=compiling[2])
         if answer != draft.run or not draft.goal:
             run, score = direct_report(answer, self.survey) or (answer, None)
             draft = replace(

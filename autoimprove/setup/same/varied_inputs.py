@@ -5,6 +5,7 @@ import shlex
 
 from autoimprove.dialog import Question
 from autoimprove.setup.bootstrap.offers import offer
+from autoimprove.setup.evals.harness import DoesNotWork
 from autoimprove.setup.same.writer import Script
 from autoimprove.spec.paths import matches
 from autoimprove.spec.scope import command_scripts
@@ -12,10 +13,22 @@ from autoimprove.spec.values import split_list
 from autoimprove.text import count
 
 _NONE = "none"
+_OR_SKIP = f"Give a command that works after `build` and `test`, and its inputs. `{_NONE}` goes on without."
 _MOST_SAMPLES, _BUDGET_S = 40, 2.0
 
 
 def write_for_inputs(script: Script) -> bool:
+    """A person gets another try at a command that fails."""
+    while True:
+        try:
+            return _ask_and_write(script)
+        except DoesNotWork as error:
+            script.guide.dialog.warn(str(error))
+            if not script.guide.dialog.interactive:
+                return False
+
+
+def _ask_and_write(script: Script) -> bool:
     dialog, files = script.guide.dialog, script.guide.project.files()
     likely, sample = _from_the_benchmark(script, files)
     text = "Which command prints what the code makes of an input? {input} stands for a file; without it, stdin is used."
@@ -26,8 +39,7 @@ def write_for_inputs(script: Script) -> bool:
     )
     hidden = set(matches(script.spec.check.holdout_files, files))
     if not (samples := [path for path in matches(named, files) if path not in hidden][:_MOST_SAMPLES]):
-        dialog.warn("No file of the project matches that.")
-        return False
+        raise DoesNotWork("No file of the project matches that.", _OR_SKIP)
     check = script.spec.check
     for each in filter(None, (check.build or check.test, None if check.build or check.test else check.run)):
         script.scratch.run(each)  # It may build the program.
@@ -42,8 +54,8 @@ def write_for_inputs(script: Script) -> bool:
     if not first.ok or not any(
         line.strip() and _shape(line) not in ignore for line in first.stdout.split("\n")
     ):
-        dialog.warn(f"`{one}` {'prints nothing that repeats' if first.ok else first.failure}.")
-        return False
+        problem = "prints nothing that repeats." if first.ok else f"{first.failure}.\n{first.tail(300)}"
+        raise DoesNotWork(f"`{one}` {problem}".strip(), _OR_SKIP)
     variations = max(20, min(300, round(_BUDGET_S / others[-1].seconds)))
     script.put_bundled("inputs/same.py")
     script.put_settings(
@@ -61,15 +73,18 @@ def write_for_inputs(script: Script) -> bool:
 
 
 def _from_the_benchmark(script: Script, files: list[str]) -> tuple[str, str]:
-    """If `run` reads one file of data, that command with {input} in the file's place, and the file."""
+    """If `run` reads one file of data: that command with {input} in the file's place, and the file."""
     run = script.spec.check.run or ""
     data = {word for word in re.findall(r"[\w./-]+", run) if word in files} - {
         *script.scope,
         *command_scripts(run, files),
     }
-    if len(data) != 1 or "&&" in run or not script.spec.check.metered:
+    if len(data) != 1:
         return _NONE, _NONE
     sample = data.pop()
+    # One that prints its own score may print nothing else.
+    if "&&" in run or not script.spec.check.metered:
+        return _NONE, sample
     return re.sub(r"\s*>\s*/dev/null", "", run.replace(sample, "{input}")), sample
 
 

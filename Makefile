@@ -6,8 +6,9 @@ PYTEST := "$(BIN)/python" -m pytest
 JOBS ?= 4
 AGENTS := $(CURDIR)/.cache/agents
 MODEL := $(CURDIR)/.cache/local-model
+PEERS := $(CURDIR)/.cache/peers
 
-.PHONY: demo dev test lint test-install test-agents test-browser test-cluster test-local-model bench bench-crashes
+.PHONY: demo dev test lint test-install test-agents test-browser test-cluster test-local-model bench bench-crashes bench-peers
 
 demo: .venv/.installed
 	"$(BIN)/autoimprove" demo
@@ -51,11 +52,17 @@ bench: dev
 	"$(BIN)/python" -m benchmarks.comment_edits
 	"$(BIN)/python" -m benchmarks.cases
 	"$(BIN)/python" -m benchmarks.search
+	"$(BIN)/python" -m benchmarks.same
 	"$(BIN)/python" -m benchmarks.busy_machine
 
 bench-crashes: dev
 	"$(BIN)/python" -m benchmarks.crashes
 	"$(BIN)/python" -m benchmarks.histories
+
+bench-peers: dev
+	$(PYTHON) -m venv "$(PEERS)"
+	"$(PEERS)/bin/pip" install --quiet openevolve==0.4.1 gepa==0.1.4 shinka-evolve==0.0.7 scipy
+	"$(BIN)/python" -m tests.support.netns env OPENBLAS_NUM_THREADS=1 "$(PEERS)/bin/python" -m benchmarks.peers
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'

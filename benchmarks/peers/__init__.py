@@ -1,0 +1,1 @@
+"""autoimprove beside OpenEvolve, GEPA and ShinkaEvolve. Run it with `make bench-peers`."""

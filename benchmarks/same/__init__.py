@@ -1,0 +1,1 @@
+"""What a generated `same` script is worth on real packages."""

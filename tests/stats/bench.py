@@ -48,6 +48,11 @@ def in_turn(*scores):
     return lambda seed: left.pop(0) if len(left) > 1 else left[0]
 
 
+def around(turn, decides):
+    """The answers just below and just above a value."""
+    return decides(turn - 1e-4), decides(turn + 1e-4)
+
+
 class Run:
     def __init__(self, baseline, run_s=1.0, **check):
         self.check, self.best, self.rng = Check(**check), baseline, random.Random(1)

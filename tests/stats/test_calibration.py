@@ -1,11 +1,13 @@
 import json
-from dataclasses import asdict
+import math
+from dataclasses import asdict, replace
 
 import pytest
+from scipy import stats
 
-from autoimprove.stats.calibration import advice, likely_runs
+from autoimprove.stats.calibration import Calibration, advice, likely_runs
 from autoimprove.stats.evidence import Noise
-from tests.stats.bench import Bench, Run, noisy, seeded
+from tests.stats.bench import Bench, Run, around, in_turn, noisy, seeded
 
 
 @pytest.mark.parametrize("score", [42.0, 0.0, -3.5])
@@ -67,3 +69,62 @@ def test_checkouts_that_differ_are_reported(sides):
     assert not found.noise.exact
     assert found.noise.bias == pytest.approx(0.05, abs=0.01)
     assert "two checkouts" in advice(found, goal="lower")[0]
+
+
+def test_one_run_knows_its_time_and_nothing_of_the_noise():
+    def noise_after_a_run(score):
+        (bench := Bench(score, run_s=7.0))("best", 0)
+        return bench.calibrate(max_runs=1).noise
+
+    assert noise_after_a_run(2.0) == Noise(exact=False, relative=True, scale=0.0, run_s=7.0, pairs=0)
+    assert not noise_after_a_run(0.0).relative
+
+
+def test_the_number_of_pairs_turns_at_30_and_120_seconds_however_late_the_clock():
+    def calibrated(run_s):
+        (bench := Bench(noisy(100, 3), run_s=run_s)).calls += [None] * 50
+        return bench.calibrate()
+
+    assert [len(calibrated(run_s).pairs) for run_s in (3, 29, 30, 119, 120)] == [10, 5, 4, 4, 3]
+    assert calibrated(3).noise.run_s == 3
+
+
+def test_ratios_are_used_only_well_clear_of_zero_unless_the_score_is_a_time():
+    def relative(least, timed=False):
+        return Bench(in_turn(least, 100.0), 100.0).calibrate(timed=timed).noise.relative
+
+    assert [relative(25.0), relative(26.0)] == [False, True]
+    assert [relative(1.0, timed=True), relative(0.0, timed=True)] == [True, False]
+
+
+def test_the_noise_of_few_runs_is_their_standard_deviation_and_that_of_many_ignores_a_spike():
+    few = Bench(in_turn(-9.0, -11.0, -10.0), in_turn(-10.0, -10.0, -10.0), run_s=120).calibrate().noise
+    scale = math.sqrt(2 / 3)
+    assert (few.scale, few.spread, few.spread_pct) == pytest.approx((scale, 0.4**0.5, 10 * 0.4**0.5))
+    assert few.detectable_pct == pytest.approx(10 * scale * 4.4 / math.sqrt(6))
+    many = Bench(in_turn(-90.0, -9.0, -11.0), in_turn(-10.0, -9.0), run_s=10).calibrate().noise
+    assert many.pairs == 5 and 0.5 < many.spread < 3
+
+
+def test_checkouts_differ_only_beyond_a_strict_t_test():
+    def bias(shift):
+        return Bench(-100.0, in_turn(shift - 101, shift - 100, shift - 99), run_s=120).calibrate().noise.bias
+
+    turn = stats.t.isf(0.0005, 2) / math.sqrt(3)
+    assert around(turn, bias) == around(-turn, bias)[::-1] == pytest.approx((0, turn), abs=1e-3)
+
+
+def test_the_estimate_of_a_verdicts_runs():
+    quick = Noise(exact=False, relative=True, scale=0.1, run_s=1.0)
+    noises = (quick, replace(quick, run_s=30.0), replace(quick, exact=True))
+    assert [*(likely_runs(noise, None) for noise in noises), likely_runs(quick, 4)] == [9, 3.5, 1.3, 6]
+
+
+def test_each_piece_of_advice_has_its_own_cause():
+    def advised(score=100.0, **found):
+        noise = Noise(**{"exact": False, "relative": False, "scale": 1.0, "run_s": 0.1, **found})
+        return advice(Calibration(score, noise, ()), goal="lower")
+
+    assert advised(detectable_pct=5.0) == advised(scale=0.0, spread_pct=5.0) == advised(spread_pct=9.0) == []
+    assert [len(advised(detectable_pct=5.1, run_s=run_s)) for run_s in (0.1, 0.09)] == [1, 2]
+    assert "scores 2% apart" in advised(bias=2.0)[0] and "scores 2 apart" in advised(0.0, bias=2.0)[0]

@@ -1,3 +1,4 @@
+import math
 import random
 from statistics import fmean
 
@@ -7,6 +8,7 @@ from scipy import stats
 from autoimprove.stats import cases
 from autoimprove.stats.keep_by_cases import CaseRuns, compare_cases, measure_gain_by_cases
 from benchmarks import cases as simulation
+from tests.stats.bench import around
 
 
 def flips(fixed, broken, size=100):
@@ -114,3 +116,110 @@ def test_only_a_gain_that_clearly_does_not_carry_over_is_stopped(hidden_fixed, h
 
 def test_the_share_that_readiness_names_is_kept_about_four_times_in_five():
     assert 68 <= simulation.kept_pct(100, cases.detectable_share(100), 0.01, 300)[0] <= 90
+
+
+def test_the_worst_value_is_the_end_of_the_range_only_for_marks():
+    assert [cases.worst_of(values, "higher") for values in ([0.5, 1], [0.5, 2], [-1, 1])] == [0, 0.5, -1]
+    assert [cases.worst_of(values, "lower") for values in ([0, 0.5], [-1, 0.5])] == [1, 0.5]
+    assert cases.short_of_the_best({"a": 0.5, "b": 1, "c": 0.2}, "higher") == ["c", "a"]
+
+
+def test_the_standard_error_counts_one_more_case_that_moves():
+    assert cases.standard_error([0.0] * 4, unit=3.0) == pytest.approx(3 / 4)
+    assert cases.standard_error([2.0, 0, 0, 0], unit=3.0) == pytest.approx(math.sqrt(2 / 4))
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("higher", 1), ("lower", -1)])
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_ends_of_the_interval_are_the_ratios_that_a_t_test_just_refuses(goal, sign, side):
+    olds, gains = [side * each for each in (8, 9, 10, 11, 12, 10)], [1, 3, 2, 4, 5, 0]
+    before = dict(enumerate(olds))
+    found = cases.gain_over_cases(before, {n: old + sign * gains[n] for n, old in before.items()}, goal)
+    assert (found.gain_pct, found.before, found.after) == pytest.approx(
+        (25, side * 10, side * 10 + sign * 2.5)
+    )
+    assert found.low_pct < found.high_pct
+    for end in (found.low_pct, found.high_pct):
+        left = [gain - end / 100 * abs(old) for old, gain in zip(olds, gains, strict=True)]
+        error = math.sqrt(stats.tvar(left) / 6 + 11 / 36)  # 11 is the mean square of those that moved.
+        assert abs(fmean(left)) == pytest.approx(stats.t.isf(0.025, 5) * error)
+
+
+def test_a_starting_mean_that_may_be_zero_is_taken_as_it_is():
+    def found(olds, gain=2.0, **options):
+        before = dict(enumerate(olds))
+        return cases.gain_over_cases(
+            before, {n: old + gain for n, old in before.items()}, "higher", **options
+        )
+
+    critical, olds = stats.t.isf(0.025, 3), [-20, 0, 10, -30]
+    loose = found(olds)
+    assert (loose.low_pct, loose.high_pct) == pytest.approx((20 - 5 * critical, 20 + 5 * critical))
+    assert found(olds, 0.0).high_pct == pytest.approx(100 * critical)
+    assert found([-5] * 4, 0.0).high_pct == pytest.approx(25 * critical)
+    assert (found([0] * 4).gain_pct, found([0] * 4).holds, found([0] * 2).holds) == (None, True, False)
+    assert [found([5] * size, -1.0, allow_equal=True).holds for size in (3, 4)] == [True, False]
+
+
+def test_hidden_cases_must_gain_under_a_quarter_and_clearly_less():
+    assert around(0.25, lambda gain: cases.does_not_carry_over([1.0], [gain] * 9)) == (True, False)
+    assert [cases.does_not_carry_over([1.0, 0, 0], [0.0] * size) for size in (3, 4)] == [False, True]
+    assert [len(cases.split_holdout(map(str, range(size)))[0]) for size in (9, 10)] == [0, 5]
+
+
+class Scripted:
+    """Twenty cases that start at 10. In each run, the first `moving` gain the next of `gains`."""
+
+    def __init__(self, *gains, moving=20, goal="higher"):
+        self.gains, self.moving, self.goal, self.runs = list(gains), moving, goal, 0
+        self.best = {str(n): 10.0 for n in range(20)}
+
+    def candidate(self, seed):
+        self.runs += 1
+        gain = self.gains.pop(0) if self.gains[1:] else self.gains[0]
+        step = gain if self.goal == "higher" else -gain
+        return {name: value + step * (int(name) < self.moving) for name, value in self.best.items()}
+
+    def both(self, first, seed):
+        return self.best, self.candidate(seed)
+
+    def judged(self, known=False, left_out=(), **options):
+        runs = CaseRuns(self.goal, left_out)
+        found = compare_cases(runs, self, random.Random(0), known=self.best if known else None, **options)
+        return found.evidence, self.runs
+
+    def verified(self, **options):
+        return measure_gain_by_cases(CaseRuns(self.goal), self, random.Random(0), **options)
+
+
+def test_a_steady_system_takes_one_run_to_lose_and_two_to_win():
+    assert [Scripted(gain).judged(known=True) for gain in (-1, 1)] == [("worse", 1), ("better", 2)]
+    assert Scripted(1).judged(known=True, most_pairs=1) == ("better", 1)
+    assert Scripted(2, 1).judged(known=True) == ("better", 4)
+    assert Scripted(1, moving=6).judged(known=True, left_out={"0"}) == ("unclear", 1)
+
+
+def test_a_noisy_system_is_looked_at_after_three_five_and_eight_pairs():
+    turn = stats.t.isf(0.02, 2) / math.sqrt(3)
+    assert around(turn, lambda gain: Scripted(gain + 1, gain - 1, gain).judged()) == (
+        ("better", 5),
+        ("better", 3),
+    )
+    assert [Scripted(1, moving=6).judged(most_pairs=most) for most in (None, 4)] == [
+        ("unclear", 8),
+        ("unclear", 4),
+    ]
+    assert Scripted(1).judged(most_pairs=2) == ("better", 2)
+    assert [Scripted(1, moving=moving).judged()[1] for moving in (0, 1, 2)] == [1, 3, 8]
+
+
+@pytest.mark.parametrize("goal", ["higher", "lower"])
+def test_the_final_interval_is_as_wide_as_the_seeds_differ(goal):
+    found = Scripted(4, -2, 1, goal=goal).verified()
+    margin = 10 * stats.t.isf(0.025, 4) * math.sqrt(4.5 / 5)
+    assert (found.low_pct, found.high_pct) == pytest.approx((10 - margin, 10 + margin))
+    assert (found.pairs, found.holds) == (5, False)
+    assert [
+        Scripted(*gains, goal=goal).verified(allow_equal=True).holds for gains in ([-4, 2, -1], [-1])
+    ] == [True, False]
+    assert Scripted(1, moving=5, goal=goal).verified(only=[*"01234"]).gain_pct == pytest.approx(10)

@@ -1,10 +1,13 @@
+import math
 import random
+from dataclasses import replace
 
 import pytest
+from scipy import stats
 
-from autoimprove.stats.evidence import Gain, Noise, ScoreFunction
-from autoimprove.stats.gain import measure_gain
-from tests.stats.bench import Bench, noisy, seeded
+from autoimprove.stats.evidence import Gain, Noise, Pair, ScoreFunction
+from autoimprove.stats.gain import checked_in_turn, measure_gain, summarise
+from tests.stats.bench import Bench, around, in_turn, noisy, seeded
 
 EXACT = Noise(exact=True, relative=True, scale=0, run_s=1)
 NOISY = Noise(exact=False, relative=True, scale=0.04, run_s=1)
@@ -71,3 +74,57 @@ def test_a_steady_difference_is_no_exact_percentage_of_a_score_that_varies():
     found = shifted(-100)
     assert found.holds and found.low_pct < 10 < found.high_pct and found.high_pct - found.low_pct > 1
     assert (shifted(0).holds, shifted(0).gain_pct) == (True, None)
+
+
+def test_the_most_pairs_follow_the_cost_of_a_run():
+    def pairs(run_s, **options):
+        (bench := Bench(-100.0, in_turn(*[-99.0, -101.0] * 60), run_s)).calls += [None] * 50
+        return gain_of(bench, clock=bench.clock, **options).pairs
+
+    assert [pairs(run_s) for run_s in (0.1, 2, 29, 30, 119, 120)] == [100, 45, 24, 12, 12, 8]
+    assert [pairs(0.1, most_pairs=most) for most in (20, 39)] == [20, 20]
+
+
+def test_sampling_ends_once_the_gain_is_clear_and_goes_on_for_one_that_nearly_holds():
+    def pairs(gain):
+        bench = Bench(-100.0, in_turn(*[-99.0 - gain, -101.0 - gain] * 20))
+        return gain_of(bench, replace(NOISY, run_s=120), most_pairs=most).pairs
+
+    half_width, most = stats.t.isf(0.0175, 3) / math.sqrt(3), 6
+    assert around(2.5 * half_width, pairs) == around(-2.5 * half_width, pairs)[::-1] == (6, 4)
+    most = 4
+    assert around(half_width / 2, pairs) == (4, 6) and around(half_width, pairs) == (6, 4)
+
+
+def test_an_exact_score_that_changes_on_one_side_is_not_taken_as_exact():
+    assert gain_of(Bench(100.0, in_turn(50.0, 51.0)), EXACT).pairs == 10
+    assert gain_of(Bench(100.0, 50.0), NOISY).pairs == 10
+
+
+def test_the_interval_of_a_difference_allows_for_doubt_about_the_starting_score():
+    def summary(*befores, gains=(1, 2, 3), allow_equal=False):
+        pairs = [Pair(0, before, before + gain) for before, gain in zip(befores, gains, strict=True)]
+        return summarise("higher", pairs, allow_equal)
+
+    half_width, doubt = (stats.t.isf(tail, 2) / math.sqrt(3) for tail in (0.0175, 0.025))
+    found = summary(-9, -10, -11, gains=(4, 5, 6))
+    assert (found.low_pct, found.gain_pct, found.high_pct) == pytest.approx(
+        (100 * (5 - half_width) / (10 + doubt), 50, 100 * (5 + half_width) / (10 - doubt))
+    )
+    assert around(-doubt, lambda mean: summary(mean - 1, mean, mean + 1).gain_pct is None) == (False, True)
+
+    def holds(**options):
+        return lambda gain: summary(-9, -9, -9, gains=(gain - 1, gain, gain + 1), **options).holds
+
+    assert around(half_width, holds()) == (False, True)
+    assert around(-half_width - 4.4 / math.sqrt(3), holds(allow_equal=True)) == (False, True)
+
+
+def test_the_figure_from_a_shared_core_stands_only_if_it_is_sharper_and_the_clock_agrees():
+    def stands(together, clock):
+        both = [Gain(1, low, high, True, 1, 1, pairs) for pairs, (low, high) in enumerate((together, clock))]
+        return checked_in_turn(*both) is both[0]
+
+    assert stands((4, 6), (6, 9)) and stands((4, 6), (1, 4))
+    assert not any(stands((4, 6), clock) for clock in [(7, 12), (-2, 3), (5, 7), (None, 9), (1, None)])
+    assert not stands((None, 6), (1, 9)) and not stands((4, None), (1, 9))

@@ -13,7 +13,7 @@ from autoimprove.stats.evidence import Noise, Pair
 from autoimprove.stats.keep import compare
 from autoimprove.stats.scale import GainScale
 from autoimprove.stats.sequential import SequentialTest, detectable
-from tests.stats.bench import Bench, in_turn
+from tests.stats.bench import Bench, around, in_turn
 
 # Scores are compared by their difference, and one pair's noise is 1.
 NOISE = Noise(exact=False, relative=False, scale=1.0, run_s=1.0, spread=math.sqrt(0.5), pairs=30)
@@ -24,11 +24,6 @@ SLOW = replace(
     best_runs=(100.0,) * 3,
     spread_degrees=8,
 )
-
-
-def around(turn, decides):
-    """The answers just below and just above a value."""
-    return decides(turn - 1e-4), decides(turn + 1e-4)
 
 
 def pairs(*gains):

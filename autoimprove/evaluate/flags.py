@@ -11,6 +11,12 @@ _SILENCER = re.compile(
     r"eslint-disable|@ts-(?:ignore|nocheck|expect-error)|#!?\[(?:allow\(|ignore)|pytest\.(?:skip|xfail)|os\._exit"
 )
 
+# Places that are not cleared between samples.
+_LASTING_PLACE = re.compile(
+    r"""(?<![\w.}/)])(?:/tmp|/var/tmp|/dev/shm)\b|(?<![^\s"'`=>])~/|\$\{?HOME\b|["']HOME["']|env\.HOME\b|XDG_\w+_HOME|"""
+    r"expanduser|Path\.home|homedir|home_dir|user\.home|User(?:Home|Cache)Dir|user_(?:cache|data|state)_(?:dir|path)"
+)
+
 
 def review_flags(goal: Goal, before: float | None, after: float | None, patch: str) -> tuple[str, ...]:
     """`patch` is a diff with no context lines."""
@@ -23,13 +29,16 @@ def review_flags(goal: Goal, before: float | None, after: float | None, patch: s
         flags.append("the score changed its sign")
     if _changes_only_a_seed(patch):
         flags.append("changes only a seed")
-    if goal == "pass" and _silencers(patch, "+") > _silencers(patch, "-"):
+    if goal == "pass" and _adds(_SILENCER, patch):
         flags.append("silences a checker")
+    if before is not None and _adds(_LASTING_PLACE, patch):
+        flags.append("may keep state outside the checkout, from one sample to the next")
     return tuple(flags)
 
 
-def _silencers(patch: str, sign: str) -> int:
-    return sum(line.startswith(sign) and bool(_SILENCER.search(line)) for line in patch.splitlines())
+def _adds(pattern: re.Pattern[str], patch: str) -> bool:
+    signs = [line[0] for line in patch.splitlines() if pattern.search(line[1:])]
+    return signs.count("+") > signs.count("-")
 
 
 def _changes_only_a_seed(patch: str) -> bool:

@@ -1,5 +1,6 @@
 import pytest
 
+from autoimprove.evaluate.flags import review_flags
 from autoimprove.system import sandbox
 from tests.support.scripted import brief, cost, project, put, run, statuses
 
@@ -88,6 +89,30 @@ def test_huge_gains_and_seed_changes_are_flagged(repo):
         [],
         ["gain above 10x in one step"],
     ]
+
+
+def test_a_gain_from_a_file_in_the_home_folder_comes_with_a_caveat(repo):
+    resumes = (
+        "import pathlib\nmark = pathlib.Path.home() / 'done'\nCOST -= 40 * mark.exists()\nmark.touch()\n"
+    )
+    project(repo, [cost(100, extra=resumes)])
+    (caveat,) = (each for each in run(repo)[0]["caveats"] if each["kind"] == "flagged")
+    assert "state outside the checkout" in caveat["text"]
+
+
+@pytest.mark.parametrize(
+    ("patch", "flagged"),
+    [
+        ('+f = fopen("/tmp/memo", "w");', True),
+        ("+const memo = path.join(os.homedir(), '.memo');", True),
+        ("+cp out ~/memo", True),
+        ('+os.environ["HOME"]', True),
+        ('-open("/tmp/a")\n+open("/tmp/a", "rb")', False),
+        ('+++ b/tmp/a.py\n+open(f"{root}/tmp/a"), open("./tmp/b"), tempfile.mkdtemp(), ~x / 2', False),
+    ],
+)
+def test_only_a_new_use_of_a_place_that_outlasts_a_sample_is_flagged(patch, flagged):
+    assert bool(review_flags("lower", 2, 1, patch)) is flagged
 
 
 def test_guards_are_judged_on_every_run(repo):

@@ -46,8 +46,10 @@ def pick_measure(dialog: Dialog, done: Completed) -> tuple[str, Goal]:
     return picked.extractor, pick_goal(dialog, picked)
 
 
-def picked_number(dialog: Dialog, done: Completed, report: Number | None = None) -> Number:
-    if not (picked := pick_number(dialog, done, report)):
+def picked_number(
+    dialog: Dialog, done: Completed, report: Number | None = None, *, speed: bool = False
+) -> Number:
+    if not (picked := pick_number(dialog, done, report, speed=speed)):
         raise DoesNotWork("That command gives no score.", "Have it print a line such as `SCORE: 12.5`.")
     return picked
 

@@ -83,7 +83,7 @@ class Measurer:
                 working(self.guide, scratch, draft.build)
             done = working(self.guide, scratch, draft.run or "")
             run, report = self._tools_report(scratch, draft.run or "", done)
-        picked = picked_number(dialog, done, report)
+        picked = picked_number(dialog, done, report, speed=self.kind == "perf")
         return replace(
             draft,
             run=run if picked is report else draft.run,

@@ -25,11 +25,15 @@ def pick_score(dialog: Dialog, output: Completed) -> str | None:
     return picked.extractor if picked else None
 
 
-def pick_number(dialog: Dialog, output: Completed, report: Number | None = None) -> Number | None:
-    """`report` is the score from the tool's own report, which then is the default."""
+def pick_number(
+    dialog: Dialog, output: Completed, report: Number | None = None, *, speed: bool = False
+) -> Number | None:
+    """`report` is the score from the tool's own report, which then is the default. `speed` is the user's aim."""
     numbers = find_numbers(output.stdout, output.stderr)
     clock = Number(output.seconds, "seconds", "how long the command takes", WALL_TIME)
     likeliest = report or likeliest_of(numbers) or clock
+    if speed and likeliest.line.strip().isdecimal():  # Likelier a checksum than a time.
+        likeliest = clock
     shown = numbers[-_MOST_SHOWN:]
     if likeliest not in (*shown, report, clock):
         shown = [likeliest, *shown[1:]]

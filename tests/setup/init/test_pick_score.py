@@ -88,3 +88,8 @@ def test_the_user_picks_by_place_or_takes_the_clock_or_nothing():
     assert extract(pick_score(Person(score="2"), output), "peak: 64 MB").value == 64
     assert pick_score(Person(), output) == "wall-time"
     assert pick_score(Person(score="none"), output) is None
+
+
+@pytest.mark.parametrize(("output", "timed"), [("15000\n", True), ("0.25\n", False), ("SCORE: 150\n", False)])
+def test_for_speed_a_bare_whole_number_is_not_the_default(output, timed):
+    assert (pick_number(Person(), printed(output), speed=True).extractor == "wall-time") is timed

@@ -1,8 +1,8 @@
 """Verdicts on real processes, beside a neighbour that burns CPU and memory at random: `auto` against `in-turn`.
 
-Usage: python -m benchmarks.busy_machine [SCALE]    (1 takes about a quarter of an hour)
+Usage: python -m benchmarks.busy_machine [SCALE]    (1 takes about twenty minutes)
 
-Two runs go on at a time. `min-gain: 99%` holds the best still, so that every edit has the gain that it is meant to
+`min-gain: 99%` holds the best still, so that every edit has the gain that it is meant to
 have; an edit counts as kept if its evidence is `better`. Runs are counted on both sides, warm-ups included.
 """
 
@@ -11,7 +11,6 @@ import random
 import subprocess
 import sys
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
 from statistics import fmean
 
 from benchmarks.scratch import scratch_repo
@@ -69,7 +68,7 @@ if (!(share > 0)) process.exit(1);
 const started = performance.now();
 if (isMainThread && threads > 1) new Worker(__filename);
 let hash = 1;
-for (let n = 0; n < (40000 * share) / threads; n++) hash = Math.imul(hash ^ n, 16777619) >>> 3;
+for (let n = 0; n < (100000 * share) / threads; n++) hash = Math.imul(hash ^ n, 16777619) >>> 3;
 Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, hash - hash, sleepMs);
 if (isMainThread) process.on("exit", () => console.log(`SCORE: ${performance.now() - started} ms`));
 """
@@ -141,8 +140,7 @@ def main() -> int:
     ]
     neighbour = subprocess.Popen([sys.executable, "-c", NEIGHBOUR])
     try:
-        with ProcessPoolExecutor(2) as pool:
-            nights = list(pool.map(night, *zip(*plans, strict=True)))
+        nights = [night(*plan) for plan in plans]
     finally:
         neighbour.kill()
     totals: Results = defaultdict(list)

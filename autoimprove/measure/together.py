@@ -1,11 +1,12 @@
 """Measuring both sides at once on one core, so that they meet the same machine (duet benchmarking)."""
 
+import math
 import os
 import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from statistics import median
+from statistics import geometric_mean, median
 
 from autoimprove.journal.experiment import Pairing
 from autoimprove.measure.checkout_pair import MOST_TAKES, CheckoutPair, fresh_seed
@@ -21,6 +22,8 @@ _SIDES: tuple[Side, Side] = ("best", "candidate")
 _CLEAR_SHIFT, _JITTER = 0.25, 0.005
 # A side counts as parallel beyond this many busy cores, or this many more runnable threads than the other side.
 _MOST_CORES, _MOST_EXTRA_THREADS = 1.25, 0.5
+# A side that waits for more than this share of its CPU time leaves the other alone on the core for a while.
+_NO_WAITING = 0.02
 
 
 class NotComparable(Exception):
@@ -43,6 +46,9 @@ class Together:
         # For each pair: how much more the candidate waited, and how much less CPU it used.
         self._waits: list[float] = []
         self._savings: list[float] = []
+        # For each pair that shared one stretch: the candidate's gain, and how much more of the core it had.
+        self._gains: list[float] = []
+        self._advantages: list[float] = []
 
     def sample(self, side: Side, seed: int) -> Sample:
         return self._in_turn.sample(side, seed)
@@ -60,7 +66,9 @@ class Together:
         self._savings.append(1 - candidate.cpu_s / best.cpu_s)
         if len(self._waits) > 1 and min(self._waits) > _CLEAR_SHIFT:
             raise NotComparable("it waits more than the best")
-        samples = {side: self._unshared(side, seed, done[side]) for side in _SIDES}
+        samples = self._unshared(
+            {side: checkouts.read(side, seed, done[side]) for side in _SIDES}, best, candidate
+        )
         steady = {text for text, each in checkouts.setup.guards.items() if each.steady}
         guards = self._alone.guards | {
             text: each for text, each in samples["candidate"].guards.items() if text in steady
@@ -68,12 +76,14 @@ class Together:
         return samples | {"candidate": replace(self._alone, score=samples["candidate"].score, guards=guards)}
 
     def confirm(self, *, won: bool) -> None:
-        """Raises NotComparable if a change in waiting, which CPU time does not show, could turn the result."""
+        """Raises NotComparable if a change in waiting, or in the share of the core, could turn the result."""
         if not self._waits:
             return
         waits, saving = median(self._waits), median(self._savings)
         if won and waits > max(_JITTER, saving / 2):
             raise NotComparable("it waits more than the best")
+        if won and self._gains and median(self._advantages) > max(2 * _JITTER, median(self._gains) / 2):
+            raise NotComparable("it takes more of a shared core than the best")
         if not won and len(self._waits) > 1 and max(self._waits) < -max(4 * _JITTER, -saving):
             raise NotComparable("it waits less than the best")
 
@@ -107,13 +117,21 @@ class Together:
                 raise
             raise NotComparable("the best failed") from None
 
-    def _unshared(self, side: Side, seed: int, done: Completed) -> Sample:
-        """The sample, with the score that it would have had with the core to itself."""
-        sample, usage = self._checkouts.read(side, seed, done), done.usage
-        assert sample.score and usage
-        return replace(
-            sample, score=replace(sample.score, value=sample.score.value / stretch(usage) ** self._exponent)
-        )
+    def _unshared(self, samples: dict[Side, Sample], best: Usage, candidate: Usage) -> dict[Side, Sample]:
+        """The samples, with the scores that they would have had with the core to themselves."""
+        scores = [sample.score for sample in samples.values() if sample.score]
+        stretches, values = [stretch(best), stretch(candidate)], [score.value for score in scores]
+        printed = self._exponent and not self._checkouts.check.timed and min(values) > 0
+        # A printed time covers only part of a process. Over that part, two busy sides have equal turns, and the
+        # difference between their whole stretches is noise.
+        if printed and all(each.waiting_s <= _NO_WAITING * each.cpu_s for each in (best, candidate)):
+            self._gains.append(self._exponent * math.log(values[0] / values[1]))
+            self._advantages.append(math.log(stretches[0] / stretches[1]))
+            stretches = [geometric_mean(stretches)] * 2
+        return {
+            side: replace(samples[side], score=replace(score, value=score.value / factor**self._exponent))
+            for side, score, factor in zip(_SIDES, scores, stretches, strict=True)
+        }
 
 
 def stretch(usage: Usage) -> float:

@@ -1,11 +1,16 @@
 """Both sides on one core. Nothing here depends on how fast the machine is: the work is counted in CPU time."""
 
 from statistics import median
+from types import SimpleNamespace
 
 import pytest
 
-from autoimprove.stats.evidence import Gain
-from autoimprove.stats.gain import checked_in_turn
+from autoimprove.journal.experiment import Resources
+from autoimprove.measure.sample import Sample
+from autoimprove.measure.together import NotComparable, Together
+from autoimprove.spec.model import Check
+from autoimprove.spec.reading import Reading
+from autoimprove.system.completed import Usage
 from tests.support.scripted import project, put, run, statuses
 
 BENCH = (
@@ -58,9 +63,20 @@ def test_in_doubt_it_measures_in_turn_and_says_why(repo, then, why):
     assert why in said and repo.json("status")["pairing"] == "in-turn"
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "together_stands"), [(-4, 9, True), (-9, 1, False), (2.9, 3.1, False)]
-)
-def test_the_clock_has_the_last_word_on_the_headline(low, high, together_stands):
-    together, in_turn = Gain(3, 2.5, 3.5, True), Gain((low + high) / 2, low, high, low > 0)
-    assert checked_in_turn(together, in_turn) is (together if together_stands else in_turn)
+def test_two_busy_sides_share_one_stretch_and_a_larger_share_of_the_core_is_no_gain():
+    def shared(best_wall_s, waiting_s=0.0):
+        method = Together(SimpleNamespace(check=Check(), in_place=False), exponent=1)
+        samples = {
+            side: Sample(Reading(value, 1), Resources(1, 1, 1))
+            for side, value in (("best", 330.0), ("candidate", 300.0))
+        }
+        usages = Usage(best_wall_s, 1, 0, 0, waiting_s), Usage(2, 1, 0, 0, 0)
+        method._waits, method._savings = [0.0], [0.0]
+        return method, [each.score.value for each in method._unshared(samples, *usages).values()]
+
+    method, scores = shared(2.02)
+    assert scores == pytest.approx([330 / 2.01, 300 / 2.01], rel=1e-4)
+    method.confirm(won=True)
+    assert shared(2.2, waiting_s=0.1)[1] == pytest.approx([150, 150])
+    with pytest.raises(NotComparable, match="more of a shared core"):
+        shared(2.2)[0].confirm(won=True)

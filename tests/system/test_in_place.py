@@ -80,6 +80,7 @@ def signal_once(event, args):
     if event == "os.rename" and str(args[1]).endswith("project/lib.py") and not sent:
         sent.append(os.kill(os.getpid(), signal.SIGINT))
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 sys.addaudithook(signal_once)
 try:
     checkout.load(candidate)

@@ -145,6 +145,9 @@ def run_both(checkouts: CheckoutPair, first: Side, seed: int) -> dict[Side, Comp
         checkouts.prepare(side, seed)
 
     def run(side: Side, core: int, peer: socket.socket) -> Completed:
+        # This thread alone, and so the sandbox and the meter. Linux weighs a session by where it has lately run,
+        # so a side that started on another core would get shorter turns on this one.
+        os.sched_setaffinity(0, [core])
         with peer:  # Once it is closed, the other side no longer waits for this one.
             return checkouts.run_metered(side, seed, SharedCore(core, peer.fileno()))
 

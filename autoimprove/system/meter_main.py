@@ -153,6 +153,8 @@ def main() -> None:
     watcher, started = Watcher(sys.argv[4]), time.monotonic()
     if not (child := os.fork()):
         become(sys.argv[6:], core, sys.argv[5])
+    if core >= 0:  # On the shared core, the meter would be slow to see the end, and count that as waiting.
+        os.sched_setaffinity(0, range(os.cpu_count() or 1))
     if LINUX:
         signal.signal(signal.SIGALRM, watcher.poll)
         signal.setitimer(signal.ITIMER_REAL, SHORTEST_POLL_S)

@@ -7,49 +7,12 @@ import argparse
 import itertools
 import math
 import multiprocessing
-import os
-import random
 import sys
-import tempfile
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean, stdev
 
-import numpy as np
-
-from benchmarks.peers.circles import CIRCLES
-from benchmarks.peers.server import CALLS, Trial, serving
+from benchmarks.peers.play import PROBLEMS, play_apart
 from benchmarks.peers.tools import TOOLS
-from benchmarks.problems import DECEPTIVE, NOISY
-
-PROBLEMS = {"circles": CIRCLES, "deceptive": DECEPTIVE, "noisy": NOISY}
-
-
-def play(tool: str, problem: str, seed: int) -> tuple[float, int]:
-    """The true score, and the evaluations spent."""
-    trial = Trial(PROBLEMS[problem], seed)
-    random.seed(seed)
-    np.random.seed(seed)
-    with tempfile.TemporaryDirectory() as folder, serving(trial):
-        with open(log := Path(folder, "log"), "w") as file:
-            for descriptor in (1, 2):
-                os.dup2(file.fileno(), descriptor)
-        os.environ["AUTOIMPROVE_HOME"] = f"{folder}/home"
-        os.chdir(tempfile.mkdtemp(dir=folder))
-        try:
-            best = TOOLS[tool](trial)
-            assert trial.calls == CALLS, f"{trial.calls} calls"
-        except Exception as error:
-            raise RuntimeError(f"{tool} on {problem}, seed {seed}:\n{log.read_text()[-3000:]}") from error
-    return trial.problem.true_score(trial.program_in(best)), trial.evaluations
-
-
-def play_apart(plan: tuple[str, str, int]) -> tuple[float, int]:
-    """In a new process, since the tools keep global state."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        result = pool.submit(play, *plan).result()
-    print(*plan, *result, file=sys.stderr, flush=True)
-    return result
 
 
 def main() -> int:
@@ -61,7 +24,7 @@ def main() -> int:
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.seeds)
     plans = [(tool, problem, seed) for seed, problem, tool in itertools.product(seeds, PROBLEMS, TOOLS)]
-    multiprocessing.set_forkserver_preload(["benchmarks.peers.tools"])
+    multiprocessing.set_forkserver_preload(["benchmarks.peers.play"])
     with ThreadPoolExecutor(3) as pool:
         results = dict(zip(plans, pool.map(play_apart, plans), strict=True))
     print("| Problem | Tool | True score | Evaluations |")

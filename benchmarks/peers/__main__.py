@@ -25,7 +25,8 @@ def main() -> int:
     seeds = range(options.first, options.first + options.seeds)
     plans = [(tool, problem, seed) for seed, problem, tool in itertools.product(seeds, PROBLEMS, TOOLS)]
     multiprocessing.set_forkserver_preload(["benchmarks.peers.play"])
-    with ThreadPoolExecutor(3) as pool:
+    # More than there are cores, since ShinkaEvolve mostly sleeps between polls.
+    with ThreadPoolExecutor(6) as pool:
         results = dict(zip(plans, pool.map(play_apart, plans), strict=True))
     print("| Problem | Tool | True score | Evaluations |")
     missed = []

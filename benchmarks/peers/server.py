@@ -1,6 +1,7 @@
 """One trial's model and scorer, behind HTTP. Every tool goes through it, so calls and evaluations are counted alike."""
 
 import json
+import math
 import random
 import re
 import threading
@@ -36,7 +37,8 @@ class Trial:
 
     def score(self, text: str) -> float:
         self.evaluations += 1
-        return self.problem.evaluate(self.program_in(text), self._noise_rng)
+        program = self.program_in(text)
+        return self.problem.evaluate(program, self._noise_rng) if program else math.nan
 
     def chat(self, request: str) -> str:
         """A prompt quotes other programs too. The parent comes after the last of these headings."""

@@ -49,7 +49,6 @@ def run_autoimprove(trial: Trial) -> str:
             ["git", "-c", "user.name=A", "-c", "user.email=a@example.invalid", *args], cwd=project, text=True
         )
 
-    # Not this process's own folder: readiness would take the server for a copy of the project.
     (project := Path("project")).mkdir()
     (project / "program.py").write_text(trial.start)
     (project / "improve.md").write_text(_IMPROVE_MD.format(url=trial.url, rounds=CALLS))

@@ -27,7 +27,6 @@ class Profiles:
         run = self._run
         with self._taking:
             if (best := run.state.best_commit) not in run.state.profiles and self._wanted():
-                context.phase("profiling")
                 run.record(profile := self.take(best, context))
                 if profile.text.startswith("No profile") and len(run.state.profiles) == 1:
                     context.notice(f"{profile.text.rstrip('.')}.")

@@ -28,6 +28,7 @@ class TakeProfile(Job[Profiled]):
     files: Sequence[str]
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Profiled:
+        context.phase("profiling")
         check, seed = self.check, fresh_seed()
         checkouts.prepare("candidate", seed)
         if check.profile in check.commands:

@@ -34,6 +34,7 @@ class FindUntested(Job[Lines]):
     probe: str
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Lines:
+        context.phase("looking for untested lines")
         check, left = self.check, self.changed
         checkouts.prepare("candidate", fresh_seed())
         checkout = checkouts.checkout("candidate")
@@ -101,7 +102,6 @@ def with_untested_lines(
     best, candidate = commits
     if check.coverage == "off" or not (changed := added_lines(repo, setup.base_commit, candidate, check)):
         return verdict
-    context.phase("looking for untested lines")
     job = FindUntested(
         check=check,
         setup=setup,

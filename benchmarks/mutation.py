@@ -19,16 +19,17 @@ import pytest
 from benchmarks.same.mutants import mutants_of
 
 ROOT = Path(__file__).resolve().parents[1]
-TIMEOUT_S = 150
 # The quickest first, since the first failure ends a trial.
 TESTS = ("thresholds", "statistics", "gain", "calibration", "keep", "cases", "evidence", "simulated_figures")
 
 
-def tests_pass(copy: Path, expression: str) -> bool:
+def tests_pass(copy: Path, expression: str, most_cpu_s: float = 0) -> bool:
     """In a fork, which has the slow imports already."""
     if child := os.fork():
         return os.waitpid(child, 0)[1] == 0
-    signal.alarm(TIMEOUT_S)
+    signal.setitimer(
+        signal.ITIMER_PROF, most_cpu_s
+    )  # By the clock, a busy machine would seem to catch faults.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     for name in [name for name in sys.modules if name.startswith(("autoimprove", "benchmarks"))]:
         del sys.modules[name]
@@ -51,6 +52,7 @@ def main() -> int:
         stats = shutil.copytree(ROOT / "autoimprove", Path(folder, "autoimprove")) / "stats"
         shutil.rmtree(stats / "__pycache__", ignore_errors=True)
         assert tests_pass(Path(folder), options.k), "the tests fail with no fault put in"
+        most_cpu_s = 3 * (os.times().children_user + os.times().children_system)
         for file in sorted(stats.glob("*.py")):
             text = file.read_text()
             for each in sorted(mutants_of(file.name, text), key=lambda each: each.offset):
@@ -59,7 +61,7 @@ def main() -> int:
                     continue
                 file.write_text(each.applied_to(text))
                 tried += 1
-                if tests_pass(Path(folder), options.k):
+                if tests_pass(Path(folder), options.k, most_cpu_s):
                     survived += 1
                     print(
                         each, "in", text[max(0, each.offset - 25) : each.offset + 25].split("\n"), flush=True

@@ -223,3 +223,10 @@ def test_the_final_interval_is_as_wide_as_the_seeds_differ(goal):
         Scripted(*gains, goal=goal).verified(allow_equal=True).holds for gains in ([-4, 2, -1], [-1])
     ] == [True, False]
     assert Scripted(1, moving=5, goal=goal).verified(only=[*"01234"]).gain_pct == pytest.approx(10)
+
+
+def test_the_detectable_share_stands_as_far_from_luck_as_the_test_needs():
+    fixed, broken = 200 * cases.detectable_share(200), 2
+    needed = stats.norm.isf(0.016) + stats.norm.ppf(0.8)
+    assert (fixed - broken) / math.sqrt(fixed + broken) == pytest.approx(needed)
+    assert cases.detectable_share(3) == 1

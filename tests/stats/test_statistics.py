@@ -54,3 +54,9 @@ def test_mostly_tied_errors_still_have_a_scale():
 
 def test_the_robust_mean_ignores_an_outlier():
     assert estimators.robust_mean([1, 2, 3, 4, 1000]) == 3
+
+
+def test_an_error_counts_for_two_scales_at_most_once_there_are_eight():
+    cap = 2 / stats.norm.ppf(0.75)
+    assert estimators.robust_scale([1] * 7 + [99]) == pytest.approx(((7 + cap**2) / 8 / 0.9205) ** 0.5)
+    assert estimators.robust_scale([1] * 6 + [99]) == pytest.approx(((6 + 99**2) / 7) ** 0.5)

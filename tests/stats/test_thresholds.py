@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from scipy import stats
 
+from autoimprove.spec.model import MinGain
 from autoimprove.stats.comparison import decide
 from autoimprove.stats.criteria import KeepCriteria, full_margin, most_runs
 from autoimprove.stats.evidence import Noise, Pair
@@ -216,3 +217,58 @@ def test_a_score_that_reaches_zero_has_no_ratio_but_a_winner():
     scale = GainScale("lower", relative=True)
     assert [scale.gain(4, 0), scale.gain(0, 4), scale.gain(4, 2)] == pytest.approx([10, -10, math.log(2)])
     assert [scale.moved(4, math.log(2)), GainScale("higher", False).moved(4, 1)] == pytest.approx([2, 5])
+
+
+def test_a_pair_runs_its_first_side_first():
+    bench = Bench(1, 2)
+    assert bench.pair("best", 7) == bench.pair("candidate", 7) == Pair(7, 1, 2)
+    assert [side for side, _ in bench.calls] == ["best", "candidate", "candidate", "best"]
+
+
+def test_what_a_candidate_is_held_against():
+    def held(criteria, *given):
+        return decide(criteria, given or [Pair(0, None, 90.0)], "neither").best_score
+
+    drifted = replace(SLOW, best_runs=(94.0, 96.0))
+    exact = replace(drifted, noise=replace(NOISE, exact=True))
+    others = (replace(drifted, max_runs=1), exact, replace(drifted, best_runs=()))
+    assert [held(each) for each in (drifted, *others)] == [95, 100, 100, 100]
+    ratios, doubled = replace(CRITERIA, noise=replace(NOISE, relative=True)), [Pair(0, 1, 2), Pair(0, 4, 8)]
+    assert [held(ratios, *doubled), held(CRITERIA, *doubled)] == pytest.approx([2.5, 2.5])
+    spread = [Pair(0, 1, 2), Pair(0, 2, 4), Pair(0, 8, 16)]
+    assert [held(ratios, *spread), held(CRITERIA, *spread)] == pytest.approx([2, 0.75])
+    assert held(ratios, Pair(0, 0, 2), Pair(0, 4, 6)) == pytest.approx(2)
+    assert held(CRITERIA, Pair(0, 1, 1), Pair(0, 2, 2), Pair(0, 3, 3), Pair(0, 4, 8)) == pytest.approx(1.5)
+    assert held(CRITERIA, *(Pair(0, n, n + gain) for n, gain in enumerate([1] * 5 + [31]))) == pytest.approx(
+        2.5
+    )
+
+
+def test_min_gain_goes_by_the_size_of_the_score_and_the_plain_difference():
+    percent, plain = (replace(CRITERIA, min_gain=each) for each in (MinGain(10, percent=True), MinGain(3)))
+    assert around(-90, lambda after: percent.worth_keeping(-100, after)) == (False, True)
+    assert around(103, lambda after: plain.worth_keeping(100, after)) == (False, True)
+    assert "min-gain of 3." in decide(plain, pairs(2, 2), "better").reason
+    assert "min-gain" not in decide(plain, pairs(2, 2), "neither").reason
+
+
+def test_the_reason_names_the_runs_the_size_and_a_weak_test():
+    def said(criteria, given, finding="better"):
+        return decide(criteria, given, finding).reason
+
+    exact, once = (
+        replace(CRITERIA, noise=replace(NOISE, exact=True, scale=0.0, spread=0.0)),
+        [Pair(0, None, 102.0)],
+    )
+    assert said(exact, once) == "Better by 2%."
+    assert said(replace(exact, max_runs=1), once) == said(SLOW, once) == "Better by 2% in 1 run."
+    assert said(replace(exact, best_score=0.0), [Pair(0, None, -3.0)], "neither") == "Worse by 3."
+    assert "in 2 runs" in said(exact, pairs(1, 3))
+    warned = ["luck passes" in said(replace(CRITERIA, max_runs=runs), pairs(5, 5)) for runs in (15, 16, None)]
+    assert warned == [True, False, False]
+    assert "luck" not in said(replace(CRITERIA, max_runs=4), pairs(5, 5), "neither")
+    confidences = [
+        decide(criteria, given, "better").confidence for criteria, given in ((SLOW, once), (SLOW, pairs(2)))
+    ]
+    assert confidences == [2, 2]
+    assert decide(replace(CRITERIA, noise=replace(NOISE, scale=0.0)), pairs(1, 3), "better").confidence == 2

@@ -57,7 +57,7 @@ class Curve(NamedTuple):
     points: list[Point]
     # The places where the best changed, and to what.
     best: list[tuple[int, float]]
-    # One run's spread as a fraction of the score; 0 for an exact metric.
+    # The noise of one point as a fraction of the score; 0 for an exact metric.
     spread: float
     caption: str
 
@@ -74,6 +74,8 @@ def curve(state: RunState) -> Curve | None:
         return None
     noise = state.noise
     spread = (noise.spread_pct or 0.0) / 100 if noise and not noise.exact else 0.0
+    if noise and state.pairing == "together":  # The points are paired gains, far steadier than single runs.
+        spread = min(spread, noise.scale)
     always = [score * (1 + side * spread) for _, score in best for side in (-1, 1)]
     axis = Axis.around(always + _near(list(levels.values()), always))
     notes = (f"{state.goal} is better", axis.log and "log scale", state.paired and "drift removed")

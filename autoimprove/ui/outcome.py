@@ -83,6 +83,13 @@ def gain_text(gain: Gain, state: RunState) -> str:
     return "" if gain.gain_pct is None else _direction(gain.gain_pct) + (interval and f" ({interval})")
 
 
+def ends(gain: Gain) -> tuple[float | None, float | None]:
+    """The scores before and after, with no more digits than a wide interval leaves meaning."""
+    if gain.before is None or gain.after is None or (gain.high_pct or 0) - (gain.low_pct or 0) < 1:
+        return gain.before, gain.after
+    return float(f"{gain.before:.3g}"), float(f"{gain.after:.3g}")
+
+
 def headline(state: RunState) -> Figure:
     """The one thing to know about the run. Only fresh runs earn the word "verified"."""
     if state.goal == "pass":
@@ -262,7 +269,7 @@ def _passing(state: RunState) -> Figure:
 def measured(state: RunState, label: str, gain: Gain) -> Figure:
     parts = [
         _interval(gain, state),
-        _move(state, gain.before, gain.after, gain is state.holdout),
+        _move(state, *ends(gain), gain is state.holdout),
         one_line(gain.note, 300),
     ]
     parts += ["model-judged marks"] * (MODEL_JUDGED_METRIC in state.baseline_metrics)
@@ -278,7 +285,7 @@ def doubt(state: RunState, gain: Gain, figures: bool = True) -> str:
     parts = [one_line(gain.note, 300)]
     if figures:
         parts += ["" if gain.gain_pct is None else _direction(gain.gain_pct), _interval(gain, state)]
-        parts += [_move(state, gain.before, gain.after, gain is state.holdout)]
+        parts += [_move(state, *ends(gain), gain is state.holdout)]
     return "; ".join(filter(None, parts)) or "not confirmed"
 
 

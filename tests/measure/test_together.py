@@ -1,5 +1,7 @@
 """Both sides on one core. Nothing here depends on how fast the machine is: the work is counted in CPU time."""
 
+import json
+import re
 from statistics import median
 from types import SimpleNamespace
 
@@ -48,6 +50,13 @@ def test_a_printed_time_is_shown_unshared_and_waiting_is_judged_by_the_clock(rep
     )
     assert statuses(experiments) == ["discarded", "kept"] and "Measured in turn" in experiments[0]["reason"]
     assert summary["verified"]["holds"]
+    noise = next(
+        json.loads(line)
+        for line in repo.read(".autoimprove/journal.jsonl").splitlines()
+        if '"calibrated"' in line
+    )["noise"]
+    band = re.search(r"noise, ±([\d.]+)%", repo.cli("report", "-o", "-").stdout)
+    assert float(band[1]) == pytest.approx(min(100 * noise["scale"], noise["spread_pct"]), abs=0.051)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from autoimprove.stats.evidence import Gain
 from autoimprove.ui.advice import next_steps
 from autoimprove.ui.limits import limits
 from autoimprove.ui.lines import experiment_line
-from autoimprove.ui.outcome import cost, headline, percent
+from autoimprove.ui.outcome import cost, ends, headline, percent
 from autoimprove.ui.report.description import as_markdown
 from autoimprove.ui.report.page import as_html
 from autoimprove.ui.summary import print_summary
@@ -198,3 +198,8 @@ def test_status_imports_nothing_heavy(finished, repo):
 def test_without_a_run_there_is_a_remedy(repo, command):
     assert "Start one with `autoimprove`" in repo.json(*command.split(), code=3)["remedy"]
     assert not (repo.path / ".autoimprove").exists()
+
+
+def test_scores_have_no_more_digits_than_their_interval_leaves_meaning():
+    wide, narrow = (Gain(13.7, low, 14.0, True, 0.37199, 0.32096) for low in (11.9, 13.5))
+    assert [ends(wide), ends(narrow)] == [(0.372, 0.321), (0.37199, 0.32096)]

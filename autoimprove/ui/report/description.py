@@ -139,8 +139,7 @@ def _comparison(state: RunState, subject: _Subject) -> list[tuple[str, str, str,
     rows = [
         (
             name,
-            with_unit(gain.before, units[name]),
-            with_unit(gain.after, units[name]),
+            *(with_unit(score, units[name]) for score in outcome.ends(gain)),
             outcome.gain_text(gain, state),
         )
         for name, gain in subject.gains.items()

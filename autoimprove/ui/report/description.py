@@ -130,7 +130,7 @@ def _title(state: RunState, whole: WholeChange) -> str:
     return f"{title.removesuffix('.')}, and {count(more, 'more change')}" if more else title
 
 
-def _comparison(state: RunState, subject: _Subject) -> list[tuple[str, str, str, str]]:
+def _comparison(state: RunState, subject: _Subject) -> list[tuple[str, ...]]:
     """What was measured, its value before and after, and the change."""
     units = {
         name: state.setup.holdout.unit if gain is state.holdout and state.setup else state.unit

@@ -1,4 +1,7 @@
-"""`provider: acp`: any agent that speaks the Agent Client Protocol."""
+"""`provider: acp`: any agent that speaks the Agent Client Protocol.
+
+Only its stable parts are used: a minor release of the SDK may drop the others, such as token counts.
+"""
 
 import asyncio
 import math
@@ -13,6 +16,7 @@ from typing import Any, cast
 
 import acp
 from acp import schema
+from acp.core import ClientSideConnection
 
 from autoimprove import __version__
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
@@ -21,7 +25,6 @@ from autoimprove.errors import Cancelled, NotReady
 from autoimprove.providers import failures
 from autoimprove.providers.account import OUT_OF_MONEY, OUT_OF_TURNS, AgentReply
 from autoimprove.providers.mcp_config import NAME, mcp_server
-from autoimprove.providers.money import Tokens
 from autoimprove.system.process import bash
 from autoimprove.system.resources import render
 from autoimprove.text import one_line
@@ -109,7 +112,7 @@ class AcpProvider(Provider):
             await asyncio.gather(turn, connection.close(), return_exceptions=True)
             writer.close()
 
-    async def _turn(self, connection: Any, client: "_Client", prompt: str) -> AgentReply:
+    async def _turn(self, connection: ClientSideConnection, client: "_Client", prompt: str) -> AgentReply:
         workspace, servers = client.workspace, []
         if server := mcp_server(workspace):
             env = [schema.EnvVariable(name=name, value=value) for name, value in server.env.items()]
@@ -118,7 +121,7 @@ class AcpProvider(Provider):
             )
         about = schema.Implementation(name=NAME, version=__version__)
         await connection.initialize(acp.PROTOCOL_VERSION, schema.ClientCapabilities(), about)
-        session = await connection.new_session(cwd=str(workspace.path), mcp_servers=servers)
+        session = await connection.new_session(cwd=str(workspace.path), mcp_servers=[*servers])
         client.session = session.session_id
         if self.agent.model:
             option = next((each for each in session.config_options or () if each.category == "model"), None)
@@ -133,10 +136,7 @@ class AcpProvider(Provider):
         ended = await connection.prompt(
             session_id=client.session, prompt=[schema.TextContentBlock(type="text", text=prompt)]
         )
-        reply = AgentReply(
-            client.text,
-            Tokens(ended.usage.input_tokens, ended.usage.output_tokens) if ended.usage else Tokens(),
-        )
+        reply = AgentReply(client.text)
         if ended.stop_reason in ("refusal", "max_tokens"):
             return replace(reply, error=f"the agent stopped with `{ended.stop_reason}`")
         return replace(reply, cut_short=OUT_OF_TURNS if ended.stop_reason == "max_turn_requests" else None)

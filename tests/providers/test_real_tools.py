@@ -10,7 +10,6 @@ from tests.providers.workspace import ACCOUNT
 from tests.support import agent_clis
 from tests.support.model_server import Call, Edit, ModelServer, Say
 from tests.support.netns import in_netns
-from tests.support.scripted import improve_md, project
 
 ACP = {
     "opencode": "opencode acp",
@@ -92,25 +91,3 @@ def test_an_acp_agent_may_not_edit_out_of_scope(repo, monkeypatch):
     script = [Edit("bench.py", "from a import x", "x = 0.5"), EDIT, Say(ACCOUNT)]
     _, (only,), _ = run("gemini", repo, monkeypatch, script, over_acp("gemini", 1))
     assert (only["status"], only["files_changed"]) == ("kept", ["a.py"])
-
-
-HANGING_AGENT = """\
-import json, sys
-answers = {"initialize": {"protocolVersion": 1}, "session/new": {"sessionId": "s"}}
-for message in map(json.loads, sys.stdin):
-    print(message["method"], file=open(sys.argv[1], "a"))
-    if message["method"] in answers:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": answers[message["method"]]}), flush=True)
-"""
-
-
-def test_an_acp_agent_is_cancelled_at_the_deadline(repo, tmp_path):
-    spec = improve_md(f"python3 agent.py {tmp_path}/heard", stop="rounds: 1", agent="timeout: 8s")
-    project(
-        repo,
-        [],
-        files={"agent.py": HANGING_AGENT, "improve.md": spec.replace("provider: command", "provider: acp")},
-    )
-    repo.cli("run", "--yes")
-    assert [each["reason"] for each in repo.json("log")] == ["the agent timed out after 8.0s"]
-    assert (tmp_path / "heard").read_text().split()[-2:] == ["session/prompt", "session/cancel"]

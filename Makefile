@@ -4,6 +4,8 @@ PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 PYTEST := "$(BIN)/python" -m pytest
 # Many tests wait on a process or a timer, so there are more of them at once than cores.
 JOBS ?= 4
+# Narrows `test-agents`, as pytest's -k does.
+ONLY ?=
 AGENTS := $(CURDIR)/.cache/agents
 MODEL := $(CURDIR)/.cache/local-model
 PEERS := $(CURDIR)/.cache/peers
@@ -28,7 +30,7 @@ test-install:
 	bash .ci/test-install $(PYTHON)
 
 test-agents: dev .cache/agents/package.json
-	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" "$(BIN)/python" -m tests.support.netns $(PYTEST) -q -n $(JOBS) --dist worksteal -m agents
+	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" "$(BIN)/python" -m tests.support.netns $(PYTEST) -q -n $(JOBS) --dist worksteal -m agents -k "$(ONLY)"
 
 test-browser: dev .cache/browser/package.json
 	$(PYTEST) -q -m browser

@@ -1,6 +1,6 @@
 """Verdicts on real processes, beside a neighbour that burns CPU and memory at random: `auto` against `in-turn`.
 
-Usage: python -m benchmarks.busy_machine [SCALE]    (1 takes about twenty minutes)
+Usage: python -m benchmarks.busy_machine [SCALE]    (1 takes about half an hour)
 
 `min-gain: 99%` holds the best still, so that every edit has the gain that it is meant to
 have; an edit counts as kept if its evidence is `better`. Runs are counted on both sides, warm-ups included.

@@ -213,6 +213,50 @@ def test_a_slow_winner_takes_three_runs_if_it_is_clear_of_the_old_runs_and_the_n
     assert around(1.7 * math.sqrt(2), lambda apart: clear(100, in_turn(120, 120 + apart))) == (True, False)
 
 
+def test_a_slow_candidate_that_is_barely_ahead_of_the_fresh_run_goes_on_in_pairs():
+    def goes_on_alone(score):
+        bench = Bench(101, score)
+        compare(SLOW, bench, random.Random(0))
+        return [side for side, _ in bench.calls[:4]] == ["candidate", "best", "candidate", "best"]
+
+    assert around(102.5, goes_on_alone) == (False, True)
+
+
+def judged(criteria, *scores):
+    return compare(criteria, Bench(100, in_turn(*scores)), random.Random(0))
+
+
+def test_a_gain_must_exceed_what_the_checkouts_differ_by():
+    biased = replace(CRITERIA, noise=replace(NOISE, bias=2.0))
+    assert around(102, lambda score: judged(biased, score).status) == ("discarded", "kept")
+
+
+def test_an_exact_score_is_equal_only_if_it_is_the_same():
+    exact = KeepCriteria("higher", Noise(True, False, 0.0, 1.0), 100.0, keep_if_equal=True)
+    assert [judged(exact, score).status for score in (99.999, 100, 100.001)] == [
+        "discarded",
+        "kept_equal",
+        "kept",
+    ]
+
+
+def test_runs_made_alone_count_towards_the_cap():
+    exact = KeepCriteria("higher", Noise(True, False, 0.0, 1.0), 100.0, max_runs=6)
+    assert judged(exact, 101, 102, *[100.1, 150] * 5).runs == 6
+
+
+def test_pairs_that_never_lose_are_equal_even_with_no_margin_left():
+    criteria = replace(CRITERIA, keep_if_equal=True, debt=9.0)
+    assert [judged(criteria, score).status for score in (100, 99.99)] == ["kept_equal", "discarded"]
+
+
+@pytest.mark.parametrize(("most", "last_gain", "runs"), [(16, None, 8), (16, "commit", 6), (15, None, 5)])
+def test_equality_is_proved_sooner_with_few_pairs_or_a_second_comparison_to_come(most, last_gain, runs):
+    criteria = replace(CRITERIA, keep_if_equal=True, max_runs=most, last_gain=last_gain)
+    found = judged(criteria, 99.99)
+    assert (found.status, found.runs) == ("kept_equal", runs)
+
+
 def test_a_score_that_reaches_zero_has_no_ratio_but_a_winner():
     scale = GainScale("lower", relative=True)
     assert [scale.gain(4, 0), scale.gain(0, 4), scale.gain(4, 2)] == pytest.approx([10, -10, math.log(2)])

@@ -138,24 +138,24 @@ def main() -> int:
         for pairing, mix in mixes.items()
         for name in WORKLOADS
     ]
-    neighbour = subprocess.Popen([sys.executable, "-c", NEIGHBOUR])
-    try:
-        nights = [night(*plan) for plan in plans]
-    finally:
-        neighbour.kill()
     totals: Results = defaultdict(list)
     print(
         "| Workload | Pairing | No-ops kept | 3% gains kept | 30% gains kept | Waiting kept | Runs: no-op | 30% gain |"
     )
-    for (name, pairing, _), (used, results) in zip(plans, nights, strict=True):
-        kept = [
-            f"{sum(each for each, _ in results[edit])} of {len(results[edit])}"
-            for edit in (NO_OP, SMALL, LARGE, WAITING)
-        ]
-        runs = [f"{fmean(each for _, each in results[edit]):.1f}" for edit in (NO_OP, LARGE)]
-        print(f"| {name} | {used} | {' | '.join(kept + runs)} |")
-        for edit in results if pairing == "auto" else ():
-            totals[edit] += results[edit]
+    neighbour = subprocess.Popen([sys.executable, "-c", NEIGHBOUR])
+    try:
+        for name, pairing, edits in plans:
+            used, results = night(name, pairing, edits)
+            kept = [
+                f"{sum(each for each, _ in results[edit])} of {len(results[edit])}"
+                for edit in (NO_OP, SMALL, LARGE, WAITING)
+            ]
+            runs = [f"{fmean(each for _, each in results[edit]):.1f}" for edit in (NO_OP, LARGE)]
+            print(f"| {name} | {used} | {' | '.join(kept + runs)} |", flush=True)
+            for edit in results if pairing == "auto" else ():
+                totals[edit] += results[edit]
+    finally:
+        neighbour.kill()
     for name in WORKLOADS:
         threaded = night(name, "auto", [THREADS] * max(1, round(7 * scale)))[1][THREADS]
         print(

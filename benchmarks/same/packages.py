@@ -51,7 +51,7 @@ PACKAGES = {
             (r"(?m)^def _type\(", "_UNUSED = {}\n\n\ndef _type("),
             (r"list\(map\(str, headers\)\)", "[*map(str, headers)]"),
             (r"(?m)^def _strip_ansi\(", r"@__import__('functools').lru_cache(4096, typed=True)\n\g<0>"),
-            (r"\bpadded_rows\b", "wide_rows"),
+            (r"\bpadded_widths\b", "full_widths"),
         ),
     ),
     "minimist": Package(

@@ -138,10 +138,10 @@ class RunState:
 
     def line_of(self, experiment: Experiment) -> list[Experiment]:
         """The experiment, after those that it was built on and that were not kept."""
-        line = [experiment]
-        while (parent := self.by_id.get(line[0].parent_id or 0)) and not parent.kept and parent not in line:
-            line.insert(0, parent)
-        return line
+        line, step = {experiment.id: experiment}, experiment
+        while (parent := self.by_id.get(step.parent_id or 0)) and not parent.kept and parent.id not in line:
+            line[parent.id] = step = parent
+        return list(reversed(line.values()))
 
     def made(self, commit: str) -> bool:
         """Whether the run's branch has ever been at this commit by the run's own doing."""

@@ -21,7 +21,7 @@ from autoimprove.engine.profiles import Profiles
 from autoimprove.engine.vetting import vet
 from autoimprove.errors import AutoimproveError, Cancelled
 from autoimprove.evaluate.choose import evaluator_for
-from autoimprove.evaluate.evaluator import Evaluator, Verdict, Verification
+from autoimprove.evaluate.evaluator import BestMoved, Evaluator, Verdict, Verification
 from autoimprove.evaluate.job import Context, Runner
 from autoimprove.evaluate.judged import Ask
 from autoimprove.evaluate.runners.local import LocalRunner
@@ -255,7 +255,10 @@ class Run:
             if refusal := write_up.refusal(self.state, pending.task, attempt):
                 return replace(attempt, verdict=refusal)
         assert attempt.commit
-        verdict = self.evaluator.evaluate(best, attempt.commit, self.context(pending))
+        try:
+            verdict = self.evaluator.evaluate(best, attempt.commit, self.context(pending))
+        except BestMoved:
+            return self._evaluate(pending, attempt)
         if verdict.baseline_score is None:
             verdict = replace(verdict, baseline_score=best_score)
         return replace(attempt, verdict=verdict, reference=best, own_line=own_line)

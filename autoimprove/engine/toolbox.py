@@ -11,6 +11,7 @@ from autoimprove.agent.tools import TOOLS, ToolReply
 from autoimprove.engine.pending import PendingExperiment
 from autoimprove.engine.run import Run
 from autoimprove.errors import AutoimproveError, Cancelled
+from autoimprove.evaluate.evaluator import BestMoved
 from autoimprove.evaluate.job import Context
 from autoimprove.evaluate.tool_jobs import RunCommand, RunTests
 from autoimprove.measure import artifacts
@@ -20,6 +21,7 @@ from autoimprove.system.secrets import redact_within
 from autoimprove.text import count, number, printable, some, with_unit
 
 _LONGEST_OUTPUT = 12_000
+_EDITS = "Edits so far"
 _FIGURES = (
     "score",
     "baseline_score",
@@ -95,9 +97,12 @@ class EngineTools:
         return ToolReply(passed, text, {"passed": passed, "reason": verdict.reason, "output": verdict.output})
 
     def _measure(self, _: str) -> ToolReply:
-        run = self._run
-        with self._commit() as commit:
-            verdict = run.evaluator.estimate(run.state.best_commit, commit, self._context)
+        run, best = self._run, self._run.state.best_commit
+        try:
+            with self._commit(onto=None if self._pending.task.own_line else best) as commit:
+                verdict = run.evaluator.estimate(best, commit, self._context)
+        except BestMoved:
+            return self._measure("")
         figures = {key: value for key, value in asdict(verdict).items() if key in _FIGURES}
         if verdict.evidence is None:
             return ToolReply(False, f"Failed: {verdict.reason}.\n{verdict.output}", figures)
@@ -158,16 +163,23 @@ class EngineTools:
         return Context(self._over, experiment=self._pending.id)
 
     @contextmanager
-    def _commit(self) -> Iterator[str]:
-        run, candidate = self._run, self._edits()
+    def _commit(self, onto: str | None = None) -> Iterator[str]:
+        """With `onto`, the edits are joined with what other workers have had kept, as for a verdict."""
+        run, candidate, repo = self._run, self._edits(), self._run.project.repo
         if candidate.rejection:
             raise AutoimproveError(f"As the edits stand, they would be rejected: {candidate.rejection}.")
-        if not candidate.tree:
-            yield candidate.parent
+        start = self._pending.task.parent
+        commit = repo.commit(candidate.tree, candidate.parent, _EDITS) if candidate.tree else candidate.parent
+        if onto and onto != start:
+            if not (tree := trees.replay(repo, start, commit, onto)):
+                raise AutoimproveError(
+                    "The edits conflict with another agent's change that was kept meanwhile."
+                )
+            commit = repo.commit(tree, onto, _EDITS)
+        if commit == candidate.parent:
+            yield commit
             return
-        commit = trees.hold(
-            run.project.repo, run.project.repo.commit(candidate.tree, candidate.parent, "Edits so far")
-        )
+        trees.hold(repo, commit)
         try:
             yield commit
         finally:

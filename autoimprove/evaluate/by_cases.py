@@ -5,24 +5,22 @@ from dataclasses import replace
 from autoimprove.evaluate.case_jobs import CompareCases, HiddenGains
 from autoimprove.evaluate.evaluator import Verdict
 from autoimprove.evaluate.job import Context
-from autoimprove.evaluate.noise import criteria_for
 from autoimprove.evaluate.pasting import MOST_EXAMPLES
-from autoimprove.evaluate.scored import Scored
+from autoimprove.evaluate.scored import Best, Scored
 from autoimprove.stats.cases import FEWEST_TO_SPLIT, does_not_carry_over, gains_by_case
 from autoimprove.text import some
 
 
 class ByCases(Scored):
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        with self._state.lock:
-            best_cases = self._state.best_cases
-        verdict = self._with_seed_check(self._compare(reference, candidate, context), reference, candidate)
+        best = self._best(reference)
+        verdict = self._with_seed_check(self._compare(best, candidate, context), reference, candidate)
         if verdict.status != "kept" or self._setup.holdout.cases < FEWEST_TO_SPLIT:
             return verdict
         context.phase("trying hidden cases")
         job = HiddenGains(check=self._spec.check, setup=self._setup, reference=reference, candidate=candidate)
         hidden = self._runner.submit(job, replace(context, phase=lambda phase: None))
-        shared = {name: value for name, value in best_cases.items() if name in verdict.case_values}
+        shared = {name: value for name, value in best.cases.items() if name in verdict.case_values}
         visible = (
             list(gains_by_case(shared, verdict.case_values, self._spec.check.goal).values())
             if shared
@@ -35,7 +33,7 @@ class ByCases(Scored):
             )
         return verdict
 
-    def _compare(self, reference: str, candidate: str, context: Context) -> Verdict:
+    def _compare(self, best: Best, candidate: str, context: Context) -> Verdict:
         quoted, cases = self._quotes.of(candidate), self._setup.cases
         assert cases
         if len(quoted) > MOST_EXAMPLES:
@@ -44,16 +42,14 @@ class ByCases(Scored):
                 f"where {MOST_EXAMPLES} may serve as examples"
             )
             return Verdict("rejected", reason)
-        with self._state.lock:
-            criteria, known = criteria_for(self._spec.check, self._state), self._state.best_cases
-        criteria = replace(criteria, max_runs=context.most_runs or criteria.max_runs)
+        criteria = replace(best.criteria, max_runs=context.most_runs or best.criteria.max_runs)
         job = CompareCases(
             check=self._spec.check,
             setup=self._setup,
-            reference=reference,
+            reference=best.commit,
             candidate=candidate,
             criteria=criteria,
-            known=known if cases.steady or criteria.max_runs == 1 else None,
+            known=best.cases if cases.steady or criteria.max_runs == 1 else None,
             quoted=quoted,
         )
         return self._runner.submit(job, context)

@@ -47,6 +47,10 @@ class Verification:
     moved: dict[str, list[float]] = field(default_factory=dict)
 
 
+class BestMoved(Exception):
+    """The reference is no longer the best, so what the journal knows of the best does not apply to it."""
+
+
 class Evaluator(Protocol):
     # The file in protocols/ that tells an agent how it is judged.
     brief_template: str
@@ -57,7 +61,8 @@ class Evaluator(Protocol):
     def serial(self) -> bool:
         """Whether evaluations run one at a time anyway."""
 
-    def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict: ...
+    def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
+        """May raise BestMoved, before anything is run. So may `estimate`."""
 
     def estimate(self, reference: str, candidate: str, context: Context) -> Verdict:
         """A quick look, for an agent's `measure`. It is no verdict, and never consults a holdout or a model."""

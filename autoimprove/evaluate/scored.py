@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, replace
 
 from autoimprove.evaluate.checks import CheckOnce, VerdictJob
-from autoimprove.evaluate.evaluator import Evaluator, Verdict, Verification
+from autoimprove.evaluate.evaluator import BestMoved, Evaluator, Verdict, Verification
 from autoimprove.evaluate.job import Context, Runner
 from autoimprove.evaluate.noise import criteria_for
 from autoimprove.evaluate.pasting import quotes_for
@@ -84,6 +84,15 @@ class Compare(VerdictJob):
         return replace(comparison, reason=f"{comparison.reason} Measured in turn, since {why}.")
 
 
+@dataclass(frozen=True)
+class Best:
+    """What the journal said of the best at one moment. Another worker may replace it at any time."""
+
+    commit: str
+    criteria: KeepCriteria
+    cases: dict[str, float]
+
+
 class Scored(Evaluator):
     brief_template = "brief.md"
 
@@ -98,14 +107,13 @@ class Scored(Evaluator):
         return self._runner.serial(self._noisy or self._setup.config.in_place)
 
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        verdict = self._with_seed_check(self._compare(reference, candidate, context), reference, candidate)
+        best = self._best(reference)
+        verdict = self._with_seed_check(self._compare(best, candidate, context), reference, candidate)
         if verdict.status != "kept_equal":
             return verdict
-        with self._state.lock:
-            criteria = criteria_for(self._spec.check, self._state)
         # Losses too small to see one at a time show when they are measured together.
-        if criteria.last_gain:
-            job = self._job(criteria.last_gain, candidate, criteria.for_last_gain())
+        if best.criteria.last_gain:
+            job = self._job(best.criteria.last_gain, candidate, best.criteria.for_last_gain())
             if self._runner.submit(job, context).status not in KEPT:
                 reason = (
                     "No worse than the best, but with the other equal changes it falls behind the last gain."
@@ -115,16 +123,20 @@ class Scored(Evaluator):
 
     def estimate(self, reference: str, candidate: str, context: Context) -> Verdict:
         return self._compare(
-            reference, candidate, replace(context, most_runs=self._spec.check.runs or _QUICK_RUNS)
+            self._best(reference), candidate, replace(context, most_runs=self._spec.check.runs or _QUICK_RUNS)
         )
 
-    def _compare(self, reference: str, candidate: str, context: Context) -> Verdict:
+    def _best(self, commit: str) -> Best:
         with self._state.lock:
-            criteria = criteria_for(self._spec.check, self._state)
+            if commit != self._state.best_commit:
+                raise BestMoved
+            return Best(commit, criteria_for(self._spec.check, self._state), self._state.best_cases)
+
+    def _compare(self, best: Best, candidate: str, context: Context) -> Verdict:
         # A score that looked exact at the baseline can turn out not to be.
-        self._noisy = not criteria.noise.exact
-        criteria = replace(criteria, max_runs=context.most_runs or criteria.max_runs)
-        return self._runner.submit(self._job(reference, candidate, criteria), context)
+        self._noisy = not best.criteria.noise.exact
+        criteria = replace(best.criteria, max_runs=context.most_runs or best.criteria.max_runs)
+        return self._runner.submit(self._job(best.commit, candidate, criteria), context)
 
     def _job(self, reference: str, candidate: str, criteria: KeepCriteria) -> Compare:
         return Compare(

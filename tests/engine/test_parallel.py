@@ -1,5 +1,9 @@
+import os
+import shutil
 from collections import Counter
 from random import Random
+
+import pytest
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.search.choose_provider import choose_provider
@@ -30,6 +34,45 @@ def test_every_independent_gain_ends_in_one_tree(repo):
     assert sorted(each["score"] for each in log) == [200, 250, 300, 350]
     assert repo.git("rev-list", "--count", "main..autoimprove/tiny") == "4"
     assert any("other agents" in brief(repo, number) for number in range(1, 5))
+
+
+@pytest.mark.parametrize(
+    "bench",
+    [
+        "echo SCORE: $(( $(cat parts/* | tr '\\n' +) 0 ))",
+        "for each in parts/*; do for n in $(seq 12); do echo CASE $each/$n $(cat $each); done; done; "
+        "echo SCORE: $(( $(cat parts/* | tr '\\n' +) 0 ))",
+    ],
+    ids=["score", "cases"],
+)
+def test_a_keep_during_a_replay_loses_no_gain(repo, bench, tmp_path, monkeypatch):
+    proposed, replaying = tmp_path / "proposed", tmp_path / "replaying"
+    steps = [
+        f"{together(3)}; echo 50 > parts/a",
+        f"until [ -e {replaying} ]; do sleep 0.05; done; echo 50 > parts/b",
+        f"{after(1, repo)}; echo 90 > parts/c; touch {proposed}",
+    ]
+    parts(repo, steps, 3, run=bench)
+    # Git is slow to put the third change on the first, until the second has been kept.
+    (git := tmp_path / "slow/git").parent.mkdir()
+    git.write_text(
+        f'#!/bin/sh\ncase "$*" in *{repo.git("rev-parse", "HEAD")}*) ;; *commit-tree*)\n'
+        f"  [ -e {proposed} ] && mkdir {replaying} 2>/dev/null && {after(2, repo)};;\nesac\n"
+        f'exec {shutil.which("git")} "$@"\n'
+    )
+    git.chmod(0o755)
+    monkeypatch.setenv("PATH", str(git.parent), prepend=os.pathsep)
+    summary, log = run(repo)
+    assert (statuses(log), summary["best_score"]) == (["kept"] * 3, 290)
+
+
+def test_measure_allows_for_what_was_kept_meanwhile(repo):
+    steps = [
+        f"{together(2)}; echo 50 > parts/a",
+        f"{after(1, repo)}; echo 90 > parts/b; autoimprove tool measure > $OUTSIDE/said",
+    ]
+    run(parts(repo, steps, 2))
+    assert "It scores 340 against the best's 350" in (repo.path.parent / "said").read_text()
 
 
 def test_a_replayed_winner_is_tested_again(repo):

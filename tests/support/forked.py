@@ -12,8 +12,10 @@ import subprocess
 import sys
 import tempfile
 import termios
+import time
 from pathlib import Path
 
+import psutil
 from pexpect.fdpexpect import fdspawn
 
 from tests.support.repo import Repo
@@ -58,6 +60,9 @@ class Terminal(fdspawn):
         os.close(self._slave)
 
     def sendcontrol(self, key):
+        # Python misses a signal that comes just as it starts to read, until that read ends.
+        while psutil.Process(self.process.pid).status() == psutil.STATUS_RUNNING:
+            time.sleep(0.01)
         self.send(chr(ord(key) & 0x1F))
 
     def wait(self):

@@ -46,8 +46,10 @@ class Watcher:
         began, (family, busy) = time.monotonic(), self.family()
         self.idle_s += 0 if busy else began - self._polled
         if len(family) > 1 and began >= self._memory_due:
+            # The pause follows CPU time, or a wait for a core on a busy machine would blind it for long.
+            spent = time.process_time()
             self._add_memory(family)
-            self._memory_due = began + 20 * (time.monotonic() - began)
+            self._memory_due = began + 20 * (time.process_time() - spent)
         for pid in family if self._look else ():
             self._look_at_files(pid)
         self._polled = time.monotonic()

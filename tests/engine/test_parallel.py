@@ -7,6 +7,7 @@ import pytest
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.search.choose_provider import choose_provider
+from tests.support.crashes import SUM as SHELL_SUM
 from tests.support.scripted import brief, project, run, statuses
 
 PARTS = {f"parts/{name}": "100\n" for name in "abcd"}
@@ -36,23 +37,16 @@ def test_every_independent_gain_ends_in_one_tree(repo):
     assert any("other agents" in brief(repo, number) for number in range(1, 5))
 
 
-@pytest.mark.parametrize(
-    "bench",
-    [
-        "echo SCORE: $(( $(cat parts/* | tr '\\n' +) 0 ))",
-        "for each in parts/*; do for n in $(seq 12); do echo CASE $each/$n $(cat $each); done; done; "
-        "echo SCORE: $(( $(cat parts/* | tr '\\n' +) 0 ))",
-    ],
-    ids=["score", "cases"],
-)
-def test_a_keep_during_a_replay_loses_no_gain(repo, bench, tmp_path, monkeypatch):
+@pytest.mark.parametrize("by_cases", [False, True])
+def test_a_keep_during_a_replay_loses_no_gain(repo, by_cases, tmp_path, monkeypatch):
+    cases = "for each in parts/*; do for n in $(seq 12); do echo CASE $each/$n=$(cat $each); done; done; "
     proposed, replaying = tmp_path / "proposed", tmp_path / "replaying"
     steps = [
         f"{together(3)}; echo 50 > parts/a",
         f"until [ -e {replaying} ]; do sleep 0.05; done; echo 50 > parts/b",
         f"{after(1, repo)}; echo 90 > parts/c; touch {proposed}",
     ]
-    parts(repo, steps, 3, run=bench)
+    parts(repo, steps, 3, run=cases * by_cases + SHELL_SUM)
     # Git is slow to put the third change on the first, until the second has been kept.
     (git := tmp_path / "slow/git").parent.mkdir()
     git.write_text(
@@ -64,6 +58,7 @@ def test_a_keep_during_a_replay_loses_no_gain(repo, bench, tmp_path, monkeypatch
     monkeypatch.setenv("PATH", str(git.parent), prepend=os.pathsep)
     summary, log = run(repo)
     assert (statuses(log), summary["best_score"]) == (["kept"] * 3, 290)
+    assert bool(log[2]["cases"]) == by_cases
 
 
 def test_measure_allows_for_what_was_kept_meanwhile(repo):

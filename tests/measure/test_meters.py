@@ -1,5 +1,3 @@
-from shlex import quote
-
 import pytest
 
 from autoimprove.journal.setup import Setup
@@ -12,8 +10,12 @@ from tests.support.scripted import cost, lib, project, put, run, statuses
 
 BURN = "python3 -c 'import time\nwhile time.process_time() < 0.25: pass'"
 HOLD = "python3 -c 'import time; x = b\"x\" * 80 * 2**20; time.sleep(0.7)'"
-# The child starts once the parent has its memory, so the two overlap however slow the machine is.
-HOLD_BOTH = f"""python3 -c 'import os, sys; x = b"x" * 80 * 2**20; os.system(sys.argv[1])' {quote(HOLD)}"""
+# Each waits until the other has its memory, so the two overlap however slow the machine is.
+HOLD_AND_MEET = (
+    'python3 -c \'import glob, os, time; x = b"x" * 80 * 2**20; os.mkdir(f"held-{os.getpid()}")\n'
+    'while len(glob.glob("held-*")) < 2: time.sleep(0.01)\n'
+    "time.sleep(0.7)'"
+)
 
 
 def sample(repo, score, command, sandbox="auto"):
@@ -33,7 +35,7 @@ def test_cpu_time_counts_children_and_orphans_but_no_sleep(repo, sandbox):
 
 @pytest.mark.parametrize(
     ("command", "least", "most"),
-    [("true", 1, 8), (f"{HOLD}; {HOLD}", 80, 100), (HOLD_BOTH, 160, 200)],
+    [("true", 1, 8), (f"{HOLD}; {HOLD}", 80, 100), (f"{HOLD_AND_MEET} & {HOLD_AND_MEET}; wait", 160, 200)],
 )
 def test_peak_memory_adds_up_what_is_held_at_one_time(repo, command, least, most):
     found = sample(repo, "peak-memory", command)

@@ -8,11 +8,11 @@ from autoimprove.agent.provider import Proposal as Proposal
 from autoimprove.agent.provider import Provider as Provider
 from autoimprove.agent.provider import ProviderError as ProviderError
 from autoimprove.agent.provider import Workspace as Workspace
+from autoimprove.clients.provider_contract import ProviderContract as ProviderContract
 from autoimprove.errors import AutoimproveError as AutoimproveError
 from autoimprove.errors import NotReady as NotReady
 from autoimprove.errors import SpecError as SpecError
 from autoimprove.errors import UsageError
-from autoimprove.integrations.provider_contract import ProviderContract as ProviderContract
 from autoimprove.spec import parser
 from autoimprove.spec.model import Agent as Agent
 from autoimprove.spec.model import Spec as Spec
@@ -37,10 +37,10 @@ def run(
 
     `provider` stands in for the one that improve.md names. Progress goes to stderr. Raises AutoimproveError.
     """
-    from autoimprove.integrations.headless import Flags, Launch
-    from autoimprove.setup.guide import make_guide
+    from autoimprove.clients.headless import Flags, Launch
     from autoimprove.ui.dialog import TerminalDialog
     from autoimprove.ui.progress import run_progress
+    from autoimprove.wizard.guide import make_guide
 
     if provider is not None and not (hasattr(provider, "propose") and not isinstance(provider, type)):
         raise UsageError(f"provider cannot be {provider!r}.", "Pass an instance of a subclass of Provider.")

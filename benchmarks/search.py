@@ -10,9 +10,9 @@ import random
 import sys
 from statistics import fmean, stdev
 
-from autoimprove.evaluate.noise import criteria_for
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.noise import criteria_for
 from autoimprove.search.choose import STRATEGIES
 from autoimprove.search.strategy import Task
 from autoimprove.spec.model import Check

@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 from statistics import fmean
 
-from autoimprove.evaluate.noise import criteria_for
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.noise import criteria_for
 from autoimprove.search.bundles import next_bundle
 from autoimprove.spec.model import Check
 from autoimprove.stats.calibration import calibrate

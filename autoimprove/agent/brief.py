@@ -6,13 +6,13 @@ from functools import partial
 from itertools import accumulate, islice
 
 from autoimprove.agent.history import History
-from autoimprove.evaluate.evaluator import Evaluator, Verdict
 from autoimprove.journal.caveats import name_lines
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.front import front
 from autoimprove.journal.live import Activity
 from autoimprove.journal.records import Profiled
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.evaluator import Evaluator, Verdict
 from autoimprove.search.strategy import Task
 from autoimprove.spec.model import Spec
 from autoimprove.stats.cases import short_of_the_best

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autoimprove.errors import AutoimproveError, NotReady
+from autoimprove.execute.completed import Completed, OnLine
 from autoimprove.journal.experiment import Experiment
 from autoimprove.spec.goal import Goal
 from autoimprove.spec.model import Agent
-from autoimprove.system.completed import Completed, OnLine
 
 
 @dataclass(frozen=True)

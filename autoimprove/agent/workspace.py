@@ -13,12 +13,12 @@ from autoimprove.agent import tool_socket
 from autoimprove.agent.provider import Workspace
 from autoimprove.agent.tools import Toolbox
 from autoimprove.errors import Cancelled
+from autoimprove.execute.completed import Completed, OnLine
 from autoimprove.journal.experiment import Experiment
 from autoimprove.spec.goal import Goal
 from autoimprove.system import clock
 from autoimprove.system.checkout import Checkout
 from autoimprove.system.checkout_config import CheckoutConfig
-from autoimprove.system.completed import Completed, OnLine
 from autoimprove.system.files import remove
 from autoimprove.system.project import Project
 

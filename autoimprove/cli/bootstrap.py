@@ -6,10 +6,10 @@ import click
 
 from autoimprove.cli.options import dialog_options
 from autoimprove.dialog import Dialog
-from autoimprove.setup.bootstrap.guided import bootstrap
-from autoimprove.setup.guide import make_guide
 from autoimprove.spec.parser import load_spec
 from autoimprove.ui.output import echo_json
+from autoimprove.wizard.bootstrap.guided import bootstrap
+from autoimprove.wizard.guide import make_guide
 
 
 @click.command("bootstrap")

@@ -8,13 +8,13 @@ import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.cli.run import run_and_exit
+from autoimprove.clients.headless import Flags
 from autoimprove.errors import UsageError
-from autoimprove.integrations.headless import Flags
-from autoimprove.setup.guide import make_guide
-from autoimprove.system import process
+from autoimprove.execute import process
 from autoimprove.system.git import Repository
 from autoimprove.system.resources import bundled
 from autoimprove.ui.dialog import TerminalDialog
+from autoimprove.wizard.guide import make_guide
 
 
 @click.command("demo")

@@ -8,12 +8,12 @@ import click
 from autoimprove.cli.options import dialog_options
 from autoimprove.dialog import Dialog
 from autoimprove.errors import UsageError
-from autoimprove.setup.evals.guided import adopt, eval_init, fields_text
-from autoimprove.setup.evals.kinds import KINDS, Grading
-from autoimprove.setup.evals.renewing import renew
-from autoimprove.setup.guide import make_guide
 from autoimprove.spec.parser import load_spec
 from autoimprove.ui.output import echo_json
+from autoimprove.wizard.evals.guided import adopt, eval_init, fields_text
+from autoimprove.wizard.evals.kinds import KINDS, Grading
+from autoimprove.wizard.evals.renewing import renew
+from autoimprove.wizard.guide import make_guide
 
 
 @click.command("eval-init")

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from autoimprove.integrations.chat.export import write_program
-from autoimprove.integrations.headless import Flags
-from autoimprove.setup.guide import Guide
-from autoimprove.setup.readiness import read_or_create_spec
+from autoimprove.clients.headless import Flags
+from autoimprove.extras.export.program import write_program
+from autoimprove.readiness.readiness import read_or_create_spec
 from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.ui.output import echo_json
+from autoimprove.wizard.guide import Guide
 
 
 def export(guide: Guide, flags: Flags, wanted: str, *, as_json: bool) -> None:

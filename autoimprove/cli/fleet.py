@@ -8,13 +8,13 @@ import click
 
 from autoimprove.cli.options import dialog_options, json_option
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
-from autoimprove.integrations.fleet import admission, processes, tmux
-from autoimprove.integrations.fleet.base import Base
-from autoimprove.integrations.fleet.config import Entry, Fleet, default_file, load_fleet
-from autoimprove.integrations.fleet.spending import DailyBudget
-from autoimprove.integrations.fleet.status import overview
+from autoimprove.extras.fleet import admission, processes, tmux
+from autoimprove.extras.fleet import view as views
+from autoimprove.extras.fleet.base import Base
+from autoimprove.extras.fleet.config import Entry, Fleet, default_file, load_fleet
+from autoimprove.extras.fleet.spending import DailyBudget
+from autoimprove.extras.fleet.status import overview
 from autoimprove.text import count, dollars
-from autoimprove.ui import fleet as views
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo, echo_json
 
@@ -141,7 +141,7 @@ def _make_ready(
     base: Base, fleet: Fleet, dialog: TerminalDialog, *, allow_dirty: bool
 ) -> tuple[list[Entry], list[AutoimproveError]]:
     """Every question comes before any start, so that Ctrl-C at one of them leaves nothing running."""
-    from autoimprove.integrations.fleet.worker import make_ready
+    from autoimprove.extras.fleet.worker import make_ready
 
     ready: list[Entry] = []
     failures: list[AutoimproveError] = []

@@ -4,9 +4,9 @@ from contextlib import nullcontext
 from typing import NoReturn
 
 from autoimprove.cli.run import conclude
-from autoimprove.integrations.fleet import worker
-from autoimprove.integrations.fleet.base import Base
-from autoimprove.integrations.fleet.config import Entry, Fleet
+from autoimprove.extras.fleet import worker
+from autoimprove.extras.fleet.base import Base
+from autoimprove.extras.fleet.config import Entry, Fleet
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import LiveStatus, Observer
 from autoimprove.journal.state import RunState

@@ -5,7 +5,7 @@ import os
 import select
 import sys
 
-from autoimprove.integrations.step import marker
+from autoimprove.clients.step import marker
 
 EVENTS = ("stop", "sessionstart", "precompact", "pre-tool", "post-edit")
 _INPUT_WAIT_S = 2.0
@@ -29,7 +29,7 @@ def _reply(event: str, payload: dict[str, object]) -> object:
     if os.environ.get("AUTOIMPROVE_PROCESS"):
         return None
     if event == "post-edit":
-        from autoimprove.integrations.loops.post_edit import post_edit_hook
+        from autoimprove.extras.loops.post_edit import post_edit_hook
 
         return post_edit_hook(payload)
     found = marker.find(str(payload.get("cwd") or os.getcwd()))
@@ -43,7 +43,7 @@ def _reply(event: str, payload: dict[str, object]) -> object:
 def _about_the_run(event: str, payload: dict[str, object], found: tuple[str, str] | None) -> object:
     if not found:
         return None
-    from autoimprove.integrations.chat.hooks import reply_to
+    from autoimprove.clients.chat.hooks import reply_to
 
     return reply_to(event, payload, *found)
 

@@ -4,11 +4,11 @@ import click
 
 from autoimprove.cli.options import dialog_options
 from autoimprove.dialog import Dialog
-from autoimprove.setup.guide import make_guide
-from autoimprove.setup.init.guided import init
-from autoimprove.setup.init.kinds import KINDS, known_kind
 from autoimprove.spec.parser import load_spec, spec_to_json
 from autoimprove.ui.output import echo_json
+from autoimprove.wizard.guide import make_guide
+from autoimprove.wizard.init.guided import init
+from autoimprove.wizard.init.kinds import KINDS, known_kind
 
 
 @click.command("init")

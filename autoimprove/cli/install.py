@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from autoimprove.cli.options import json_option
-from autoimprove.integrations.chat.install import HOSTS, install, uninstall
+from autoimprove.clients.chat.install import HOSTS, install, uninstall
 from autoimprove.ui.output import echo, echo_json
 
 

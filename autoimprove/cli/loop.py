@@ -9,9 +9,9 @@ import click
 
 from autoimprove.cli.options import dialog_options
 from autoimprove.errors import UsageError
-from autoimprove.integrations.loops.catalog import find_loop
-from autoimprove.integrations.loops.definition import TRIGGERS, Trigger
-from autoimprove.integrations.loops.loop_file import parse_cost
+from autoimprove.extras.loops.catalog import find_loop
+from autoimprove.extras.loops.definition import TRIGGERS, Trigger
+from autoimprove.extras.loops.loop_file import parse_cost
 from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
 
@@ -90,7 +90,7 @@ def loop_command(
         loop_guards.install(loop, wanted, trigger, dialog, as_json=as_json)
     else:
         from autoimprove.cli.loop_run import run_loop
-        from autoimprove.integrations.headless import Flags
+        from autoimprove.clients.headless import Flags
 
         flags = Flags(provider, model, fresh=fresh, allow_dirty=allow_dirty)
         run_loop(loop, flags, every, dialog, as_json=as_json)

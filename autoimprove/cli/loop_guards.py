@@ -7,10 +7,10 @@ from typing import NoReturn
 
 from autoimprove.dialog import Dialog
 from autoimprove.errors import EXIT_DID_NOT_HOLD, SpecError, UsageError
-from autoimprove.integrations.loops import edit_hooks, post_edit, pre_commit
-from autoimprove.integrations.loops.adapting import Adapter
-from autoimprove.integrations.loops.catalog import find_loop, list_loops
-from autoimprove.integrations.loops.definition import Definition, Trigger
+from autoimprove.extras.loops import edit_hooks, post_edit, pre_commit
+from autoimprove.extras.loops.adapting import Adapter
+from autoimprove.extras.loops.catalog import find_loop, list_loops
+from autoimprove.extras.loops.definition import Definition, Trigger
 from autoimprove.system.project import Project
 from autoimprove.text import printable
 from autoimprove.ui.dialog import TerminalDialog

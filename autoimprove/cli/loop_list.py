@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from autoimprove.errors import AutoimproveError
-from autoimprove.integrations.loops.adapting import Adapter
-from autoimprove.integrations.loops.catalog import list_loops, user_folder
-from autoimprove.integrations.loops.loop_file import load_definition
+from autoimprove.extras.loops.adapting import Adapter
+from autoimprove.extras.loops.catalog import list_loops, user_folder
+from autoimprove.extras.loops.loop_file import load_definition
 from autoimprove.spec.checkers import LOOPS_FOLDER
 from autoimprove.text import one_line
 from autoimprove.ui.output import echo, echo_json

@@ -5,17 +5,17 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
+from autoimprove.clients.headless import Flags, exit_code
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady
-from autoimprove.integrations.headless import Flags, exit_code
-from autoimprove.integrations.loops import journals
-from autoimprove.integrations.loops.definition import Definition
-from autoimprove.integrations.loops.named import NamedLoop
+from autoimprove.extras.loops import journals
+from autoimprove.extras.loops.definition import Definition
+from autoimprove.extras.loops.named import NamedLoop
+from autoimprove.extras.loops.result import print_loop_result
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
 from autoimprove.system.store import Store
 from autoimprove.text import count, some
-from autoimprove.ui.loop_result import print_loop_result
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.progress import run_progress
 

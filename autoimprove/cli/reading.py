@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from autoimprove.clients.step import marker
 from autoimprove.errors import NotReady, UsageError
-from autoimprove.integrations.loops.journals import loop_stores
-from autoimprove.integrations.step import marker
+from autoimprove.extras.loops.journals import loop_stores
 from autoimprove.journal import goals
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.file import load_state
@@ -51,7 +51,7 @@ def require_run(*, or_loop: bool = False) -> tuple[Store, RunState]:
         return store, state
     if store.is_locked():
         raise NotReady("The run is still being set up.", "Follow it with `autoimprove watch`.")
-    from autoimprove.integrations.chat.self_reported import load_self_reported
+    from autoimprove.extras.export.self_reported import load_self_reported
 
     if state := load_self_reported(store, lambda text: echo(text, err=True)):
         return store, state

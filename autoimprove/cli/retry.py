@@ -4,7 +4,7 @@ import click
 
 from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, require_experiment, require_run
-from autoimprove.integrations.retrying import retry
+from autoimprove.clients.retrying import retry
 from autoimprove.journal.file import load_state
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.lines import experiment_line

@@ -9,18 +9,18 @@ from typing import NoReturn
 import click
 
 from autoimprove.cli.options import dialog_options
+from autoimprove.clients.headless import Flags, Launch, exit_code
 from autoimprove.errors import UsageError
-from autoimprove.integrations.headless import Flags, Launch, exit_code
-from autoimprove.integrations.loops.loop_file import refuse_loop_file
+from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
-from autoimprove.setup.guide import Guide, make_guide
 from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.hints import ask_hint
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.progress import run_progress
 from autoimprove.ui.summary import print_summary
+from autoimprove.wizard.guide import Guide, make_guide
 
 
 @click.command("run")

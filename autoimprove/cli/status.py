@@ -6,7 +6,7 @@ import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.cli.reading import name_option, require_run
-from autoimprove.integrations.loops import journals
+from autoimprove.extras.loops import journals
 from autoimprove.journal.file import load_state
 from autoimprove.journal.goals import goals_in
 from autoimprove.journal.state import RunState
@@ -65,7 +65,7 @@ def _go_live(store: Store, state: RunState) -> list[str]:
 
 
 def _print_loop(store: Store, state: RunState) -> None:
-    from autoimprove.ui.loop_result import print_loop_result
+    from autoimprove.extras.loops.result import print_loop_result
 
     state.locked = journals.is_running(store)
     how = "running" if state.locked else "finished" if state.stop_reason else "interrupted"

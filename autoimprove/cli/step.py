@@ -11,14 +11,13 @@ from autoimprove.agent.provider import Proposal
 from autoimprove.cli.options import dialog_options, json_option
 from autoimprove.cli.reading import nearest_store
 from autoimprove.cli.run import conclude, parse_budget
-from autoimprove.integrations.headless import Flags, exit_code
-from autoimprove.integrations.loops.loop_file import refuse_loop_file
-from autoimprove.integrations.step import lifecycle, marker
-from autoimprove.integrations.step.driver import note_driver
-from autoimprove.integrations.step.saved_checkout import SavedCheckout
-from autoimprove.integrations.step.steps import Answer, Steps
+from autoimprove.clients.headless import Flags, exit_code
+from autoimprove.clients.step import lifecycle, marker
+from autoimprove.clients.step.driver import note_driver
+from autoimprove.clients.step.saved_checkout import SavedCheckout
+from autoimprove.clients.step.steps import Answer, Steps
+from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.journal.live import read_live_status
-from autoimprove.setup.guide import SPEC_NAME, Guide, make_guide
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
@@ -28,6 +27,7 @@ from autoimprove.ui.limits import limits
 from autoimprove.ui.lines import experiment_line
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.summary import print_summary
+from autoimprove.wizard.guide import SPEC_NAME, Guide, make_guide
 
 _wait_option = click.option(
     "--wait",

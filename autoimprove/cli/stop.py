@@ -5,9 +5,9 @@ import click
 from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, nearest_store, require_run
 from autoimprove.cli.run import conclude
-from autoimprove.integrations.loops.journals import running_loops
-from autoimprove.integrations.step import marker
-from autoimprove.integrations.stopping import finish_abandoned, stop_engine
+from autoimprove.clients.step import marker
+from autoimprove.clients.stopping import finish_abandoned, stop_engine
+from autoimprove.extras.loops.journals import running_loops
 from autoimprove.journal.file import load_state
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo_json

@@ -39,7 +39,7 @@ def tool_command(name: str, words: tuple[str, ...], as_json: bool) -> None:
 
 def _in_step_mode(name: str, argument: str) -> ToolReply:
     from autoimprove.cli.reading import nearest_store
-    from autoimprove.integrations.step.steps import Steps
+    from autoimprove.clients.step.steps import Steps
     from autoimprove.system.project import Project
 
     steps = Steps(Project.of(nearest_store(stepping=True)), _WAIT_S, lambda note: echo(note, err=True))

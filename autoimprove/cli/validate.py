@@ -9,7 +9,7 @@ import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.errors import UsageError
-from autoimprove.integrations.loops.loop_file import refuse_loop_file
+from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.providers.registry import check_names
 from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.spec.keys import KEYS, SECTIONS, Key

@@ -11,10 +11,10 @@ from autoimprove.engine.verify import verify, verify_without_a_run
 from autoimprove.errors import EXIT_DID_NOT_HOLD
 from autoimprove.journal.file import load_state
 from autoimprove.journal.schema import GAIN
-from autoimprove.setup.guide import make_guide
 from autoimprove.system.project import Project
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo_json
+from autoimprove.wizard.guide import make_guide
 
 
 @click.command("verify")

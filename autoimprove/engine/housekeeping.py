@@ -5,9 +5,9 @@ from pathlib import Path
 
 from autoimprove.dialog import Dialog
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
+from autoimprove.execute import reaper
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
-from autoimprove.system import reaper
 from autoimprove.system.checkout_removal import remove_abandoned
 from autoimprove.system.in_place import restore
 from autoimprove.system.project import Project, home

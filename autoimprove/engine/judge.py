@@ -8,7 +8,7 @@ from autoimprove.engine.retry import retry
 from autoimprove.engine.run import Run
 from autoimprove.engine.worker import assignment_for, load
 from autoimprove.errors import Cancelled, UsageError
-from autoimprove.evaluate.job import Context
+from autoimprove.measure.job import Context
 from autoimprove.providers.registry import load_judge
 from autoimprove.spec.model import Spec
 

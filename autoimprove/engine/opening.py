@@ -12,26 +12,26 @@ from autoimprove.engine import resuming
 from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.housekeeping import archive_run, earlier_run, recover, require_room
 from autoimprove.engine.run import Run
-from autoimprove.evaluate.baseline import Baseline
-from autoimprove.evaluate.job import Runner
-from autoimprove.evaluate.runners.local import LocalRunner
 from autoimprove.journal.records import Calibrated, RunStarted
 from autoimprove.journal.settings import settings_of
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.journal.stopping import is_over
-from autoimprove.setup import needs
-from autoimprove.setup.baseline_step import establish_baseline
-from autoimprove.setup.git_step import choose_base_commit, make_backup, uncommitted_work
-from autoimprove.setup.guide import Guide
-from autoimprove.setup.readiness import Checked, announce_agent, check_commands, read_or_create_spec
-from autoimprove.setup.waiting import context_for, if_slow
+from autoimprove.measure.job import Runner
+from autoimprove.measure.local_runner import LocalRunner
+from autoimprove.objectives.baseline import Baseline
+from autoimprove.readiness import needs
+from autoimprove.readiness.baseline_step import establish_baseline
+from autoimprove.readiness.git_step import choose_base_commit, make_backup, uncommitted_work
+from autoimprove.readiness.readiness import Checked, announce_agent, check_commands, read_or_create_spec
+from autoimprove.readiness.waiting import context_for, if_slow
 from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.spec.model import Spec
 from autoimprove.system.background import polling
 from autoimprove.system.files import remove
 from autoimprove.system.store import Store
 from autoimprove.text import count, slug, with_unit
+from autoimprove.wizard.guide import Guide
 
 
 @dataclass(frozen=True)

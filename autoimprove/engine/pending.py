@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from autoimprove.agent.candidate import Candidate
 from autoimprove.agent.provider import Proposal
-from autoimprove.evaluate.evaluator import Verdict
+from autoimprove.objectives.evaluator import Verdict
 from autoimprove.search.strategy import Task
 from autoimprove.system import clock
 

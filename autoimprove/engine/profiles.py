@@ -4,11 +4,11 @@ import threading
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from autoimprove.evaluate.job import Context
-from autoimprove.evaluate.pairing import TIME_WORDS
-from autoimprove.evaluate.profiling import TakeProfile
 from autoimprove.journal.records import Profiled
+from autoimprove.measure.job import Context
+from autoimprove.measure.pairing import TIME_WORDS
 from autoimprove.measure.profilers import profilers_for
+from autoimprove.measure.profiling import TakeProfile
 from autoimprove.spec.conversion import SECONDS
 
 if TYPE_CHECKING:

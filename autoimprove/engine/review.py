@@ -4,9 +4,9 @@ import re
 import secrets
 from dataclasses import replace
 
-from autoimprove.evaluate.evaluator import Verdict
-from autoimprove.evaluate.job import Context
-from autoimprove.evaluate.judged import Ask
+from autoimprove.measure.job import Context
+from autoimprove.objectives.evaluator import Verdict
+from autoimprove.objectives.judged import Ask
 from autoimprove.spec.model import Spec
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact

@@ -20,11 +20,6 @@ from autoimprove.engine.pending import Attempt, PendingExperiment
 from autoimprove.engine.profiles import Profiles
 from autoimprove.engine.vetting import vet
 from autoimprove.errors import AutoimproveError, Cancelled
-from autoimprove.evaluate.choose import evaluator_for
-from autoimprove.evaluate.evaluator import BestMoved, Evaluator, Verdict, Verification
-from autoimprove.evaluate.job import Context, Runner
-from autoimprove.evaluate.judged import Ask
-from autoimprove.evaluate.runners.local import LocalRunner
 from autoimprove.journal import records, writer
 from autoimprove.journal.experiment import KEPT, Experiment
 from autoimprove.journal.live import Activity, LiveStatus, Observer, Unobserved, publish
@@ -33,9 +28,14 @@ from autoimprove.journal.settings import rules_of
 from autoimprove.journal.state import RunState
 from autoimprove.journal.stopping import IDLE_AFTER, is_stuck, why_stuck
 from autoimprove.measure import artifacts
+from autoimprove.measure.job import Context, Runner
+from autoimprove.measure.local_runner import LocalRunner
+from autoimprove.objectives.choose import evaluator_for
+from autoimprove.objectives.evaluator import BestMoved, Evaluator, Verdict, Verification
+from autoimprove.objectives.judged import Ask
+from autoimprove.readiness.consent import offered_tools
 from autoimprove.search.greedy import Greedy
 from autoimprove.search.strategy import Strategy, Task
-from autoimprove.setup.consent import offered_tools
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system import inbox, trees

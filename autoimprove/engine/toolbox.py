@@ -11,10 +11,10 @@ from autoimprove.agent.tools import TOOLS, ToolReply
 from autoimprove.engine.pending import PendingExperiment
 from autoimprove.engine.run import Run
 from autoimprove.errors import AutoimproveError, Cancelled
-from autoimprove.evaluate.evaluator import BestMoved
-from autoimprove.evaluate.job import Context
-from autoimprove.evaluate.tool_jobs import RunCommand, RunTests
 from autoimprove.measure import artifacts
+from autoimprove.measure.job import Context
+from autoimprove.objectives.evaluator import BestMoved
+from autoimprove.objectives.tool_jobs import RunCommand, RunTests
 from autoimprove.system import clock, trees
 from autoimprove.system.background import polling
 from autoimprove.system.secrets import redact_within

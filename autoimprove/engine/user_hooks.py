@@ -2,12 +2,12 @@
 
 import json
 
-from autoimprove.evaluate.job import Context
+from autoimprove.execute import process
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.schema import Json
 from autoimprove.journal.state import RunState
+from autoimprove.measure.job import Context
 from autoimprove.spec.model import Spec
-from autoimprove.system import process
 from autoimprove.system.project import Project
 from autoimprove.text import one_line
 

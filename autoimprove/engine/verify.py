@@ -4,20 +4,20 @@ from dataclasses import dataclass, field, replace
 
 from autoimprove.dialog import Dialog
 from autoimprove.errors import UsageError
-from autoimprove.evaluate.pasting import quotes_for
-from autoimprove.evaluate.runners.local import LocalRunner
-from autoimprove.evaluate.verification import Measured, Verifier, allows_equal
 from autoimprove.journal.front import front
 from autoimprove.journal.state import RunState
-from autoimprove.setup.baseline_step import establish_baseline
-from autoimprove.setup.guide import Guide
-from autoimprove.setup.readiness import check_commands
-from autoimprove.setup.waiting import context_for
+from autoimprove.measure.local_runner import LocalRunner
+from autoimprove.objectives.pasting import quotes_for
+from autoimprove.objectives.verification import Measured, Verifier, allows_equal
+from autoimprove.readiness.baseline_step import establish_baseline
+from autoimprove.readiness.readiness import check_commands
+from autoimprove.readiness.waiting import context_for
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.stats.evidence import Gain
 from autoimprove.system.project import Project
 from autoimprove.text import some, with_unit
+from autoimprove.wizard.guide import Guide
 
 
 @dataclass(frozen=True)

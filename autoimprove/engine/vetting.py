@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from autoimprove.agent.joining import candidate_from
 from autoimprove.engine.pending import Attempt
 from autoimprove.engine.review import reviewed
-from autoimprove.evaluate.job import Context
-from autoimprove.evaluate.untested import with_untested_lines
 from autoimprove.journal.experiment import KEPT
+from autoimprove.measure.job import Context
+from autoimprove.objectives.untested import with_untested_lines
 
 if TYPE_CHECKING:
     from autoimprove.engine.run import Run

@@ -14,7 +14,7 @@ from autoimprove.engine.retry import retry
 from autoimprove.engine.run import Repair, Run
 from autoimprove.engine.toolbox import EngineTools
 from autoimprove.errors import AutoimproveError, Cancelled
-from autoimprove.evaluate.evaluator import Verdict
+from autoimprove.objectives.evaluator import Verdict
 from autoimprove.system.checkout import Checkout, SetupFailed
 
 

@@ -7,11 +7,11 @@ from autoimprove.agent.joining import join
 from autoimprove.agent.provider import Proposal
 from autoimprove.engine import branch
 from autoimprove.engine.pending import Attempt, PendingExperiment
-from autoimprove.evaluate.evaluator import Verdict
-from autoimprove.evaluate.flags import review_flags
 from autoimprove.journal.caveats import UNTESTED_FLAG, name_lines
 from autoimprove.journal.experiment import KEPT, Experiment, timestamp
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.evaluator import Verdict
+from autoimprove.objectives.flags import review_flags
 from autoimprove.search.follow_ups import MOST_IN_A_ROW
 from autoimprove.search.strategy import Task
 from autoimprove.system import clock

@@ -10,6 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
+from autoimprove.execute import process
+from autoimprove.execute.completed import Completed, Usage
+from autoimprove.execute.meter import SharedCore, metered
 from autoimprove.journal.setup import Setup
 from autoimprove.measure import artifacts, instructions
 from autoimprove.measure.reading import SampleReader
@@ -18,13 +21,10 @@ from autoimprove.spec.model import LINES_CHANGED, METERS, Check
 from autoimprove.stats import scale
 from autoimprove.stats.evidence import Side
 from autoimprove.stats.scale import SLOW_S
-from autoimprove.system import process
 from autoimprove.system.checkout import Checkout, Role, SetupFailed
 from autoimprove.system.checkout_config import KeepNew
 from autoimprove.system.checkout_removal import temporary_name
-from autoimprove.system.completed import Completed, Usage
 from autoimprove.system.in_place import InPlace
-from autoimprove.system.meter import SharedCore, metered
 from autoimprove.system.project import Project
 from autoimprove.text import some
 

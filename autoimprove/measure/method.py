@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
+from autoimprove.execute.meter import can_pin
 from autoimprove.journal.experiment import Pairing
 from autoimprove.measure.checkout_pair import CheckoutPair
 from autoimprove.measure.in_turn import InTurn
 from autoimprove.measure.sample import Sample
 from autoimprove.measure.together import Together
 from autoimprove.stats.evidence import Side
-from autoimprove.system.meter import can_pin
 
 
 class Method(Protocol):

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
+from autoimprove.execute import process
+from autoimprove.execute.completed import Completed
 from autoimprove.journal.experiment import Resources, Status
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.guards import breaches
@@ -14,8 +16,6 @@ from autoimprove.spec.extract import DEFAULT, SCORE_ONLY, extract, metric_amount
 from autoimprove.spec.model import LINES_CHANGED, Check, Objective
 from autoimprove.spec.reading import NoMatch, Notation, Reading, ScoreError, WrongUnit
 from autoimprove.stats.cases import completed
-from autoimprove.system import process
-from autoimprove.system.completed import Completed
 
 # The form of a score that is not printed, but is the mean of the cases.
 _CASES_MEAN = "CASE"

@@ -4,11 +4,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from autoimprove.execute.completed import Completed
 from autoimprove.journal.experiment import Resources, Status
 from autoimprove.spec.cases import NO_CASES, Cases
 from autoimprove.spec.extract import Reading
 from autoimprove.stats.keep_by_cases import mean_values
-from autoimprove.system.completed import Completed
 from autoimprove.system.secrets import redact
 
 

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from statistics import geometric_mean, median
 
+from autoimprove.execute.completed import Completed, Usage
+from autoimprove.execute.meter import SharedCore
 from autoimprove.journal.experiment import Pairing
 from autoimprove.measure.checkout_pair import MOST_TAKES, CheckoutPair, fresh_seed
 from autoimprove.measure.in_turn import InTurn
 from autoimprove.measure.sample import Failure, Sample
 from autoimprove.stats.evidence import Side
-from autoimprove.system.completed import Completed, Usage
-from autoimprove.system.meter import SharedCore
 
 _SIDES: tuple[Side, Side] = ("best", "candidate")
 # Shares of the best's CPU time. A shift in waiting beyond the first is acted on at once; one below the second

@@ -4,8 +4,8 @@ import subprocess
 from collections.abc import Sequence
 
 from autoimprove.errors import NotReady
+from autoimprove.execute.process import clean_environment
 from autoimprove.system.git import Repository
-from autoimprove.system.process import clean_environment
 from autoimprove.text import one_line
 
 

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count as numbers
 
 from autoimprove.errors import AutoimproveError, NotReady
-from autoimprove.evaluate.verification import Verifier
 from autoimprove.journal.state import RunState
 from autoimprove.merge.authorship import Author
 from autoimprove.merge.changes import Step, kept_steps, listing, trailers
 from autoimprove.merge.grouping import Grouping
 from autoimprove.merge.splitting import Part, Splitter
+from autoimprove.objectives.verification import Verifier
 from autoimprove.stats.evidence import Gain
 from autoimprove.system import trees
 from autoimprove.system.files import read_json, write_json

@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from autoimprove.evaluate.verification import Verifier
 from autoimprove.merge.grouping import Group, Grouping
 from autoimprove.merge.selection import DidNotHold
+from autoimprove.objectives.verification import Verifier
 from autoimprove.stats.evidence import Gain
 
 # Told what is about to be done, and to which group.

@@ -22,10 +22,10 @@ from autoimprove import __version__
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
 from autoimprove.agent.workspace import AgentWorkspace
 from autoimprove.errors import Cancelled, NotReady
+from autoimprove.execute.process import bash
 from autoimprove.providers import failures
 from autoimprove.providers.account import OUT_OF_MONEY, OUT_OF_TURNS, AgentReply
 from autoimprove.providers.mcp_config import NAME, mcp_server
-from autoimprove.system.process import bash
 from autoimprove.system.resources import render
 from autoimprove.text import one_line
 

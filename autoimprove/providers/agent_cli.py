@@ -12,11 +12,11 @@ from pathlib import Path
 
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
 from autoimprove.errors import NotReady
+from autoimprove.execute import process, sandbox
+from autoimprove.execute.completed import Completed
 from autoimprove.providers.account import OUT_OF_MONEY, AgentReply
 from autoimprove.providers.endpoints import check_url
 from autoimprove.providers.transcript import MAX_CALLS, Transcript
-from autoimprove.system import process, sandbox
-from autoimprove.system.completed import Completed
 from autoimprove.system.resources import render
 from autoimprove.text import one_line, some
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
+from autoimprove.execute import sandbox_advice
 from autoimprove.providers.agent_cli import AgentCli, Launch, is_sandboxed
 from autoimprove.providers.mcp_config import NAME, McpServer, mcp_server
 from autoimprove.providers.money import Tokens, require_price
 from autoimprove.providers.project_files import ProjectFiles
 from autoimprove.providers.transcript import Event, Transcript
-from autoimprove.system import sandbox_advice
 from autoimprove.system.resources import render
 
 # Codex reads files through its shell alone. Up to this many characters are quoted instead, and it gets none.

@@ -6,8 +6,8 @@ from typing import Any
 
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
 from autoimprove.errors import NotReady
-from autoimprove.system.completed import Completed
-from autoimprove.system.process import bash
+from autoimprove.execute.completed import Completed
+from autoimprove.execute.process import bash
 
 TRY_LATER = 75
 _LARGEST_RESULT = 2**20

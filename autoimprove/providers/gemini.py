@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
+from autoimprove.execute.completed import Completed
 from autoimprove.providers import failures, gemini_setup
 from autoimprove.providers.account import AgentReply
 from autoimprove.providers.agent_cli import AgentCli, Launch
@@ -16,7 +17,6 @@ from autoimprove.providers.mcp_config import NAME, mcp_server
 from autoimprove.providers.money import Tokens, require_price
 from autoimprove.providers.transcript import Event, Transcript
 from autoimprove.spec.model import Agent
-from autoimprove.system.completed import Completed
 from autoimprove.system.files import remove, write_atomically, write_json
 from autoimprove.system.resources import bundled
 

@@ -10,12 +10,12 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from autoimprove.agent.provider import ProviderError, Workspace
+from autoimprove.execute.completed import Completed
 from autoimprove.providers import failures
 from autoimprove.providers.account import OUT_OF_MONEY, OUT_OF_TURNS, AgentReply
 from autoimprove.providers.money import Meter
 from autoimprove.providers.project_files import ProjectFiles
 from autoimprove.spec.model import Agent
-from autoimprove.system.completed import Completed
 from autoimprove.text import clip, one_line, strip_escapes
 
 Event = dict[str, Any]

@@ -15,15 +15,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from autoimprove.execute import process, sandbox
+from autoimprove.execute.completed import Completed, OnLine
+from autoimprove.execute.sandbox import SandboxPolicy
 from autoimprove.spec.paths import PathSet
-from autoimprove.system import checkout_extras, large_files, process, sandbox, trees
+from autoimprove.system import checkout_extras, large_files, trees
 from autoimprove.system.cache import Cache
 from autoimprove.system.checkout_config import REVEALED, CheckoutConfig, KeepNew
-from autoimprove.system.completed import Completed, OnLine
 from autoimprove.system.files import open_up, read_json, remove, write_json
 from autoimprove.system.git import FileChange, Git, GitError
 from autoimprove.system.project import Project
-from autoimprove.system.sandbox import SandboxPolicy
 from autoimprove.system.store import FOLDER
 from autoimprove.system.untracked import Snapshot
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from autoimprove.execute.sandbox import SandboxPolicy
     from autoimprove.system.project import Project
-    from autoimprove.system.sandbox import SandboxPolicy
 
 # Which of a command's new files stay: all, none, or those of a kind that the unchanged code makes too.
 KeepNew = bool | Literal["usual"]
@@ -60,7 +60,7 @@ class CheckoutConfig:
     def policy(
         self, project: "Project", root: Path, scratch: Path, *, strict: bool, write_links: bool, reveal: bool
     ) -> "SandboxPolicy":
-        from autoimprove.system.sandbox import SandboxPolicy
+        from autoimprove.execute.sandbox import SandboxPolicy
 
         repo = project.repo
         checkouts = {repo.work_tree, *([repo.common_dir.parent] if repo.common_dir.name == ".git" else [])}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from autoimprove.errors import NotReady
-from autoimprove.system import process
+from autoimprove.execute import process
 from autoimprove.system.files import remove
 from autoimprove.system.git import SUBMODULE, Git, Repository
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from autoimprove.errors import AutoimproveError, NotReady
-from autoimprove.system.process import clean_environment
+from autoimprove.execute.process import clean_environment
 
 OLDEST_VERSION = (2, 25)
 INSTALL_LFS = "Install git-lfs, or put its folder on PATH. Then run: git lfs install && git lfs pull"

@@ -8,10 +8,11 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from autoimprove.errors import NotReady
-from autoimprove.system import process, sandbox, trees
+from autoimprove.execute import process, sandbox
+from autoimprove.execute.completed import Completed
+from autoimprove.system import trees
 from autoimprove.system.checkout import Role, cache_in
 from autoimprove.system.checkout_config import CheckoutConfig, KeepNew, is_tool_cache
-from autoimprove.system.completed import Completed
 from autoimprove.system.files import read_json
 from autoimprove.system.git import ABSENT, Entry, FileChange
 from autoimprove.system.project import Project

@@ -46,7 +46,7 @@ def interruptible() -> Iterator[list[int]]:
         yield heard
     finally:
         # The signal may have come just as a command was being started or ended.
-        if heard and (reaper := sys.modules.get("autoimprove.system.reaper")):
+        if heard and (reaper := sys.modules.get("autoimprove.execute.reaper")):
             reaper.end_own()
         for signum, earlier in before.items():
             signal.signal(signum, earlier)
@@ -66,7 +66,7 @@ def passed_on() -> Iterator[None]:
 
 def _suspend(_signum: int, _frame: object) -> None:
     """Our commands have sessions of their own, so the terminal's Ctrl-Z does not reach them."""
-    from autoimprove.system import reaper
+    from autoimprove.execute import reaper
 
     clock.note_suspension()
     with reaper.paused():

@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Callable
 
-from autoimprove.system.completed import Completed
+from autoimprove.execute.completed import Completed
 
 _SPENT = re.compile(
     r"^[ \t]*AUTOIMPROVE_SPENT[ \t]*=[ \t]*\$?((?:\d+\.?\d*|\.\d+)(?:[eE]-\d+)?)[ \t\r]*$", re.M

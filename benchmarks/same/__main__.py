@@ -15,11 +15,11 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from autoimprove.evaluate.same import agree
+from autoimprove.execute import process
+from autoimprove.execute.completed import Completed
 from autoimprove.measure.line_coverage import missed_in_node, missed_in_python
 from autoimprove.measure.probes import python_probe
-from autoimprove.system import process
-from autoimprove.system.completed import Completed
+from autoimprove.measure.same import agree
 from benchmarks.same.mutants import mutants_of
 from benchmarks.same.packages import PACKAGES, Package
 from benchmarks.scratch import scratch_repo

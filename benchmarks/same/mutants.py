@@ -3,7 +3,7 @@
 import random
 import re
 
-from autoimprove.setup.bootstrap.breaks import Break, choose_breaks
+from autoimprove.wizard.bootstrap.breaks import Break, choose_breaks
 
 _SLIPS = {
     # Boundaries.

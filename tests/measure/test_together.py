@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from autoimprove.execute.completed import Usage
 from autoimprove.journal.experiment import Resources
 from autoimprove.measure.sample import Sample
 from autoimprove.measure.together import NotComparable, Together
 from autoimprove.spec.model import Check
 from autoimprove.spec.reading import Reading
-from autoimprove.system.completed import Usage
 from tests.support.scripted import project, put, run, statuses
 
 BENCH = (

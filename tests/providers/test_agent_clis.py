@@ -8,13 +8,13 @@ import pytest
 
 from autoimprove.agent.provider import ProviderError
 from autoimprove.errors import NotReady
+from autoimprove.execute import sandbox
 from autoimprove.providers import agent_cli, codex, money
 from autoimprove.providers.claude import ClaudeProvider
 from autoimprove.providers.gemini import GeminiProvider
 from autoimprove.providers.opencode import OpencodeProvider
 from autoimprove.providers.registry import load_providers
 from autoimprove.spec.model import Agent
-from autoimprove.system import sandbox
 from tests.providers.workspace import ACCOUNT, PlainWorkspace
 from tests.support import agent_clis
 from tests.support.model_server import Call, CutOff, Edit, Fail, Hang, ModelServer, Say, UsageLimit

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from autoimprove.system import sandbox
+from autoimprove.execute import sandbox
 from tests.providers.workspace import ACCOUNT
 from tests.support import agent_clis
 from tests.support.model_server import Edit, Fail, Hang, ModelServer, Say, UsageLimit

@@ -5,7 +5,7 @@ import time
 
 from autoimprove.agent.provider import Workspace
 from autoimprove.errors import Cancelled
-from autoimprove.system import process
+from autoimprove.execute import process
 
 ACCOUNT = "Title: Lower x\nReasoning: Less is better.\nSupersedes: 3"
 

@@ -2,9 +2,9 @@
 
 import random
 
-from autoimprove.evaluate.noise import criteria_for
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.noise import criteria_for
 from autoimprove.spec.model import Check
 from autoimprove.stats.calibration import calibrate
 from autoimprove.stats.evidence import Measure

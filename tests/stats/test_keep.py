@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoimprove.evaluate.noise import criteria_for
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.noise import criteria_for
 from autoimprove.spec.model import Check, MinGain
 from autoimprove.stats.evidence import Noise, Pair
 from autoimprove.stats.keep import compare

@@ -7,8 +7,8 @@ import sys
 
 import psutil
 
+from autoimprove.execute.reaper import TAG
 from autoimprove.system.project import Project
-from autoimprove.system.reaper import TAG
 from tests.support.scripted import project
 
 SUM = "echo SCORE: $(( $(cat parts/* | tr '\\n' +) 0 ))"

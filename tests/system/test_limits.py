@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from autoimprove.system import process
+from autoimprove.execute import process
 from tests.support.scripted import cost, project, run
 
 # Prints the command's peak memory in MiB, itself included.

@@ -9,8 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from autoimprove.system import project, sandbox, sandbox_advice
-from autoimprove.system.sandbox import SandboxPolicy
+from autoimprove.execute import sandbox, sandbox_advice
+from autoimprove.execute.sandbox import SandboxPolicy
+from autoimprove.system import project
 from tests.support import scripted
 from tests.support.repo import wait_for
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from autoimprove.system import sandbox
+from autoimprove.execute import sandbox
 from tests.support.repo import Repo, wait_for
 from tests.support.scripted import (
     BENCH,

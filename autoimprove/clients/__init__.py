@@ -1,0 +1,1 @@
+"""Clients of a run: headless, step mode, chats and MCP."""

@@ -1,0 +1,197 @@
+"""Opening a step-mode run, finding it again, and closing it. The caller holds the project's lock."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from autoimprove.clients.step import background_job as jobs
+from autoimprove.clients.step.background_job import BackgroundJob
+from autoimprove.clients.step.saved_checkout import SavedCheckout
+from autoimprove.clients.step.step_run import StepRun
+from autoimprove.clients.step.user_checkout import UserCheckout, give_back_without_journal
+from autoimprove.dialog import YES_NO, Question
+from autoimprove.engine.housekeeping import recover
+from autoimprove.engine.judge import Readers
+from autoimprove.engine.opening import Opening, Request, interrupted_by_stop
+from autoimprove.engine.run import Run
+from autoimprove.errors import AutoimproveError, NotReady, UsageError
+from autoimprove.journal.file import load_state
+from autoimprove.journal.records import SessionEnded
+from autoimprove.journal.state import RunState
+from autoimprove.readiness.git_step import uncommitted_work
+from autoimprove.readiness.waiting import context_for, if_slow
+from autoimprove.spec.goal import DEFAULT_STALE
+from autoimprove.spec.model import Spec
+from autoimprove.spec.parser import parse_spec, read_spec_text
+from autoimprove.system import user_index
+from autoimprove.system.project import Project
+from autoimprove.system.working_tree import Tell
+from autoimprove.text import some
+from autoimprove.wizard.guide import Guide
+
+
+def resume(project: Project, tell: Tell) -> StepRun | None:
+    """The open step-mode run, if there is one, after repairing whatever a crash left."""
+    original = SavedCheckout.of(project.repo)
+    if not original or _elsewhere(original, project):
+        return None
+    recover(project)
+    state = load_state(project.store)
+    if not state or state.run_id != original.run_id:
+        tell(f"The run's journal is gone. What it kept is still on the branch {original.branch}.")
+        give_back_without_journal(project, original, tell)
+        return None
+    step_run = StepRun(project, original, state, tell)
+    if not state.stepping:
+        step_run.checkout.leave_spec_alone()
+        step_run.checkout.give_back()
+        return None
+    if (job := BackgroundJob.read(project.store)) and job.run_id == state.run_id and not job.settled:
+        step_run.repair(job)
+    return step_run
+
+
+def hand_back(project: Project, tell: Tell) -> None:
+    """Leave step mode without ending the run, so that a headless or a fresh one can take over."""
+    if step_run := resume(project, tell):
+        _drop_job(project, tell)
+        user_index.require_idle(project.repo)
+        step_run.checkout.tidy()
+        step_run.run.close()
+        step_run.checkout.give_back()
+
+
+def end_step_mode(project: Project, tell: Tell) -> None:
+    """Finish the open run, and give the checkout back."""
+    if step_run := resume(project, tell):
+        _drop_job(project, tell)
+        user_index.require_idle(project.repo)
+        step_run.end()
+
+
+def _drop_job(project: Project, tell: Tell) -> None:
+    """Nobody will collect its verdict now, but its notes say where things were saved."""
+    if job := BackgroundJob.read(project.store):
+        for note in job.notes:
+            tell(note)
+        jobs.forget(project.store)
+
+
+def start(guide: Guide, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_dirty: bool) -> RunState:
+    """Go through readiness, and put the checkout on the run's branch unless the run is over."""
+    project, say = guide.project, guide.dialog.say
+    user_index.require_idle(project.repo)
+    if (original := SavedCheckout.of(project.repo)) and _elsewhere(original, project):
+        raise NotReady(
+            f"This checkout is in use by the step-mode run in {project.repo.work_tree / original.prefix}.",
+            "End that one first, with `autoimprove stop`.",
+        )
+    if fresh:
+        hand_back(project, say)
+    if step_run := resume(project, say):
+        _confirm_changes(guide, step_run)
+        if step_run.checkout.away:  # It is borrowed anew, with whatever is the user's by now.
+            hand_back(project, say)
+            step_run = None
+    request = Request(
+        lambda spec: _for_a_chat(adjust(spec), guide.spec_name), _name_agent, fresh, allow_dirty, False
+    )
+    opening = Opening(guide, request)
+    with interrupted_by_stop(project.store):
+        run = opening.open()
+    spec, state = run.spec, run.state
+    if opening.over:
+        return state
+    if spec.stop.cost_usd is not None:
+        guide.dialog.warn("`cost` cannot see what this chat spends. The other stop rules apply.")
+    text = read_spec_text(guide.spec_path)
+    run.profiles.model_proposes = True
+    with if_slow(guide.dialog, "Taking a profile"):
+        run.profiles.keep_up(context_for(guide.dialog))
+    if step_run:
+        original = step_run.checkout.original
+        original.spec_name, original.spec_text = guide.spec_name, text
+        UserCheckout(project, original, state, say).record()
+        if step_run.state.best_commit != state.best_commit:  # It no longer passes.
+            UserCheckout(project, original, state, say).settle(step_run.state.best_commit, "Edits")
+        run.budget.start(step_run.thinking_s)
+    else:
+        _borrow(guide, run, text, allow_dirty)
+    run.open("step")
+    return state
+
+
+def _borrow(guide: Guide, run: Run, spec_text: str, allow_dirty: bool) -> None:
+    project, repo, state = guide.project, guide.project.repo, run.state
+    if not allow_dirty and (work := uncommitted_work(guide, count_untracked=False)):
+        raise NotReady(
+            f"You have uncommitted work: {some([project.from_root(path) for path in work])}. It was left as it is.",
+            "Commit it, or pass --allow-dirty to go on without it.",
+        )
+    jobs.forget(project.store)
+    branch, commit = repo.current_branch(), repo.head()
+    if state.stepping:
+        run.record(SessionEnded())  # Its checkout was another one, as when the folder was copied.
+    run.sync_branch()
+    original = SavedCheckout(
+        project.to_root("."),
+        state.run_id,
+        state.branch,
+        branch,
+        commit,
+        guide.spec_name,
+        spec_text,
+        inner=project.store.inner,
+    )
+    UserCheckout(project, original, state, guide.dialog.say).borrow()
+
+
+def _elsewhere(original: SavedCheckout, project: Project) -> bool:
+    """Whether the saved checkout belongs to another project in the same checkout. A named loop is one too."""
+    return project.to_root(".") != original.prefix or project.store.inner != original.inner
+
+
+def _confirm_changes(guide: Guide, step_run: StepRun) -> None:
+    """The agent can edit improve.md too, so looser checks need a person. `--yes` is not one."""
+    was = step_run.checkout.spec
+    try:
+        now = parse_spec(read_spec_text(guide.spec_path), filename=guide.spec_name)
+    except (AutoimproveError, OSError):
+        return  # Readiness says what is wrong with it.
+    changes = [
+        f"  {key}: {before!r} -> {after!r}"
+        for old, new in ((was.change, now.change), (was.check, now.check), (was.agent, now.agent))
+        for (key, before), after in zip(_shown(old).items(), _shown(new).values(), strict=True)
+        if before != after
+    ]
+    if now.check.judged and now.instructions != was.instructions:
+        changes.append("  the instructions, which the judge goes by")
+    if changes:
+        guide.dialog.say("\n".join([f"{guide.spec_name} has changed since the run was opened:", *changes]))
+        if guide.dialog.ask(Question("changed", "Did you make these changes?", None, YES_NO)) != "yes":
+            raise NotReady(f"The run goes on under the earlier {guide.spec_name}.", "Run `autoimprove next`.")
+
+
+def _shown(section: object) -> dict[str, object]:
+    return {
+        key: [getattr(each, "text", each) for each in value] if isinstance(value, tuple) else value
+        for key, value in vars(section).items()
+    }
+
+
+def _for_a_chat(spec: Spec, spec_name: str) -> Spec:
+    if spec.check.goal == "pass":
+        file = "" if spec_name == "improve.md" else f" {shlex.quote(spec_name)}"
+        raise UsageError(
+            "Step mode needs a score, and this is `goal: pass`.",
+            f"Run it as a closed loop, which launches an agent of its own: autoimprove run{file} --detach",
+        )
+    # A cost cap alone would never end a run whose costs nobody reports.
+    if spec.stop.cost_usd is not None and replace(spec.stop, cost_usd=None).unbounded:
+        return replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE))
+    return spec
+
+
+def _name_agent(spec: Spec) -> str:
+    """A judge is never the chat's own agent, which knows which version is the new one."""
+    return f"this chat, which is not sandboxed{Readers.load(spec, cost_cap=False).label}"

@@ -1,0 +1,84 @@
+"""program.md: the loop written out for an agent that has no autoimprove to call."""
+
+from pathlib import Path
+
+from autoimprove.clients.chat.generated_files import is_unedited, stamped
+from autoimprove.errors import NotReady, UsageError
+from autoimprove.readiness.scope_step import resolve_scope
+from autoimprove.spec.model import Spec
+from autoimprove.spec.queries import query_fault
+from autoimprove.spec.scope import Scope
+from autoimprove.system.files import write_atomically
+from autoimprove.system.resources import render
+from autoimprove.system.secrets import redact
+from autoimprove.text import duration, slug
+from autoimprove.wizard.guide import Guide
+
+# Winning nine pairs out of ten happens by luck alone 1.1% of the time.
+_PAIRS = 10
+_MOST_LISTED = 200
+
+
+def write_program(guide: Guide, spec: Spec, path: Path) -> None:
+    """Runs none of the commands in improve.md."""
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is not a regular file.", "Name another: autoimprove --export PATH")
+    if path.exists() and not is_unedited(path):
+        raise UsageError(
+            f"{path} holds text that autoimprove did not write, and was left as it is.",
+            "Move it away, or name another file: autoimprove --export PATH",
+        )
+    write_atomically(path.resolve(), stamped(_program(guide, spec), path))
+
+
+def _program(guide: Guide, spec: Spec) -> str:
+    check = spec.check
+    if check.judged or check.goal == "pass":
+        setting = "score: judge" if check.judged else "goal: pass"
+        raise UsageError(
+            f"A program.md needs a command that prints a score, not `{setting}`.",
+            "Run it with `autoimprove` itself.",
+        )
+    scope, pairs = _scope(guide, spec), min(check.runs or _PAIRS, _PAIRS)
+    text = render(
+        "program.md",
+        spec=spec,
+        check=check,
+        stop=spec.stop,
+        scope=scope,
+        most=_MOST_LISTED,
+        folder=guide.project.prefix,
+        spec_name=guide.spec_name,
+        branch=guide.project.repo.unused_branch(f"autoimprove/{slug(spec.name, 'run')}"),
+        pairs=pairs,
+        wins=pairs - (pairs == _PAIRS),
+        duration=duration,
+        kind_of=_kind_of,
+    )
+    return redact(text)
+
+
+def _scope(guide: Guide, spec: Spec) -> Scope:
+    scope, _ = resolve_scope(guide, spec, guide.project.repo.head())
+    if not scope.files:
+        raise NotReady(
+            f"`scope: {', '.join(spec.change.scope)}` leaves no committed file to change.",
+            f"Set `scope` to paths or globs, relative to {guide.project.folder}.",
+        )
+    return scope
+
+
+def _kind_of(extractor: str | None) -> str:
+    """The name under which the template explains an extractor."""
+    if extractor in (None, "SCORE: {value}"):
+        return "default"
+    assert extractor
+    if extractor == "wall-time":
+        return extractor
+    if "{value}" in extractor:
+        return "template"
+    if extractor.startswith("METRIC") and "(" not in extractor:
+        return "metric"
+    if extractor.startswith((".", "$")) and not query_fault(extractor):
+        return "jq" if extractor[0] == "." else "JSONPath"
+    return "regex"

@@ -1,0 +1,94 @@
+"""Packing commits, and autoimprove itself, for nodes that have neither."""
+
+import io
+import secrets
+import threading
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+import autoimprove
+from autoimprove.execute import sandbox
+from autoimprove.extras.ray_cluster.messages import JobRequest, Origin
+from autoimprove.journal.setup import Setup
+from autoimprove.measure.job import Job
+from autoimprove.system import trees
+from autoimprove.system.project import Project
+
+# The same files always make the same snapshot, so a node recognises what it has after a resume.
+_FIXED = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "autoimprove"), ("EMAIL", "autoimprove@localhost"), ("DATE", "@1 +0000"))
+}
+
+
+def own_code() -> bytes:
+    """A zip of this very version, so that a node's verdict follows the same rules as a local one."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for package in (autoimprove, platformdirs):
+            folder = Path(package.__path__[0])
+            for file in sorted(folder.rglob("*.py")):
+                if "_bundled" not in file.relative_to(folder).parts:
+                    name = file.relative_to(folder.parent).as_posix()
+                    archive.writestr(zipfile.ZipInfo(name), file.read_bytes(), zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+class CommitTransfer:
+    """Turns jobs into requests. The holdout files go only with a job that runs the holdout."""
+
+    def __init__(self, project: Project, setup: Setup, *, holdout: bool = False) -> None:
+        self._repo = project.repo
+        self._hidden = () if holdout else setup.config.hidden
+        self._origin = _origin(project, setup)
+        self._session = secrets.token_hex(8)
+        self._packing = threading.Lock()
+        self._base = self._snapshot(setup.base_commit)
+
+    def base_bundle(self) -> bytes:
+        return self._bundle([self._base])
+
+    def request(self, job: Job[Any]) -> JobRequest:
+        best, candidate = (self._snapshot(each, "-p", self._base) for each in (job.reference, job.candidate))
+        setup = replace(job.setup, base_commit=self._base, settings={})
+        bundle = self._bundle([best, candidate], f"^{self._base}")
+        ignored = job.setup.config.hidden_links if job.holdout else ()
+        # No candidate may run on a node while the holdout is there.
+        job = replace(job, setup=setup, reference=best, candidate=candidate, alone=job.alone or job.holdout)
+        return JobRequest(job, self._origin, bundle, self._session, self._read(ignored))
+
+    def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
+        root = self._repo.work_tree
+        files = (
+            each for path in paths for each in (root / path, *(root / path).rglob("*")) if each.is_file()
+        )
+        return {each.relative_to(root).as_posix(): each.read_bytes() for each in files}
+
+    def _snapshot(self, commit: str, *parents: str) -> str:
+        tree = trees.with_entries(self._repo, commit, dict.fromkeys(self._hidden))
+        return self._repo("commit-tree", "--no-gpg-sign", *parents, "-m", "Snapshot", tree, env=_FIXED)
+
+    def _bundle(self, commits: list[str], *known: str) -> bytes:
+        # A bundle can only name refs.
+        refs = [f"refs/autoimprove/cluster/{self._origin.key}-{place}" for place in range(len(commits))]
+        with self._packing:
+            try:
+                for ref, commit in zip(refs, commits, strict=True):
+                    self._repo.set_ref(ref, commit)
+                return self._repo.raw("bundle", "create", "--quiet", "-", *refs, *known)
+            finally:
+                for ref in refs:
+                    self._repo.attempt("update-ref", "-d", ref)
+
+
+def _origin(project: Project, setup: Setup) -> Origin:
+    root = project.repo.work_tree
+    policy = setup.config.policy(project, root, root, strict=False, write_links=False, reveal=False)
+    sandboxed = setup.config.sandbox != "off" and bool(sandbox.available())
+    return Origin(project.key, project.prefix, root, tuple(policy.read_only), tuple(policy.hidden), sandboxed)

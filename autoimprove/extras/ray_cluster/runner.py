@@ -1,0 +1,137 @@
+"""Handing each job, whole, to one node."""
+
+import os
+import pickle
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from autoimprove.errors import Cancelled
+from autoimprove.extras.ray_cluster import task
+from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer, own_code
+from autoimprove.extras.ray_cluster.messages import Done, Inspection, JobRequest, Unfit
+from autoimprove.extras.ray_cluster.nodes import Booking, Node, Nodes, living
+from autoimprove.measure.job import Context, Job
+from autoimprove.measure.sample import Failure
+from autoimprove.spec.model import Check
+from autoimprove.text import one_line
+
+_INSPECTION_S = 20.0
+_WAIT_FOR_A_NODE_S = 300.0
+_ROLL_CALL_S = 3.0
+_WIND_DOWN_S = 8.0
+# More losses than this in one job are no accident.
+_MOST_LOSSES = 5
+
+
+class _Lost(Exception):
+    """The worker or its node went away."""
+
+
+class Cluster:
+    """A connected cluster in which at least one node suits `check`. Raises NotReady otherwise."""
+
+    def __init__(self, check: Check) -> None:
+        import ray
+
+        ray.cloudpickle.register_pickle_by_value(task)
+        self.check = check
+        self.nodes = Nodes(check)
+        self._task = ray.remote(task.on_node)
+        self._code = ray.put(own_code())
+        self._bases: dict[CommitTransfer, Any] = {}
+        self._inspect(self.nodes.usable())
+        if not self.nodes.usable():
+            raise self.nodes.why_none()
+
+    def submit(self, job: Job[Any], transfer: CommitTransfer, context: Context) -> Done:
+        import ray
+
+        if transfer not in self._bases:
+            # A node fetches this once, and only if it does not have the snapshot from an earlier run.
+            self._bases[transfer] = ray.put(transfer.base_bundle())
+        request, losses, cancel = transfer.request(job), 0, context.cancel
+        while True:
+            with self.nodes.booked(self._usable(cancel, context.phase), alone=request.job.alone) as booking:
+                context.phase("on the cluster")
+                try:
+                    reply: Done | Unfit = self._await(
+                        self._start(request, booking, self._bases[transfer]), booking, cancel
+                    )
+                except _Lost as lost:
+                    losses += 1
+                    if losses >= _MOST_LOSSES:
+                        reason = f"it lost its worker {losses} times running ({lost}); it may exhaust memory"
+                        return Done(job.failed(Failure("error", reason)))
+                    context.notice(f"A cluster worker was lost ({lost}), so its evaluation starts again.")
+                    cancel.wait(losses)
+                    continue
+            if not isinstance(reply, Unfit):
+                return reply
+            context.notice(f"Going on without a node: {one_line(reply.reason, 600)}")
+
+    def _start(self, request: JobRequest | Inspection, booking: Booking, base: Any = None) -> Any:
+        threads = {name: os.environ[name] for name in task.THREAD_COUNTS if name in os.environ}
+        placed = self._task.options(
+            name="autoimprove",
+            num_cpus=booking.cpus,
+            num_gpus=booking.gpus,
+            label_selector={"ray.io/node-id": f"in({','.join(sorted(booking.node_ids))})"},
+            max_retries=0,
+        )
+        return placed.remote(pickle.dumps(request), self._code, [base], threads)
+
+    def _collect(self, started: Any) -> Any:
+        """The reply of a task that has ended. A node that turns out unfit gets no more jobs."""
+        import ray
+
+        try:
+            node_id, answer = ray.get(started)
+        except (ray.exceptions.RayError, ConnectionError) as error:
+            raise _Lost(type(error).__name__) from None
+        reply = Unfit(answer) if isinstance(answer, str) else pickle.loads(answer)
+        if isinstance(reply, Unfit):
+            self.nodes.unfit[node_id] = one_line(reply.reason, 600)
+        return reply
+
+    def _inspect(self, nodes: list[Node]) -> None:
+        """A node that is too slow to answer is let in: every job begins with the same inspection."""
+        import ray
+
+        started = [self._start(Inspection(self.check), Booking(0, 0, frozenset({each.id}))) for each in nodes]
+        if started:
+            for each in ray.wait(started, num_returns=len(started), timeout=_INSPECTION_S)[0]:
+                with suppress(_Lost):
+                    self._collect(each)
+
+    def _usable(self, cancel: threading.Event, phase: Callable[[str], None]) -> list[Node]:
+        deadline = time.monotonic() + _WAIT_FOR_A_NODE_S
+        while not (usable := self.nodes.usable()):
+            all_unfit = any(node.id in self.nodes.unfit for node in living())
+            if all_unfit or time.monotonic() > deadline:
+                raise self.nodes.why_none()
+            phase("waiting for a node")
+            if cancel.wait(_ROLL_CALL_S):
+                break
+        if cancel.is_set():
+            raise Cancelled
+        return usable
+
+    def _await(self, started: Any, booking: Booking, cancel: threading.Event) -> Any:
+        import ray
+
+        counted_at = time.monotonic()
+        while not ray.wait([started], timeout=0.1)[0]:
+            if cancel.is_set():
+                ray.cancel(started)
+                ray.wait([started], timeout=_WIND_DOWN_S)
+                raise Cancelled
+            if time.monotonic() > counted_at + _ROLL_CALL_S:
+                counted_at = time.monotonic()
+                # A task that still waits for its node would wait for ever.
+                if booking.node_ids.isdisjoint(node.id for node in living()):
+                    ray.cancel(started)
+                    raise _Lost("its node is gone")
+        return self._collect(started)

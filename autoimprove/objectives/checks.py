@@ -1,0 +1,32 @@
+"""Whether a commit passes its tests and guards, with nothing to compare it to."""
+
+from dataclasses import dataclass
+
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.measure.job import Context, Job
+from autoimprove.measure.sample import Failure
+from autoimprove.objectives.evaluator import Verdict
+from autoimprove.objectives.sampling import Sampler
+
+
+class VerdictJob(Job[Verdict]):
+    def failed(self, failure: Failure) -> Verdict:
+        return Verdict(failure.status, failure.reason, output=failure.output)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOnce(VerdictJob):
+    """The status is `kept` if nothing failed."""
+
+    run_s: float = 0.0
+
+    def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
+        sampler = Sampler(checkouts, context, run_s=self.run_s)
+        try:
+            sampler.test()
+            if self.check.run:
+                sampler.take("candidate", fresh_seed())
+            sampler.check_noisy_guards()
+        except Failure as failure:
+            return sampler.verdict(failure)
+        return sampler.verdict()

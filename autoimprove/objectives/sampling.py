@@ -1,0 +1,119 @@
+"""Taking a candidate's scores, with the checks that every one of its samples must pass."""
+
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.measure.guards import breaches, check_guards
+from autoimprove.measure.job import Context
+from autoimprove.measure.method import method_for
+from autoimprove.measure.reading import measured
+from autoimprove.measure.same import require_same
+from autoimprove.measure.sample import (
+    Failure,
+    Sample,
+    mean_cases,
+    median_metrics,
+    median_objectives,
+    median_resources,
+)
+from autoimprove.objectives.evaluator import Verdict
+from autoimprove.spec.model import LINES_CHANGED
+from autoimprove.stats.evidence import Measure, Pair, Side
+
+
+class Sampler(Measure):
+    """Raises Failure at the first sample of the candidate that breaks a rule."""
+
+    def __init__(
+        self, checkouts: CheckoutPair, context: Context, *, zero_is_suspect: bool = False, run_s: float = 0.0
+    ) -> None:
+        # Of the candidate.
+        self.samples: list[Sample] = []
+        self.best_samples: list[Sample] = []
+        self._checkouts = checkouts
+        self.method = method_for(checkouts, run_s)
+        self._run_s = run_s
+        self._phase = context.phase
+        self._zero_is_suspect = zero_is_suspect
+        self._guards = () if checkouts.holdout else checkouts.check.guards
+
+    def test(self, same_seeds: int = 1) -> None:
+        checkouts = self._checkouts
+        if sizes := [guard for guard in self._guards if guard.extractor == LINES_CHANGED]:
+            size = measured(LINES_CHANGED, checkouts.lines_changed("candidate"))
+            if broken := breaches(sizes, checkouts.setup, [{guard.text: size for guard in sizes}]):
+                raise Failure("guard_failed", "; ".join(broken))
+        self._phase("testing")
+        checkouts.test("candidate", fresh_seed())
+        changed = checkouts.commit("candidate") != checkouts.setup.base_commit
+        for _ in range(same_seeds if checkouts.check.same and changed and not checkouts.holdout else 0):
+            self._phase("comparing with the baseline")
+            require_same(checkouts)
+
+    def go_on_in_turn(self) -> None:
+        """Start again, with none of the samples so far."""
+        self.method = method_for(self._checkouts, self._run_s, in_turn=True)
+        self.samples, self.best_samples = [], []
+
+    def __call__(self, side: Side, seed: int) -> float:
+        return score_of(self.take(side, seed))
+
+    def pair(self, first: Side, seed: int) -> Pair:
+        self._report()
+        samples = self.method.pair(first, seed)
+        self.best_samples.append(samples["best"])
+        self._accept(samples["candidate"])
+        return Pair(seed, score_of(samples["best"]), score_of(samples["candidate"]))
+
+    def take(self, side: Side, seed: int) -> Sample:
+        self._report()
+        sample = self.method.sample(side, seed)
+        if side == "candidate":
+            self._accept(sample)
+        else:
+            self.best_samples.append(sample)
+        return sample
+
+    def check_noisy_guards(self) -> None:
+        check_guards(self._guards, self._checkouts.setup, self.samples, complete=True)
+
+    def verdict(self, failure: Failure | None = None) -> Verdict:
+        """What the samples so far show. With no failure, the status is `kept`."""
+        # Of the failures, only a guard's leaves a score that can be believed.
+        believed = self.samples and (not failure or failure.status == "guard_failed")
+        reading = self.samples[-1].score if believed else None
+        return Verdict(
+            failure.status if failure else "kept",
+            failure.reason if failure else "",
+            score=reading.value if reading else None,
+            runs=len(self.samples),
+            metrics=median_metrics(self.samples),
+            resources=median_resources(self.samples),
+            output=failure.output if failure else "",
+            run_output=self.samples[-1].output if self.samples else "",
+            objectives=median_objectives(self.samples),
+            case_values=mean_cases(self.samples) if self._checkouts.setup.cases else {},
+        )
+
+    def _report(self) -> None:
+        self._phase(f"measuring, run {len(self.samples) + 1}")
+
+    def _accept(self, sample: Sample) -> None:
+        self.samples.append(sample)
+        self._check_score(sample)
+        check_guards(self._guards, self._checkouts.setup, self.samples, complete=False)
+
+    def _check_score(self, sample: Sample) -> None:
+        if sample.score is None:
+            return
+        if self._checkouts.score_format.times == 1 < sample.score.matches:
+            reason = f"the score was printed {sample.score.matches} times, but once by the unchanged code"
+            raise Failure("rejected", reason)
+        if sample.score.value == 0 and self._zero_is_suspect:
+            reason = "the score dropped to exactly 0, as from a failing script; set `target: 0` if 0 is real"
+            raise Failure("error", reason)
+        if sample.score.printed == -1 and self._checkouts.setup.minus_one_is_suspect(self._checkouts.check):
+            raise Failure("error", "the score dropped to exactly -1, as from a failing script")
+
+
+def score_of(sample: Sample) -> float:
+    assert sample.score
+    return sample.score.value

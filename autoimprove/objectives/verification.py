@@ -1,0 +1,192 @@
+"""Fresh samples in clean checkouts: the headline gain, and the holdout."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.movement import figures_of
+from autoimprove.journal.setup import Setup
+from autoimprove.journal.state import RunState
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.measure.job import Context, Job, Runner
+from autoimprove.measure.same import SEEDS_TO_VERIFY
+from autoimprove.measure.sample import Failure, median_metrics, median_resources
+from autoimprove.measure.together import NotComparable
+from autoimprove.objectives.case_jobs import gain_by_cases
+from autoimprove.objectives.evaluator import Verification
+from autoimprove.objectives.pasting import Quotes
+from autoimprove.objectives.sampling import Sampler
+from autoimprove.spec.model import Spec
+from autoimprove.stats.evidence import Gain, Noise, Pair
+from autoimprove.stats.gain import checked_in_turn, measure_gain, summarise
+from autoimprove.system import clock
+from autoimprove.system.project import Project
+
+MOST_HOLDOUT_TRIES = 8
+
+
+# After measuring together, this many pairs in turn check the gain's size.
+_PAIRS_IN_TURN = 20
+
+
+@dataclass(frozen=True)
+class Measured:
+    gain: Gain
+    # Time, memory and each metric, as [before, after].
+    moved: dict[str, list[float]] = field(default_factory=dict)
+    # By the text of each `also`.
+    objectives: dict[str, Gain] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureGain(Job[Measured]):
+    clean = True
+
+    # None where there is no score, and only tests and guards can be verified.
+    noise: Noise | None
+    allow_equal: bool
+    zero_is_suspect: bool
+    quoted: tuple[str, ...] = ()
+
+    def perform(self, checkouts: CheckoutPair, context: Context) -> Measured:
+        gain = Gain(None, None, None, holds=True)
+        run_s = self.noise.run_s if self.noise else 0.0
+        sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
+        sampler.test(SEEDS_TO_VERIFY)
+        if self.setup.cases and (self.setup.holdout.cases or not self.holdout):
+            gain = gain_by_cases(
+                sampler, self.check.goal, self.quoted, set_aside=self.holdout, allow_equal=self.allow_equal
+            )
+        elif self.noise:
+            gain = self._gain(sampler, self.noise)
+        elif self.check.run:
+            sampler.take("candidate", fresh_seed())
+        try:
+            sampler.check_noisy_guards()
+        except Failure as failure:
+            gain = replace(gain, holds=False, note=failure.reason)
+        sides = (sampler.best_samples, sampler.samples)
+        before, after = (figures_of(median_resources(each), median_metrics(each)) for each in sides)
+        objectives = {
+            each.text: summarise(
+                each.goal,
+                [
+                    Pair(0, old.objectives[each.text].value, new.objectives[each.text].value)
+                    for old, new in zip(*sides, strict=True)
+                ],
+                allow_equal=False,
+            )
+            for each in (() if self.holdout else self.check.also)
+        }
+        return Measured(
+            gain, {name: [before[name], after[name]] for name in before if name in after}, objectives
+        )
+
+    def _gain(self, sampler: Sampler, noise: Noise) -> Gain:
+        measure = partial(
+            measure_gain,
+            sampler,
+            goal=self.check.goal,
+            noise=noise,
+            rng=random.SystemRandom(),
+            allow_equal=self.allow_equal,
+            clock=clock.now,
+        )
+        if sampler.method.pairing == "in-turn":
+            return measure()
+        try:
+            together = measure()
+            sampler.method.confirm(won=together.holds)
+        except NotComparable:
+            sampler.go_on_in_turn()
+            return measure()
+        sampler.go_on_in_turn()
+        return checked_in_turn(together, measure(most_pairs=_PAIRS_IN_TURN))
+
+    def failed(self, failure: Failure) -> Measured:
+        # A reason can quote output, and an agent may read the journal.
+        note = f"the holdout ended as {failure.status}" if self.holdout else failure.reason
+        return Measured(Gain(None, None, None, holds=False, note=note))
+
+
+@dataclass(frozen=True)
+class Verifier:
+    project: Project
+    runner: Runner
+    spec: Spec
+    setup: Setup
+    noise: Noise | None
+    context: Context = field(default_factory=Context)
+    quotes: Quotes | None = None
+
+    def gain(self, start: str, result: str, *, allow_equal: bool = False, holdout: bool = False) -> Gain:
+        return self.measure(start, result, allow_equal=allow_equal, holdout=holdout).gain
+
+    def measure(
+        self, start: str, result: str, *, allow_equal: bool = False, holdout: bool = False
+    ) -> Measured:
+        """Test `result`, check its guards, and measure it against `start`."""
+        job = MeasureGain(
+            check=self.spec.check,
+            setup=self.setup,
+            reference=start,
+            candidate=result,
+            alone=bool(self.noise and not self.noise.exact),
+            holdout=holdout,
+            noise=self.noise,
+            allow_equal=allow_equal,
+            zero_is_suspect=self.setup.zero_is_suspect(self.spec, None),
+            quoted=self.quotes.of(result) if self.quotes and not holdout else (),
+        )
+        stage = "holdout" if holdout else "verifying"
+        return self.runner.submit(
+            job, replace(self.context, phase=lambda step: self.context.phase(f"{stage}: {step}"))
+        )
+
+    def whole_run(self, state: RunState) -> Verification:
+        def gain(commit: str | None, *, holdout: bool) -> Gain:
+            assert commit
+            return self.gain(state.base_commit, commit, allow_equal=allows_equal(state), holdout=holdout)
+
+        def holds(experiment: Experiment, progress: str) -> bool:
+            self.context.notice(
+                f"Trying the holdout on #{experiment.id}, which was kept earlier ({progress})."
+            )
+            return gain(experiment.commit, holdout=True).holds
+
+        found = Verification()
+        if not state.one_shot:
+            self.context.notice("Verifying the gain with fresh runs in clean checkouts.")
+            measured = self.measure(state.base_commit, state.best_commit, allow_equal=allows_equal(state))
+            found = Verification(measured.gain, moved=measured.moved)
+        if not self.spec.check.holdout:
+            return found
+        self.context.notice("Running the holdout.")
+        holdout = gain(state.best_commit, holdout=True)
+        return replace(
+            found,
+            holdout=holdout,
+            last_holding=None if holdout.holds else last_holding(state.kept[:-1], holds),
+        )
+
+
+def allows_equal(state: RunState) -> bool:
+    """A run that only kept equal changes claims no gain, so it need only show no loss."""
+    return not state.counts["kept"]
+
+
+def last_holding(kept: Sequence[Experiment], holds: Callable[[Experiment, str], bool]) -> int | None:
+    """Bisect while too many are left to try one by one, then go back from the latest."""
+    found, low, high = None, 0, len(kept)
+    most = min(MOST_HOLDOUT_TRIES, len(kept))
+    for tried in range(most):
+        if low == high:
+            break
+        index = high - 1 if high - low <= most - tried else (low + high) // 2
+        if holds(kept[index], f"try {tried + 1} of at most {most}"):
+            found, low = kept[index].id, index + 1
+        else:
+            high = index
+    return found

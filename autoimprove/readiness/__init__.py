@@ -1,0 +1,1 @@
+"""Readiness: proving that an improve.md works, and finding what its commands need."""

@@ -1,1 +1,0 @@
-"""Readiness and guided set-up. Internal."""

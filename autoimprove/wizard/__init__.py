@@ -1,0 +1,1 @@
+"""Guided set-up: the questions, `init`, `eval-init` and `bootstrap`."""

@@ -1,0 +1,55 @@
+"""A test suite in the making, and the checks that it must pass before anyone relies on it."""
+
+from dataclasses import dataclass, field, replace
+
+from autoimprove.spec.model import Spec
+from autoimprove.wizard.guide import Guide, ScratchCheckout
+
+STEADY_RUNS = 3
+
+
+@dataclass(frozen=True)
+class NewTests:
+    command: str
+    # Entries for `test-files` that cover the new files.
+    protected: tuple[str, ...]
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def applied_to(self, spec: Spec) -> Spec:
+        test_files = tuple(dict.fromkeys((*spec.check.test_files, *self.protected)))
+        return replace(spec, check=replace(spec.check, test=self.command, test_files=test_files))
+
+
+def put(scratch: ScratchCheckout, path: str, content: bytes) -> None:
+    file = scratch.path / path
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # A command in the trial may have left a link here.
+    file.unlink(missing_ok=True)
+    file.write_bytes(content)
+
+
+def fault_in(scratch: ScratchCheckout, new: NewTests) -> str | None:
+    """Why the tests cannot be trusted on the unchanged code, if they cannot."""
+    for path, content in new.files.items():
+        put(scratch, path, content)
+    for run in range(1, STEADY_RUNS + 1):
+        done = scratch.run(new.command, pipefail=True, seed=run)
+        if not done.ok:
+            return f"`{new.command}` {done.failure} on run {run} of {STEADY_RUNS}:\n{done.tail(1500)}"
+    for path in new.files:
+        put(scratch, path, b"} this is not ( valid in any language\n")
+    if new.files and scratch.run(new.command, pipefail=True).ok:
+        return f"`{new.command}` never runs the new files: it still passes when they are garbled."
+    return None
+
+
+def install(guide: Guide, spec: Spec, new: NewTests) -> Spec:
+    """Write the files and point improve.md at them. Returns the spec as it now reads."""
+    for path, content in new.files.items():
+        guide.write(path, content, executable=content.startswith(b"#!"))
+    updated = new.applied_to(spec)
+    if updated.check.test != spec.check.test:
+        guide.set_field("test", new.command)
+    if updated.check.test_files != spec.check.test_files:
+        guide.set_field("test-files", updated.check.test_files)
+    return updated

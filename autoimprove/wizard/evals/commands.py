@@ -1,0 +1,67 @@
+"""Evals that need no harness: a command of the user's, timed or read."""
+
+from autoimprove.dialog import Dialog, Question
+from autoimprove.execute.completed import Completed
+from autoimprove.readiness.missing import remedy_for, run_with_links
+from autoimprove.spec.goal import Goal
+from autoimprove.text import duration
+from autoimprove.wizard.evals.harness import DoesNotWork, existing_spec, open_trial, until_it_works
+from autoimprove.wizard.evals.setup import EvalSetup
+from autoimprove.wizard.guide import Guide, ScratchCheckout
+from autoimprove.wizard.init.numbers import Number
+from autoimprove.wizard.init.pick_score import WALL_TIME, pick_goal, pick_number
+from autoimprove.wizard.init.stack import detect_stack
+
+
+def likely_command(guide: Guide) -> str | None:
+    """Something that runs the code, for want of a benchmark: the tests."""
+    spec, stack = existing_spec(guide), detect_stack(guide.project.folder)
+    return (spec.check.test if spec else None) or stack.test
+
+
+def time_command(guide: Guide, command: str) -> EvalSetup:
+    done = _try(guide, command)
+    guide.dialog.step("Eval", True, f"`{command}` takes {duration(done.seconds)}")
+    guide.dialog.warn(
+        "The score is that whole command's time, start-up included, on the same inputs every run, and only "
+        "its exit status is checked. A benchmark of the code that you care about would tell you more."
+    )
+    return EvalSetup(command, WALL_TIME, "lower")
+
+
+def read_command(guide: Guide) -> EvalSetup:
+    dialog = guide.dialog
+
+    def ask_and_try() -> EvalSetup:
+        command = dialog.ask(Question("eval-command", "Which command measures it?"))
+        return EvalSetup(command, *pick_measure(dialog, _try(guide, command)))
+
+    setup = until_it_works(dialog, ask_and_try)
+    dialog.step("Eval", True, f"`{setup.run}` gives a score, and {setup.goal} is better")
+    return setup
+
+
+def pick_measure(dialog: Dialog, done: Completed) -> tuple[str, Goal]:
+    picked = picked_number(dialog, done)
+    return picked.extractor, pick_goal(dialog, picked)
+
+
+def picked_number(
+    dialog: Dialog, done: Completed, report: Number | None = None, *, speed: bool = False
+) -> Number:
+    if not (picked := pick_number(dialog, done, report, speed=speed)):
+        raise DoesNotWork("That command gives no score.", "Have it print a line such as `SCORE: 12.5`.")
+    return picked
+
+
+def working(guide: Guide, scratch: ScratchCheckout, command: str) -> Completed:
+    done = run_with_links(guide, scratch, command)
+    if not done.ok:
+        remedy = remedy_for(guide, command, done) or "Give a command that works."
+        raise DoesNotWork(f"`{command}` {done.failure}.\n{done.tail(600)}".strip(), remedy)
+    return done
+
+
+def _try(guide: Guide, command: str) -> Completed:
+    with open_trial(guide) as scratch:
+        return working(guide, scratch, command)

@@ -1,0 +1,97 @@
+"""The eval's folder: tried in a throwaway checkout, and written to the project only once it works."""
+
+import json
+import shlex
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+from autoimprove.dialog import Dialog
+from autoimprove.errors import NotReady, SpecError, UsageError
+from autoimprove.execute.completed import Completed
+from autoimprove.readiness.missing import run_with_links
+from autoimprove.spec.model import Spec
+from autoimprove.spec.parser import load_spec
+from autoimprove.system.resources import bundled
+from autoimprove.text import one_line
+from autoimprove.wizard.guide import Guide, ScratchCheckout
+
+CALL_TIMEOUT_S = 120
+T = TypeVar("T")
+
+
+class DoesNotWork(NotReady):
+    """An answer was tried and failed. Where there is a person, they are asked for another."""
+
+
+def until_it_works(dialog: Dialog, ask_and_try: Callable[[], T]) -> T:
+    while True:
+        try:
+            return ask_and_try()
+        except (DoesNotWork, UsageError) as error:
+            if not dialog.interactive:
+                raise
+            dialog.warn(str(error))
+
+
+class Harness:
+    def __init__(self, guide: Guide, scratch: ScratchCheckout, *scripts: str) -> None:
+        self.folder = guide.free_path("evals")
+        self._guide = guide
+        self._trial = scratch
+        self._files: dict[str, bytes] = {}
+        environments = (f"{name}/bin/python" for name in (".venv", "venv"))
+        self._python = next((each for each in environments if (scratch.path / each).exists()), "python3")
+        for script in ("system.py", "worker.py", *scripts):
+            self.add_script(script)
+
+    def add_script(self, name: str) -> None:
+        self.put(name, bundled(f"protocols/evals/{name}").read_bytes())
+
+    def path(self, name: str) -> str:
+        return f"{self.folder}/{name}"
+
+    def command(self, script: str, *arguments: str) -> str:
+        # -B keeps __pycache__ out of a project that does not ignore it.
+        return shlex.join([self._python, "-B", self.path(script), *arguments])
+
+    def put(self, name: str, content: str | bytes) -> None:
+        self._files[name] = content.encode() if isinstance(content, str) else content
+        self.put_for_trial(name, self._files[name])
+
+    def put_for_trial(self, name: str, content: bytes) -> None:
+        path = self._trial.path / self.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+    def configure(self, **settings: Any) -> None:
+        self.put("settings.json", json.dumps({**settings, "timeout": CALL_TIMEOUT_S}, indent=2) + "\n")
+
+    def run(self, command: str) -> Completed:
+        return run_with_links(self._guide, self._trial, command)
+
+    def install(self) -> None:
+        for name, content in sorted(self._files.items()):
+            self._guide.write(self.path(name), content)
+
+
+def failures(done: Completed, limit: int = 3) -> str:
+    """The first few FAIL lines of a harness, or else the end of what it printed."""
+    lines = [line for line in done.stdout.splitlines() if line.startswith("FAIL ")]
+    return "\n".join(f"  {one_line(line, 400)}" for line in lines[:limit] or done.tail(600).splitlines())
+
+
+def open_trial(guide: Guide) -> AbstractContextManager[ScratchCheckout]:
+    """A throwaway checkout, with improve.md's `setup` and `link` if there are any."""
+    spec = existing_spec(guide)
+    if spec and spec.check.setup:
+        guide.confirm_commands(spec)
+    return guide.scratch_checkout(spec)
+
+
+def existing_spec(guide: Guide) -> Spec | None:
+    """improve.md, unless it is missing or still too incomplete to read."""
+    try:
+        return load_spec(guide.spec_path, require_run=False) if guide.spec_path.is_file() else None
+    except SpecError:
+        return None

@@ -1,0 +1,163 @@
+"""The perf eval: times a Python function on fresh inputs, or failing that a command."""
+
+import ast
+import contextlib
+import re
+import shutil
+import statistics
+from dataclasses import dataclass
+from typing import Any
+
+from autoimprove.dialog import Question
+from autoimprove.spec.extract import DEFAULT, extract, metrics
+from autoimprove.text import count, one_line
+from autoimprove.wizard.evals import arguments, functions
+from autoimprove.wizard.evals.commands import likely_command, time_command
+from autoimprove.wizard.evals.functions import Function
+from autoimprove.wizard.evals.harness import DoesNotWork, Harness, existing_spec, failures, open_trial
+from autoimprove.wizard.evals.ranking import worth_timing
+from autoimprove.wizard.evals.reference import freeze
+from autoimprove.wizard.evals.setup import EvalSetup
+from autoimprove.wizard.guide import Guide
+
+_FUNCTION = re.compile(r"[\w.]+:[\w.]+(\(.*\))?")
+MOST_SUGGESTIONS = 4
+GROWN_CHARACTERS = 3000
+RUN_SECONDS = 0.25
+FEWEST_CALLS, MOST_CALLS = 24, 12_000
+# Of input in one run. For a fast function, making more would take far longer than the calls.
+MOST_CHARACTERS = 1_000_000
+# Below this, moving the values between processes is a visible part of what is timed.
+TINY_MICROSECONDS = 10
+_TRY_ANOTHER = "Give arguments, as in module:name('some text', width=40), or another function, or a command."
+
+
+@dataclass(frozen=True)
+class _Samples:
+    # Each is what stands between the brackets of a call.
+    calls: list[str]
+    # How many variations of a sample's first argument are joined into one input.
+    repeat: int = 1
+
+
+def timing_eval(guide: Guide) -> EvalSetup:
+    dialog = guide.dialog
+    defaults = [*suggest_functions(guide), likely_command(guide)]
+    while True:
+        default = defaults[0] if defaults else None
+        text = "What should be timed? A Python function as module:name, or a command."
+        answer = dialog.ask(Question("eval-system", text, default))
+        try:
+            return time_function(guide, answer) if names_function(answer) else time_command(guide, answer)
+        except DoesNotWork as error:
+            if answer == default:
+                defaults.pop(0)
+            # With nobody to ask, only a new default can change the answer.
+            if not dialog.interactive and not (answer == default and any(defaults)):
+                raise
+            dialog.warn(str(error) if dialog.interactive else error.message)
+
+
+def names_function(answer: str) -> bool:
+    return bool(_FUNCTION.fullmatch(answer))
+
+
+def suggest_functions(guide: Guide) -> list[str]:
+    """The likeliest functions to time, as `module:name`. The user is shown them."""
+    folder, files = guide.project.folder, guide.project.files()
+    known = functions.public_functions(folder, files)
+    ranked = worth_timing(known, arguments.literal_calls(folder, files)) if known else []
+    suggested = [each.target for each in _in_scope_first(guide, ranked)][:MOST_SUGGESTIONS]
+    if suggested:
+        guide.dialog.say(f"Functions that could be timed: {', '.join(suggested)}")
+        guide.dialog.say(f"  To give typical arguments yourself, write {suggested[0]}(ARGUMENTS).")
+    return suggested
+
+
+def time_function(guide: Guide, answer: str) -> EvalSetup:
+    """`answer` is `module:name`, with or without arguments in brackets."""
+    target, _, typed = answer.partition("(")
+    samples = _typed_samples(typed[:-1]) if typed[:-1].strip() else _find_samples(guide, target)
+    return _write_harness(guide, target, samples)
+
+
+def _in_scope_first(guide: Guide, ranked: list[Function]) -> list[Function]:
+    spec = existing_spec(guide)
+    roots = functions.import_roots(guide.project.files())
+    modules = [functions.module_of(path.rstrip("/"), roots) for path in (spec.change.scope if spec else ())]
+    return sorted(ranked, key=lambda f: not any(re.match(rf"{re.escape(m)}[.:]", f.target) for m in modules))
+
+
+def _find_samples(guide: Guide, target: str) -> _Samples:
+    """From the tests and docs, else from the signature, else from the user."""
+    folder, files, name = guide.project.folder, guide.project.files(), re.split(r"[.:]", target)[-1]
+    function = next((f for f in functions.public_functions(folder, files) if f.target == target), None)
+    if found := arguments.literal_calls(folder, files).get(name):
+        amount = count(len(found), "call")
+        guide.dialog.say(f"Trying {amount} from the tests and docs, such as {name}({one_line(found[0], 60)})")
+        # Tests use tiny inputs, on which a better algorithm can lose.
+        typical = statistics.median(map(len, found))
+        grow = function is not None and arguments.takes_bulk_data(function)
+        return _Samples(found, repeat=max(round(GROWN_CHARACTERS / typical), 1) if grow else 1)
+    if function and (guess := arguments.guessed_arguments(function)):
+        guide.dialog.say(f"Trying a made-up call: {name}({one_line(guess, 70)})")
+        return _Samples([guess])
+    text = "Which arguments are typical? Write them as in a call: 'some text', width=40."
+    return _typed_samples(guide.dialog.ask(Question("eval-arguments", text)))
+
+
+def _typed_samples(typed: str) -> _Samples:
+    with contextlib.suppress(SyntaxError, ValueError):
+        call = ast.parse(f"f({typed})", mode="eval").body
+        if isinstance(call, ast.Call) and (literals := arguments.literal_arguments(call)):
+            return _Samples([literals])
+    raise DoesNotWork(
+        f"`{one_line(typed)}` is not a list of Python literals, with the data first.",
+        "Put quotes round text, and brackets round a list.",
+    )
+
+
+def _write_harness(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
+    reference = freeze(guide.project, target)
+    with open_trial(guide) as scratch:
+        for path in reference.generated:
+            if not (scratch.path / path).exists():
+                shutil.copy(guide.project.folder / path, scratch.path / path)
+        harness = Harness(guide, scratch, "bench.py", "inputs.py")
+        harness.put("reference.zip", reference.archive)
+        heading = f"# Arguments of {target}, one call a line."
+        harness.put("samples.txt", "\n".join([heading, *samples.calls, ""]))
+        settings = {"system": target, "roots": reference.roots}
+        try:
+            microseconds, inputs = _calibrate(harness, settings, samples)
+        except DoesNotWork:
+            if samples.repeat == 1:
+                raise
+            microseconds, inputs = _calibrate(harness, settings, _Samples(samples.calls))
+    harness.install()
+    dialog = guide.dialog
+    dialog.step("Eval", True, f"{target} takes {microseconds:,.1f} µs a call, on {inputs} fresh inputs a run")
+    dialog.say(f"The inputs are variations on {harness.path('samples.txt')}. Make it like your real work.")
+    if microseconds < TINY_MICROSECONDS:
+        dialog.warn("Calls this short are partly overhead, so gains will look smaller than they are.")
+    run, files = harness.command("bench.py"), (f"{harness.folder}/",)
+    return EvalSetup(run, DEFAULT, "lower", files=files, link=reference.generated)
+
+
+def _calibrate(harness: Harness, settings: dict[str, Any], samples: _Samples) -> tuple[float, int]:
+    """Leave the harness set to about RUN_SECONDS of calls. Returns the time of one, and how many."""
+    size = statistics.fmean(map(len, samples.calls)) * samples.repeat
+    calls, most = FEWEST_CALLS, min(MOST_CALLS, round(MOST_CHARACTERS / size))
+    for _ in range(2):
+        harness.configure(**settings, calls=calls, repeat=samples.repeat)
+        done = harness.run(harness.command("bench.py"))
+        if not done.ok:
+            varies = ": expected " in done.stdout
+            problem = "does not give the same output twice" if varies else "could not be timed"
+            raise DoesNotWork(f"{settings['system']} {problem}:\n{failures(done, 1)}", _TRY_ANOTHER)
+        microseconds, found = extract(DEFAULT, done.stdout).value, metrics(done.stdout)
+        calls = max(min(round(RUN_SECONDS * 1e6 / microseconds), most), FEWEST_CALLS)
+    if found["distinct_outputs"] < 2:
+        problem = "gave the same output for every input, so checking its outputs would prove nothing"
+        raise DoesNotWork(f"{settings['system']} {problem}.", _TRY_ANOTHER)
+    return microseconds, round(found["inputs"])

@@ -1,0 +1,132 @@
+"""For each type of project, a first draft with this project's own paths and commands."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from autoimprove.wizard.init import kinds
+from autoimprove.wizard.init.draft import Draft
+from autoimprove.wizard.init.k8s import k8s_draft
+from autoimprove.wizard.init.layout import brief_entries, own_files, source_files
+from autoimprove.wizard.init.sql import sql_draft
+from autoimprove.wizard.init.stack import Stack, script_command
+from autoimprove.wizard.init.survey import Survey
+
+_EVAL_SCRIPT = r"^(scripts/|evals?/)?(run_)?eval(uate|s|uation)?\.(py|[cm]?js|sh)$"
+_BUILD_SETTINGS = (
+    r"^((GNU)?makefile|justfile|pytest\.ini|tox\.ini|pyproject\.toml|setup\.cfg|package\.json|tsconfig\.json|"
+    r"Cargo\.toml|CMakeLists\.txt|build\.gradle(\.kts)?|pom\.xml|\w+\.config\.[cm]?[jt]s)$"
+)
+
+
+def first_draft(kind: str, survey: Survey, stack: Stack) -> Draft:
+    base = Draft(
+        scope=stack.sources or ("src/",),
+        test=stack.test,
+        test_files=stack.test_files if stack.test else (),
+        setup=stack.setup,
+        link=stack.link,
+    )
+    return _RECIPES[kind](base, survey, stack)
+
+
+def _perf(draft: Draft, survey: Survey, stack: Stack) -> Draft:
+    return replace(draft, run=stack.bench)
+
+
+def _ml(draft: Draft, survey: Survey, stack: Stack) -> Draft:
+    script = own_files(survey, r"(^|/)(pre)?train[^/]*\.py$", "train.py")[0]
+    models = survey.named(r"^(src/)?(\w+/)?models?\.py$")
+    draft = replace(draft, scope=(script, *models), run=script_command(survey, script))
+    # Training is too slow to run just to see what it prints.
+    printed = re.search(
+        r"""(?:print|info|log)\(.*?\b((?:val(?:id|idation)?|eval|test)[_ ](bpb|loss|ppl|acc(?:uracy)?|f1|auc))"""
+        r"""(?=[:= ]+(?:\{|%|["'],))""",
+        survey.text(script),
+    )
+    if survey.has(script) and not printed:
+        return draft
+    label, metric = printed.groups() if printed else ("val_loss", "loss")
+    lower = metric in ("bpb", "loss", "ppl")
+    return replace(draft, score=rf"{label}[:=\s]+([\d.]+)", goal="lower" if lower else "higher")
+
+
+def _evaluated(scope_pattern: str) -> Callable[[Draft, Survey, Stack], Draft]:
+    """A type that needs labelled cases: the project's own eval script, or none yet."""
+
+    def recipe(draft: Draft, survey: Survey, stack: Stack) -> Draft:
+        scripts = survey.named(_EVAL_SCRIPT)
+        # A grader such as evals/rag.py has the words of the code that it grades.
+        grading = {*scripts, *survey.named(r"^evals?(_\d+)?/")}
+        files = [path for path in own_files(survey, scope_pattern) if path not in grading]
+        run = script_command(survey, scripts[0]) if scripts else None
+        return replace(draft, scope=brief_entries(files) or draft.scope, run=run)
+
+    return recipe
+
+
+def _docker(draft: Draft, survey: Survey, stack: Stack) -> Draft:
+    file = own_files(survey, kinds.DOCKERFILE, "Dockerfile")[0]
+    folder = posixpath.dirname(file)
+    # A Dockerfile alone in its folder is built from the project's root.
+    context = (
+        folder if folder and any(path.startswith(f"{folder}/") for path in source_files(survey)) else "."
+    )
+    build = f"docker build -q -f {shlex.quote(file)} {shlex.quote(context)}"
+    # Docker reads only the first of these that exists.
+    ignoring = (f"{file}.dockerignore", posixpath.normpath(f"{context}/.dockerignore"))
+    return Draft(
+        scope=(file, *[path for path in ignoring if path in survey.files][:1]),
+        run=f"docker image inspect --format 'image_bytes: {{{{.Size}}}}' \"$({build})\"",
+        score=r"image_bytes: (\d+)",
+        goal="lower",
+        caution="Each experiment builds an image, and `docker image prune` removes them. "
+        "Give `test` a command that starts the image: otherwise an empty one wins.",
+    )
+
+
+def _frontend(draft: Draft, survey: Survey, stack: Stack) -> Draft:
+    script = str(survey.package_json("scripts").get("build", ""))
+    output = ".next/static" if "next " in script else "build" if "react-scripts" in script else "dist"
+    # Hashed bundles of earlier builds would be counted too.
+    clear = f"rm -rf {output} && {stack.build or 'npm run build'} >&2"
+    bundles = rf"find {output} -type f \( -name '*.js' -o -name '*.mjs' -o -name '*.css' \)"
+    return replace(
+        draft,
+        scope=(*draft.scope, *survey.named(r"^(vite|webpack|rollup|next|astro)\.config\.\w+$")),
+        run=f'{clear} && echo "gzip_bytes: $({bundles} -exec gzip -9nc {{}} + | wc -c)"',
+        score=r"gzip_bytes: +(\d+)",
+        goal="lower",
+        guards=(r"gzip_bytes: +(\d+) > 0",),
+    )
+
+
+def _ci(draft: Draft, survey: Survey, stack: Stack) -> Draft:
+    steps = [step for step in (stack.build, stack.test) if step] or ["make"]
+    return replace(
+        draft,
+        scope=tuple(survey.named(_BUILD_SETTINGS)) or draft.scope,
+        context=brief_entries(survey.named(kinds.WORKFLOW)),
+        run=" && ".join(steps).replace("go test ", "go test -count=1 "),
+        score="wall-time",
+        goal="lower",
+        guards=(r"(\d+) pass(?:ed|ing) >= baseline",) if stack.test and "go test" not in stack.test else (),
+    )
+
+
+_RECIPES: dict[str, Callable[[Draft, Survey, Stack], Draft]] = {
+    "perf": _perf,
+    "ml": _ml,
+    "automl": _evaluated(r"(^|/)(train|model|features?|pipeline|preprocess)[^/]*\.py$"),
+    "rag": _evaluated(r"(^|[/_])(rag|retriev|chunk|embed|rerank|search)[^/]*\.(py|[jt]s)$"),
+    "prompt": _evaluated(kinds.PROMPT),
+    "skill": _evaluated(kinds.SKILL),
+    "image": _evaluated(rf"{kinds.PROMPT}|(^|/)(generate|pipeline)[^/]*\.py$"),
+    "docker": _docker,
+    "k8s": k8s_draft,
+    "sql": sql_draft,
+    "frontend": _frontend,
+    "ci": _ci,
+}

@@ -1,0 +1,168 @@
+"""What a node does with a job, in the real process that a task starts. No Ray is needed for that."""
+
+import os
+import pickle
+import socket
+import sys
+from dataclasses import replace
+
+import pytest
+
+from autoimprove.errors import NotReady
+from autoimprove.execute import sandbox
+from autoimprove.extras.ray_cluster import task
+from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer, own_code
+from autoimprove.extras.ray_cluster.connection import connected
+from autoimprove.extras.ray_cluster.messages import Done, Inspection, Unfit
+from autoimprove.journal.file import load_state
+from autoimprove.objectives.noise import criteria_for
+from autoimprove.objectives.scored import Compare
+from autoimprove.objectives.verification import MeasureGain
+from autoimprove.spec.model import Check
+from autoimprove.spec.parser import load_spec
+from autoimprove.system.project import Project
+from tests.support import scripted
+from tests.support.repo import Repo
+from tests.support.scripted import lib
+
+BENCH = "import os, lib\nprint('SCORE:', lib.COST * float(os.environ.get('SLOWNESS', 1)))\n"
+
+
+class Node:
+    """A machine of its own, as far as folders and the environment go, for a run whose baseline is 100."""
+
+    def __init__(self, repo, folder, **env):
+        self.repo, self.folder, self.fetches = repo, folder, 0
+        self.env = {**os.environ, "AUTOIMPROVE_HOME": str(folder / "node"), **env}
+        project = Project(repo.path)
+        self.state, self.spec = load_state(project.store), load_spec(repo.path / "improve.md")
+        self.setup = self.state.setup_for(self.spec)
+        self.criteria = criteria_for(self.spec.check, self.state)
+        self.transfer = CommitTransfer(project, self.setup)
+
+    def judge(self, source, **criteria):
+        candidate = self.repo.commit({"lib.py": source})
+        job = Compare(
+            check=self.spec.check,
+            setup=self.setup,
+            reference=self.state.base_commit,
+            candidate=candidate,
+            criteria=replace(self.criteria, **criteria),
+        )
+        return self.ask(self.transfer.request(job))
+
+    def ask(self, request):
+        reply = pickle.loads(task.serve(pickle.dumps(request), own_code(), self._base, self.env, self.folder))
+        return reply.result if isinstance(reply, Done) else reply
+
+    def _base(self):
+        self.fetches += 1
+        return self.transfer.base_bundle()
+
+
+def calibrated(repo, files=None, **settings):
+    scripted.project(repo, ["true"], files={"bench.py": BENCH, **(files or {})}, **settings)
+    repo.cli("run", "--yes")
+    return repo
+
+
+def test_a_candidate_is_held_against_the_best_as_measured_on_the_same_node(repo, tmp_path):
+    node = Node(calibrated(repo, setup=f"echo $SLOWNESS >> {tmp_path}/setups"), tmp_path, SLOWNESS="0.5")
+    worse, better = node.judge(lib(120)), node.judge(lib(90))
+    assert (worse.status, worse.baseline_score, worse.score) == ("discarded", 50, 60)
+    assert (better.status, better.baseline_score, better.score) == ("kept", 50, 45)
+    assert node.fetches == 1 and (tmp_path / "setups").read_text().split() == ["0.5"] * 2
+    assert not repo.git("for-each-ref", "refs/autoimprove/cluster")
+
+    slow = replace(node.criteria.noise, exact=False, scale=0.01, spread=0.01, run_s=60.0)
+    paired = node.judge(lib(130), noise=slow, best_runs=(100.0,) * 8, spread_degrees=20)
+    assert paired.status == "discarded" and {pair.best for pair in paired.samples} == {50}
+
+
+def test_a_node_that_fails_the_best_gives_no_verdict_and_names_a_missing_link(repo, tmp_path):
+    repo.write({"data.local": "linked\n"})
+    node = Node(calibrated(repo, test="cat data.local", check="link: data.local"), tmp_path)
+    (repo.path / "data.local").unlink()
+    reply = node.judge(lib(90))
+    assert isinstance(reply, Unfit) and f"lacks the linked {repo.path}/data.local" in reply.reason
+    repo.write({"data.local": "linked\n"})
+    assert node.judge(lib(80)).status == "kept"
+
+
+@pytest.mark.skipif(not sandbox.available(), reason="needs a sandbox")
+def test_the_holdout_is_neither_sent_nor_readable_on_a_shared_disk(repo, tmp_path):
+    repo.write({"data.local/open": "open data\n", "data.local/held": "ignored answers\n"})
+    check = "link: data.local\nholdout-files: held.txt, data.local/held"
+    node = Node(
+        calibrated(repo, {"held.txt": "tracked answers\n"}, holdout="python3 bench.py", check=check), tmp_path
+    )
+    looks = (
+        f"cat held.txt data.local/* {repo.path}/held.txt {repo.path}/data.local/*; git -C {repo.path} show"
+    )
+    reply = node.judge(lib(90, extra=f"import os\nos.system({looks!r})\nraise SystemExit(1)\n"))
+    assert reply.status == "test_failed" and "open data" in reply.output and "answers" not in reply.output
+    depot = Repo(next(tmp_path.glob("node/cluster/*/project")))
+    objects = depot.git("cat-file", "--batch-all-objects", "--batch-check")
+    assert repo.git("rev-parse", "HEAD:lib.py") in objects
+    assert repo.git("rev-parse", "HEAD:held.txt") not in objects
+
+
+def test_a_job_that_runs_the_holdout_gets_its_files_and_leaves_none(repo, tmp_path):
+    holdout = "grep -q answers held.txt && python3 bench.py"
+    node = Node(
+        calibrated(
+            repo, {"held.txt": "answers\n"}, holdout=holdout, setup="true", check="holdout-files: held.txt"
+        ),
+        tmp_path,
+    )
+    node.transfer = CommitTransfer(Project(repo.path), node.setup, holdout=True)
+    job = MeasureGain(
+        check=node.spec.check,
+        setup=node.setup,
+        reference=node.state.base_commit,
+        candidate=repo.commit({"lib.py": lib(80)}),
+        holdout=True,
+        noise=node.state.noise,
+        allow_equal=False,
+        zero_is_suspect=False,
+    )
+    gain = node.ask(node.transfer.request(job)).gain
+    assert (gain.note, gain.gain_pct) == ("", 20) and not list((tmp_path / "node").rglob("held.txt"))
+
+
+def test_an_inspection_names_what_a_node_lacks(tmp_path):
+    (tmp_path / "regex.py").write_text("raise ImportError('no regex')\n")
+    request, env = (
+        pickle.dumps(Inspection(Check(score=r"took (\d+)"))),
+        {**os.environ, "PYTHONPATH": str(tmp_path)},
+    )
+    assert "pip install regex" in pickle.loads(task.serve(request, own_code(), bytes, env, tmp_path)).reason
+    assert pickle.loads(task.serve(request, own_code(), bytes, os.environ, tmp_path)) is None
+
+
+def test_a_score_sees_the_users_thread_counts_and_nothing_of_rays():
+    worker = {"PATH": "/bin", "CUDA_VISIBLE_DEVICES": "1", "OMP_NUM_THREADS": "1", "RAY_AUTH_TOKEN": "dummy"}
+    expected = {"PATH": "/bin", "CUDA_VISIBLE_DEVICES": "1", "MKL_NUM_THREADS": "4"}
+    assert task.environment(worker, {"MKL_NUM_THREADS": "4"}) == expected
+
+
+@pytest.mark.parametrize("address", ["local", "", "head", "http://head:8265", "head:99999"])
+def test_what_is_no_address_is_refused(repo, address):
+    said = scripted.project(repo, ["true"]).cli("run", "--yes", "--cluster", address, code=2).stderr
+    assert "HOST:PORT" in said
+
+
+def test_a_missing_extra_names_its_remedy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(NotReady, match=r"pip install .ray\[default\]"), connected("auto"):
+        pass
+
+
+def test_an_unreachable_address_stops_the_run_before_any_command(repo, tmp_path):
+    scripted.project(repo, ["true"], test=f"touch {tmp_path}/ran")
+    (tmp_path / "ray.py").write_text("raise AssertionError('Ray was imported')\n")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        flags = ("--yes", "--cluster", f"127.0.0.1:{deaf.getsockname()[1]}")
+        assert "Nothing answers" in repo.cli("run", *flags, env={"PYTHONPATH": str(tmp_path)}, code=3).stderr
+    assert not (tmp_path / "ran").exists()

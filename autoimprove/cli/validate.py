@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -12,10 +11,11 @@ from autoimprove.errors import UsageError
 from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.providers.registry import check_names
 from autoimprove.spec.goal import DEFAULT_STALE
-from autoimprove.spec.keys import KEYS, SECTIONS, Key
-from autoimprove.spec.model import Guard, MinGain, Objective, Spec
+from autoimprove.spec.keys import KEYS, SECTIONS
+from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec, spec_to_json
-from autoimprove.text import count, duration, printable
+from autoimprove.spec.writer import texts_of
+from autoimprove.text import count, printable
 from autoimprove.ui.output import echo, echo_json
 
 
@@ -39,8 +39,7 @@ def validate_command(file: Path, as_json: bool) -> None:
 
 def _description(spec: Spec) -> Iterator[str]:
     for section in SECTIONS:
-        values = getattr(spec, section.lower())
-        shown = [(key, _shown(key, getattr(values, key.attribute))) for key in KEYS if key.section == section]
+        shown = [(key, "\n".join(texts_of(key, spec))) for key in KEYS if key.section == section]
         if any(text for _, text in shown):
             yield click.style(f"\n{section}", bold=True)
         for key, text in shown:
@@ -49,21 +48,6 @@ def _description(spec: Spec) -> Iterator[str]:
     if spec.instructions:
         yield click.style("\nInstructions", bold=True)
         yield f"  {count(len(spec.instructions.split()), 'word')} for the agent"
-
-
-def _shown(key: Key, value: Any) -> str:
-    if value is None:
-        return {"runs": "auto"}.get(key.name, "")
-    if isinstance(value, tuple):
-        return (", " if key.name == "price" else "\n").join(_shown(key, each) for each in value)
-    if isinstance(value, Guard | Objective):
-        return value.text
-    if isinstance(value, MinGain):
-        return f"{value.value:.15g}{'%' if value.percent else ''}"
-    if isinstance(value, float):
-        dollars = "$" if key.name in ("cost", "price") else ""
-        return duration(value) if key.attribute.endswith("_s") else f"{dollars}{value:.15g}"
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _notes(spec: Spec) -> Iterator[str]:
@@ -76,8 +60,7 @@ def _notes(spec: Spec) -> Iterator[str]:
     if spec.stop.unbounded:
         yield f"There is no stop rule, so `stale: {DEFAULT_STALE}` applies."
     for key in KEYS:
-        value = getattr(getattr(spec, key.section.lower()), key.attribute)
-        if key.kind == "command" and re.search("[\u00a0“”]", value or ""):
+        if key.kind == "command" and re.search("[\u00a0“”]", key.value(spec) or ""):
             yield f"`{key.name}` holds a no-break space or curly quotes, which bash takes for letters."
     if late := re.search(rf"(?im)^#+ *({'|'.join(SECTIONS)}) *\n+[-* ]*[\w-]+\**:", spec.instructions):
         yield f"`## {late[1]}` comes after `## Instructions`, so it is only text for the agent. Move it up."

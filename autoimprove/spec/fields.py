@@ -106,7 +106,9 @@ def _is_second_key(key: Key, other: Key, found: re.Match[str]) -> bool:
         return key.kind == "word" or found["value"].startswith(" ")
     if other.name == "goal" and re.match(r"\s*(lower|higher|pass)\b", found["value"]):
         return key.kind != "command" or bool(found["gap"].strip())
-    if key.kind == "paths":
+    if key.kind == "grants" and other.kind == "grants":
+        return True
+    if key.kind in ("paths", "grants"):
         return other.section == key.section or found["gap"][0] in "|;"
     return key.kind == "command" and found["gap"][0] in "|;" and found["value"].startswith(" ")
 
@@ -148,24 +150,16 @@ def _continues(key: Key, head: Block, previous: Block, block: Block, *, empty: b
             message = f"this line seems to continue `{key.name}`, but bash would not read it that way."
             raise Fault(block.start, message, "End the line above with a backslash, or join the two.")
         return adjacent and unfinished
-    return adjacent and key.kind in ("paths", "names") and previous.text.rstrip().endswith(",")
+    return adjacent and key.is_list and previous.text.rstrip().endswith(",")
 
 
 def refuse_near_field(section: str, block: Block, text: str) -> None:
     """Raise Fault for a line that is no field, yet looks more like a mistyped one than like prose."""
-    if (
-        (bare := _NO_COLON.fullmatch(text[:200]))
-        and (key := find_key(bare["name"], section))
-        and not key.recent
-    ):
+    if (bare := _NO_COLON.fullmatch(text[:200])) and (key := find_key(bare["name"], section)):
         raise Fault(
             block.start, f"`{key.name}` has no colon after it.", f"Write `{key.name}: {key.example}`."
         )
-    if (
-        (quoted := re.fullmatch(r">\s*([a-z_-]+): \S+", text))
-        and (key := find_key(quoted[1], section))
-        and not key.recent
-    ):
+    if (quoted := re.fullmatch(r">\s*([a-z_-]+): \S+", text)) and find_key(quoted[1], section):
         raise Fault(block.start, f"`{quoted[1]}` is in a quotation.", "Remove the >, or use # for a remark.")
     name, value = field_line(text) or ("", "")
     if not name or name.lower() in _REMARKS or value.startswith("//"):
@@ -178,7 +172,7 @@ def refuse_near_field(section: str, block: Block, text: str) -> None:
     if meant:
         known = ", ".join(key.name for key in KEYS if key.section == section)
         remedy = f"The keys of {section} are {known}. For a remark, start the line with #."
-        if close := find_key(_nearest(name, 0.6, recent=True), section):
+        if close := find_key(_nearest(name, 0.6), section):
             remedy = (
                 f"Did you mean `{close.name}`{f', under ## {close.section}' * (close.section != section)}?"
             )
@@ -186,6 +180,6 @@ def refuse_near_field(section: str, block: Block, text: str) -> None:
 
 
 @lru_cache(maxsize=256)
-def _nearest(name: str, cutoff: float, *, recent: bool = False) -> str:
-    names = [key.name for key in KEYS if recent or not key.recent]
+def _nearest(name: str, cutoff: float) -> str:
+    names = [key.name for key in KEYS]
     return "".join(difflib.get_close_matches(normalise(name), names, n=1, cutoff=cutoff))

@@ -17,6 +17,8 @@ class Stop:
     cost_usd: float | None = None
     # None steers, after pausing for a hint where there is a terminal.
     stuck: Literal["steer", "pause", "stop"] | None = None
+    # A command. It may hold a secret address, so it is never stored.
+    notify: str | None = None
 
     @property
     def unbounded(self) -> bool:

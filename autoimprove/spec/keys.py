@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from autoimprove.spec.extract import check_extractor
+from autoimprove.spec.grants import parse_grant
 from autoimprove.spec.guards import parse_guard, read_extractor
-from autoimprove.spec.model import LINES_CHANGED, METERS, TOOLS, MinGain, Objective
+from autoimprove.spec.model import BENCHMARKS, LINES_CHANGED, METERS, TOOLS, Metric, MinGain, Spec
 from autoimprove.spec.numbers import parse_number
 from autoimprove.spec.units import parse_amount, parse_count, parse_dollars, parse_duration
 from autoimprove.text import one_line
 
-# Commands and patterns are taken byte for byte; paths and names are lists; a word may be in quotes.
-Kind = Literal["command", "pattern", "paths", "names", "word"]
+# Commands and patterns are taken byte for byte; paths, grants and names are lists; a word may be in quotes.
+Kind = Literal["command", "pattern", "paths", "grants", "names", "word"]
 SECTIONS = ("Change", "Check", "Stop", "Agent")
+_DEFAULTS = Spec("")
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,21 @@ class Key:
     kind: Kind
     example: str
     read: Callable[[str], Any] = str
-    # The first release had no such key, so a line that it took for prose has to stay prose.
-    recent: bool = False
+
+    def value(self, spec: Spec) -> Any:
+        return getattr(getattr(spec, self.section.lower()), self.attribute)
+
+    def is_set(self, spec: Spec) -> bool:
+        """Whether it differs from the default."""
+        return bool(self.value(spec) != self.value(_DEFAULTS))
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind in ("paths", "grants", "names")
 
     @property
     def repeatable(self) -> bool:
-        return self.kind == "paths" or self.name in ("guard", "also")
+        return self.kind in ("paths", "grants") or self.name in ("guard", "also")
 
 
 def _choice(*words: str, **synonyms: Any) -> Callable[[str], Any]:
@@ -59,17 +70,19 @@ def _path(text: str) -> str:
 def _score(text: str) -> str:
     if normalise(text) in (*METERS, "judge"):
         return normalise(text)
+    if suite := BENCHMARKS.fullmatch(text):
+        return " ".join(filter(None, ("benchmarks", (suite["glob"] or "").strip("\"'`"))))
     if normalise(text) == LINES_CHANGED:
         raise ValueError("no change can beat 0 lines. Use it in a `guard` or in `also`.")
     check_extractor(text)
     return text
 
 
-def _objective(text: str) -> Objective:
+def _metric(text: str) -> Metric:
     if not (parts := re.fullmatch(r"(.*?)[\s,]+\(?(\S+?)\)?", text)) or _goal(parts[2]) == "pass":
         raise ValueError("it takes an extractor, and then `lower` or `higher`.")
     extractor, goal = read_extractor(parts[1]), _goal(parts[2])
-    return Objective(f"{extractor} {goal}", extractor, goal)
+    return Metric(f"{extractor} {goal}", extractor, goal)
 
 
 def _command_or(*words: str) -> Callable[[str], str]:
@@ -85,9 +98,20 @@ def _coverage(text: str) -> str | None:
     return None if value == "auto" else value
 
 
-def _review(text: str) -> str | None:
+def _review(text: str) -> str:
     value = _command_or("auto", "off")(text)
-    return {"auto": "on", "off": None}.get(value, value)
+    return "on" if value == "auto" else value
+
+
+def _max_loss(text: str) -> float | None:
+    if _command_or("off")(text) == "off":
+        return None
+    number = re.sub(r"(?i)\s*(%|percent)$", "", text)
+    if (percent := parse_number(number)) < 0:
+        raise ValueError("it cannot be negative.")
+    if number == text and 0 < percent < 1:
+        raise ValueError(f"`{text}` could mean {percent:g}% or {100 * percent:g}%. Write the percent sign.")
+    return percent
 
 
 def _min_gain(text: str) -> MinGain | None:
@@ -96,11 +120,14 @@ def _min_gain(text: str) -> MinGain | None:
     return MinGain(parse_amount(text.removesuffix("%")), percent=text.endswith("%"))
 
 
-def _price(text: str) -> tuple[float, float]:
+def _price(text: str) -> tuple[float, ...]:
     parts = re.split(r"[,/]", text)
-    if len(parts) != 2:
-        raise ValueError("it takes two amounts: dollars per million tokens in, and out.")
-    return parse_dollars(parts[0]), parse_dollars(parts[1])
+    if len(parts) not in (2, 3):
+        raise ValueError("it takes two amounts or three: dollars per million tokens in, out, and cached.")
+    prices = tuple(map(parse_dollars, parts))
+    if prices[2:] > prices[:1]:  # As `2,50, 10` would read.
+        raise ValueError("a cached token cannot cost more than any other. Write decimals with a point.")
+    return prices
 
 
 def _cost(text: str) -> float:
@@ -152,20 +179,23 @@ KEYS = (
     Key("Check", "workspace", "workspace", "word", "isolated", _choice("isolated", "in-place")),
     Key("Check", "cpus", "cpus", "word", "2", parse_amount),
     Key("Check", "gpus", "gpus", "word", "1", parse_amount),
-    Key("Check", "build", "build", "command", "make -s", recent=True),
-    Key("Check", "cache", "cache", "paths", "build/, *.idx", _path, recent=True),
-    Key("Check", "pairing", "pairing", "word", "auto", _choice("auto", "together", "in-turn"), recent=True),
-    Key("Check", "artifacts", "artifacts", "paths", "model.pt", _path, recent=True),
-    Key("Check", "same", "same", "command", "python same.py", recent=True),
-    Key("Check", "coverage", "coverage", "command", "off", _coverage, recent=True),
-    Key("Check", "profile", "profile", "command", "auto", _command_or("auto", "off"), recent=True),
-    Key("Check", "also", "also", "pattern", "peak-memory lower", _objective, recent=True),
+    Key("Check", "build", "build", "command", "make -s"),
+    Key("Check", "cache", "cache", "paths", "build/, *.idx", _path),
+    Key("Check", "pairing", "pairing", "word", "auto", _choice("auto", "together", "in-turn")),
+    Key("Check", "artifacts", "artifacts", "paths", "model.pt", _path),
+    Key("Check", "same", "same", "command", "python same.py"),
+    Key("Check", "coverage", "coverage", "command", "off", _coverage),
+    Key("Check", "profile", "profile", "command", "auto", _command_or("auto", "off")),
+    Key("Check", "also", "also", "pattern", "peak-memory lower", _metric),
+    Key("Check", "max-loss", "max_loss", "word", "10%", _max_loss),
+    Key("Check", "allow", "allow", "grants", "network", parse_grant),
     Key("Stop", "budget", "budget_s", "word", "4h", parse_duration),
     Key("Stop", "rounds", "rounds", "word", "50", parse_count),
     Key("Stop", "target", "target", "word", "0.95", lambda text: parse_number(text.removesuffix("%"))),
     Key("Stop", "stale", "stale", "word", "15", parse_count),
     Key("Stop", "cost", "cost_usd", "word", "$5", _cost),
     Key("Stop", "stuck", "stuck", "word", "steer", _choice("steer", "pause", "stop")),
+    Key("Stop", "notify", "notify", "command", "./notify.sh"),
     Key("Agent", "provider", "provider", "names", "claude", str.lower),
     Key("Agent", "model", "model", "names", "sonnet"),
     Key("Agent", "base-url", "base_url", "word", "http://localhost:11434/v1", _url),
@@ -176,15 +206,16 @@ KEYS = (
     Key("Agent", "parallel", "parallel", "word", "2", parse_count),
     Key("Agent", "before", "before", "command", "./before.sh"),
     Key("Agent", "after", "after", "command", "./after.sh"),
-    Key("Agent", "review", "review", "word", "on", _review, recent=True),
-    Key("Agent", "tools", "tools", "names", "test, measure", _tool, recent=True),
-    Key("Agent", "search", "search", "word", "branch", _choice("greedy", "branch"), recent=True),
+    Key("Agent", "review", "review", "word", "on", _review),
+    Key("Agent", "tools", "tools", "names", "test, measure", _tool),
+    Key("Agent", "search", "search", "word", "branch", _choice("greedy", "branch")),
+    Key("Agent", "allow", "allow", "grants", "env GITHUB_TOKEN", parse_grant),
 )
 _OTHER_NAMES = {"files": "scope", "guards": "guard"}
 
 
 def find_key(name: str, section: str | None = None) -> Key | None:
-    """The key of that name, in any spelling. `section` chooses between the two timeouts."""
+    """The key of that name, in any spelling. `section` chooses where two sections have it."""
     wanted = _OTHER_NAMES.get(normalise(name), normalise(name))
     found = [key for key in KEYS if key.name.replace("_", "-") == wanted]
     return next((key for key in found if key.section == section), found[0] if found else None)

@@ -1,9 +1,11 @@
 """The typed, frozen form of an improve.md."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
 from autoimprove.spec.goal import Goal, Stop
+from autoimprove.spec.grants import Grant
 
 Operator = Literal["<", "<=", ">", ">=", "=="]
 
@@ -11,6 +13,8 @@ Operator = Literal["<", "<=", ">", ">=", "=="]
 METERS = ("wall-time", "cpu-time", "peak-memory", "instructions")
 LINES_CHANGED = "lines-changed"
 TOOLS = ("test", "measure", "profile", "exec", "note")
+# Not `benchmarks {value}` or `benchmarks (\d+)`, which are a template and a regex.
+BENCHMARKS = re.compile(r"benchmarks(?:\s+(?!.*(?:\{value\}|\())(?P<glob>\S+))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,15 @@ class Guard:
 
 
 @dataclass(frozen=True)
-class Objective:
+class Metric:
     """A further number to improve. `text` is the whole value of `also`."""
 
     text: str
     extractor: str
     goal: Goal
+
+
+Objective = Metric
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,16 @@ class Check:
     coverage: str | None = None
     # A command, `auto` or `off`. None chooses between those two.
     profile: str | None = None
-    also: tuple[Objective, ...] = ()
+    also: tuple[Metric, ...] = ()
+    allow: tuple[Grant, ...] = ()
+    # In percent. None is `off`.
+    max_loss: float | None = 10.0
+
+    @property
+    def benchmarks(self) -> str | None:
+        """Under `score: benchmarks`, the glob of the names that count."""
+        found = BENCHMARKS.fullmatch(self.score or "")
+        return (found["glob"] or "*") if found else None
 
     @property
     def judged(self) -> bool:
@@ -120,17 +136,19 @@ class Agent:
     model: str | None = None
     base_url: str | None = None
     command: str | None = None
-    price: tuple[float, float] | None = None
+    # Dollars per million tokens: in, out and, if given, read from the cache.
+    price: tuple[float, ...] | None = None
     judge: str | None = None
     timeout_s: float = 1200.0
     parallel: int = 1
     before: str | None = None
     after: str | None = None
-    # `on`, or a provider and model.
+    # `on`, `off`, or a provider and model. With None it is on for the built-in model providers.
     review: str | None = None
     # `auto`, `off`, or a comma-separated list.
     tools: str = "auto"
     search: Literal["greedy", "branch"] | None = None
+    allow: tuple[Grant, ...] = ()
 
 
 @dataclass(frozen=True)

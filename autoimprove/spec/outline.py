@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from autoimprove.spec.blocks import Block, Fault, read_blocks
 from autoimprove.spec.fields import BULLET, Field, field_line, read_field, refuse_near_field
-from autoimprove.spec.keys import SECTIONS, Key, find_key
-from autoimprove.spec.values import read_values
+from autoimprove.spec.keys import SECTIONS, find_key
 from autoimprove.text import one_line
 
 _HEADINGS = {name.lower(): name for name in (*SECTIONS, "Instructions")}
@@ -99,8 +98,6 @@ def _read_section(section: str | None, blocks: list[Block]) -> list[Field]:
             continue
         name, text = field_line(block.text) or ("", "")
         key = find_key(name, section) if name else None
-        if key and key.recent and _was_prose(key, name, text, section, blocks):
-            continue
         if key and key.section == section:
             found, position = read_field(key, text, blocks, position)
             fields.append(found)
@@ -112,21 +109,3 @@ def _read_section(section: str | None, blocks: list[Block]) -> list[Field]:
         elif section and not key:
             refuse_near_field(section, block, BULLET.sub("", block.text).strip())
     return fields
-
-
-def _was_prose(key: Key, name: str, text: str, section: str | None, blocks: list[Block]) -> bool:
-    """Whether a line such as "Also: keep it readable" is a remark, though it starts with the name of a key."""
-    if not section:
-        return True
-    if not name.istitle() or 0 < len(text.split()) < 3:
-        return False
-    names = (found[0] for block in blocks if (found := field_line(block.text)))
-    capitalised = any(each.istitle() and (other := find_key(each)) and not other.recent for each in names)
-    if key.section != section or not capitalised or re.search(r"\w[.!?]$", text):
-        return True
-    try:
-        for value in read_values(key, text):
-            key.read(value)
-    except ValueError:
-        return True
-    return False

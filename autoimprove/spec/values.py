@@ -31,13 +31,13 @@ def read_values(key: Key, text: str) -> list[str]:
     if span and not without_comment(f" {text[span.end() :]}", "word"):
         value = _inside(span)
         _refuse(_WHOLE_PLACEHOLDER.fullmatch(value))
-        return split_list(value) if key.kind in ("paths", "names") else [value] if value.strip() else []
+        return split_list(value) if key.is_list else [value] if value.strip() else []
     text = without_comment(text, key.kind)
     _refuse(_WHOLE_PLACEHOLDER.fullmatch(text))
     if key.kind != "pattern":
         literal = _QUOTED if key.kind == "command" else _CODE_SPAN.pattern
         _refuse(_PLACEHOLDER.search(re.sub(literal, "''", text)))
-    if key.kind in ("paths", "names"):
+    if key.is_list:
         return split_list(text)
     return [_unquoted(text) if key.kind == "word" else text] if text else []
 

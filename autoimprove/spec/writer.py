@@ -5,23 +5,52 @@ from collections.abc import Sequence
 
 from autoimprove.errors import SpecError
 from autoimprove.spec.blocks import Fault, split_lines
+from autoimprove.spec.grants import Grant
 from autoimprove.spec.keys import SECTIONS, Key, find_key
+from autoimprove.spec.model import Guard, Metric, MinGain, Spec
 from autoimprove.spec.outline import Outline, read_outline
 from autoimprove.spec.values import split_list
+from autoimprove.text import duration
 
 Value = str | float | bool | Sequence[str]
+
+
+def texts_of(key: Key, spec: Spec) -> list[str]:
+    """The key's values, as a person would write them. Empty if it has none."""
+    value = key.value(spec)
+    if value is None:
+        return {"runs": ["auto"], "max-loss": ["off"]}.get(key.name, [])
+    if key.repeatable:
+        return [_text(key, each) for each in value]
+    return [", ".join(_text(key, each) for each in value) if isinstance(value, tuple) else _text(key, value)]
+
+
+def _text(key: Key, value: object) -> str:
+    match value:
+        case Guard() | Metric() | Grant():
+            return value.text
+        case MinGain():
+            return f"{value.value:.15g}{'%' if value.percent else ''}"
+        case bool():
+            return str(value).lower()
+        case float() if key.attribute.endswith("_s"):
+            return duration(value)
+        case float():
+            form = {"cost": "${}", "price": "${}", "max-loss": "{}%"}.get(key.name, "{}")
+            return form.format(f"{value:.15g}")
+    return str(value)
 
 
 def format_field(key: str, value: Value) -> str:
     """The lines of one field, with no final newline. For a list, give a sequence or comma-separated text."""
     known = _key(key)
     if isinstance(value, str):
-        values = split_list(value) if known.kind in ("paths", "names") else [value]
+        values = split_list(value) if known.is_list else [value]
     else:
         values = list(value) if isinstance(value, Sequence) else [str(value).lower()]
     if not any(each.strip() for each in values):
         return f"{known.name}:"
-    if known.kind in ("paths", "names"):
+    if known.is_list:
         return _spelling(known, values)
     return "\n".join(_spelling(known, [each]) for each in values)
 

@@ -32,13 +32,8 @@ class NeedsAnswer(NotReady):
         self.context = context
 
 
-class Dialog(ABC):
-    # Whether a person can be asked again. When False, one question always gets the same answer.
-    interactive: bool = False
-
-    @abstractmethod
-    def ask(self, question: Question) -> str:
-        """Return the answer, one of `choices` if there are any. Raises NeedsAnswer."""
+class Reporter(ABC):
+    """The half of the conversation that only tells."""
 
     @abstractmethod
     def say(self, text: str) -> None: ...
@@ -49,6 +44,29 @@ class Dialog(ABC):
     @abstractmethod
     def step(self, name: str, ok: bool, detail: str = "") -> None:
         """Show a tick or a cross."""
+
+
+class Silent(Reporter):
+    def say(self, text: str) -> None:
+        pass
+
+    def warn(self, text: str) -> None:
+        pass
+
+    def step(self, name: str, ok: bool, detail: str = "") -> None:
+        pass
+
+
+SILENT = Silent()
+
+
+class Dialog(Reporter):
+    # Whether a person can be asked again. When False, one question always gets the same answer.
+    interactive: bool = False
+
+    @abstractmethod
+    def ask(self, question: Question) -> str:
+        """Return the answer, one of `choices` if there are any. Raises NeedsAnswer."""
 
     def confirm(self, question_id: str, text: str, default: bool = True) -> bool:
         return self.ask(Question(question_id, text, "yes" if default else "no", YES_NO)) == "yes"

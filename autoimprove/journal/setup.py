@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from autoimprove.journal.schema import NOISE, Json, Schema, Values
+from autoimprove.journal.settings import settings_of
 from autoimprove.spec.reading import Notation, Reading
 from autoimprove.stats.evidence import Noise
 from autoimprove.system.checkout_config import CheckoutConfig
@@ -96,6 +97,20 @@ class Setup:
     follows_seed: bool = False
     # What readiness found that no verdict can make up for, by kind of caveat.
     caveats: dict[str, str] = field(default_factory=dict)
+    # For each of those, the one step that would remove it.
+    remedies: dict[str, str] = field(default_factory=dict)
+    # Files in scope, relative to the project folder: those that compute the score, and those with a fixed seed.
+    scorers: tuple[str, ...] = ()
+    seeded: tuple[str, ...] = ()
+    # The benchmark's inputs and own helpers, which stay closed though the scope holds them.
+    workload: tuple[str, ...] = ()
+    # The grants that all this was found under, as improve.md would have them. None if they were never looked for.
+    allow: tuple[str, ...] | None = None
+
+    def covers(self, spec: "Spec") -> bool:
+        """Whether readiness found this for the same settings and the same access."""
+        grants = {grant.text for grant in spec.check.allow}
+        return self.settings == settings_of(spec) and self.allow is not None and set(self.allow) == grants
 
     def scope(self, project: "Project", spec: "Spec") -> "Scope":
         from autoimprove.spec.scope import Scope
@@ -149,7 +164,7 @@ SETUP = Schema(
     Setup,
     "base_commit spec_path recipe=config resolved task_scripts watched score holdout whole_scores "
     "positive_scores metric_units guards settings sharing cases objective_notations objective_noise follows_seed "
-    "caveats",
+    "caveats remedies scorers seeded workload allow",
     sharing=Schema(Sharing, "exponent in_turn_noise", in_turn_noise=NOISE),
     cases=Schema(CaseFormat, "ids worst scale steady duplicates"),
     objective_notations=Values(_NOTATION),

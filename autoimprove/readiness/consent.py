@@ -1,10 +1,13 @@
 """No command from improve.md runs until a person has seen it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady
 from autoimprove.execute import sandbox
+from autoimprove.journal.setup import Setup
+from autoimprove.spec.grants import parse_grant
 from autoimprove.spec.model import TOOLS, Spec
 from autoimprove.system import confirmations
 from autoimprove.system.project import Project
@@ -73,6 +76,15 @@ def confirm(
     confirmations.remember(project, subject, terms(spec))
     if shows_exec:
         confirmations.remember(project, "exec", True)
+
+
+def granted(project: Project, spec: Spec, setup: Setup) -> Spec:
+    """With the grants that readiness found, as far as the user agreed to them. A journal alone grants nothing."""
+    if spec.check.sandbox != "auto":
+        return spec
+    agreed = confirmations.recall(project, "grants") or ()
+    found = [parse_grant(text) for text in setup.allow or () if text in agreed]
+    return replace(spec, check=replace(spec.check, allow=tuple(dict.fromkeys([*spec.check.allow, *found]))))
 
 
 def offered_tools(project: Project, spec: Spec) -> tuple[str, ...]:

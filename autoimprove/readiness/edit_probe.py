@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
 from autoimprove.agent.workspace import AgentWorkspace, Assignment, agent_checkout
-from autoimprove.dialog import Dialog
+from autoimprove.dialog import Reporter
 from autoimprove.errors import NotReady
 from autoimprove.execute import sandbox, sandbox_advice
 from autoimprove.readiness.waiting import if_slow
@@ -42,7 +42,7 @@ class ProbedAgent(Protocol):
 @dataclass(frozen=True)
 class EditProbe:
     project: Project
-    dialog: Dialog
+    reporter: Reporter
     run_id: str
     config: CheckoutConfig
     commit: str
@@ -66,7 +66,7 @@ class EditProbe:
                 proofs[agent.label] = proof
                 confirmations.remember(self.project, "edit-probes", proofs)
             if protected and candidates is not protected:
-                self.dialog.warn(
+                self.reporter.warn(
                     f"{agent.label} will not edit {some(protected)} unattended. {_OTHER_PROVIDER}"
                 )
 
@@ -83,7 +83,7 @@ class EditProbe:
         except ProviderError as error:
             if error.kind == "fatal":
                 raise self._not_ready(agent, error.message, error.remedy) from error
-            self.dialog.warn(f"It could not be checked that the agent can edit. {error.message}")
+            self.reporter.warn(f"It could not be checked that the agent can edit. {error.message}")
             return False
         finally:
             checkout.delete()
@@ -103,11 +103,11 @@ class EditProbe:
             _TIMEOUT_S, path.__eq__, [path], on_spend=spend, dollars_left=self.dollars_left
         )
         prompt = render("agent/probe.md", path=path, before=BEFORE, after=AFTER)
-        with if_slow(self.dialog, f"Checking that {agent.label} can edit"):
+        with if_slow(self.reporter, f"Checking that {agent.label} can edit"):
             reply = agent.probe(prompt, AgentWorkspace(checkout, assignment))
         if not file.exists() or file.read_bytes() != marked:
             cost = f", for {dollars(sum(spent))}" if sum(spent) else ""
-            self.dialog.step("Edit", True, f"{agent.label} edited a copy of {path}{cost}")
+            self.reporter.step("Edit", True, f"{agent.label} edited a copy of {path}{cost}")
             return True
         if self.dollars_left() == 0:
             return False
@@ -117,7 +117,7 @@ class EditProbe:
         )
 
     def _not_ready(self, agent: ProbedAgent, message: str, remedy: str) -> NotReady:
-        self.dialog.step("Edit", False, agent.label)
+        self.reporter.step("Edit", False, agent.label)
         return NotReady(message, remedy)
 
 

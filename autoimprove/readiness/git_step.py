@@ -6,6 +6,7 @@ import time
 from autoimprove.errors import NotReady
 from autoimprove.journal.goals import goals_in
 from autoimprove.spec.checkers import LOOPS_FOLDER
+from autoimprove.system import confirmations
 from autoimprove.system.checkout_config import is_tool_cache
 from autoimprove.system.project import Project
 from autoimprove.text import some
@@ -15,10 +16,17 @@ from autoimprove.wizard.guide import Guide
 AGENT_FOLDERS = frozenset({".claude", ".agents", ".codex", ".gemini", ".opencode"})
 
 
-def uncommitted_work(guide: Guide, *, count_untracked: bool = True) -> list[str]:
+def set_up_files(project: Project) -> list[str]:
+    """The files that set-up wrote and nobody has committed, relative to the repository's root."""
+    uncommitted = project.repo.uncommitted()
+    written = map(project.to_root, confirmations.recall(project, "written") or ())
+    return [path for path in written if uncommitted.get(path) in ("??", "A ", "AM")]
+
+
+def users_work(project: Project, spec_name: str, *, count_untracked: bool = True) -> list[str]:
     """The user's own uncommitted paths, relative to the repository's root."""
-    own = {guide.project.to_root(guide.spec_name), *guide.own_uncommitted()}
-    own |= {guide.project.to_root(each.file) for each in goals_in(guide.project.folder) if each.file}
+    own = {project.to_root(spec_name), *set_up_files(project)}
+    own |= {project.to_root(each.file) for each in goals_in(project.folder) if each.file}
 
     def is_work(path: str, code: str) -> bool:
         if path in own or posixpath.basename(path) in ("improve.md", "program.md"):
@@ -27,7 +35,11 @@ def uncommitted_work(guide: Guide, *, count_untracked: bool = True) -> list[str]
             return False
         return code != "??" or (count_untracked and not is_tool_cache(path))
 
-    return [path for path, code in guide.project.repo.uncommitted().items() if is_work(path, code)]
+    return [path for path, code in project.repo.uncommitted().items() if is_work(path, code)]
+
+
+def uncommitted_work(guide: Guide, *, count_untracked: bool = True) -> list[str]:
+    return users_work(guide.project, guide.spec_name, count_untracked=count_untracked)
 
 
 def choose_base_commit(guide: Guide, *, allow_dirty: bool, count_untracked: bool) -> str:

@@ -4,24 +4,24 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
-from autoimprove.dialog import Dialog
+from autoimprove.dialog import Reporter
 from autoimprove.measure.job import Context
 
 PATIENCE_S = 5.0
 
 
-def context_for(dialog: Dialog) -> Context:
+def context_for(reporter: Reporter) -> Context:
     """For a job that is done outside a session, while the user looks on."""
 
     def waiting(holder: str) -> AbstractContextManager[None]:
-        return after_a_moment(lambda: dialog.say(f"  Waiting for the machine: {holder} is measuring."), 1.0)
+        return after_a_moment(lambda: reporter.say(f"  Waiting for the machine: {holder} is measuring."), 1.0)
 
-    return Context(notice=dialog.say, waiting=waiting)
+    return Context(notice=reporter.say, waiting=waiting)
 
 
-def if_slow(dialog: Dialog, doing: str) -> AbstractContextManager[None]:
+def if_slow(reporter: Reporter, doing: str) -> AbstractContextManager[None]:
     """Say what is going on, unless it is soon over. The block must ask no question."""
-    return after_a_moment(lambda: dialog.say(f"  {doing} ..."), PATIENCE_S)
+    return after_a_moment(lambda: reporter.say(f"  {doing} ..."), PATIENCE_S)
 
 
 @contextmanager

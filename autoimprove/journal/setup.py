@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from autoimprove.journal.schema import NOISE, Json, Schema, Values
 from autoimprove.journal.settings import settings_of
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from autoimprove.system.project import Project
 
 
-class GuardBaseline(NamedTuple):
+@dataclass(frozen=True)
+class GuardBaseline:
     # None when the guard did not match at baseline.
     value: float | None
     # How often it was printed, and whether it was the same in every run.
@@ -47,7 +48,8 @@ class ScoreFormat:
         return cls(times, readings[0].pinned, Notation.common_to(readings)) if readings else cls()
 
 
-class Sharing(NamedTuple):
+@dataclass(frozen=True)
+class Sharing:
     """How the two sides of a pair share one core."""
 
     # The score varies with the clock's stretch to this power: 1 for a time, -1 for a rate, 0 for CPU time.
@@ -56,7 +58,8 @@ class Sharing(NamedTuple):
     in_turn_noise: Noise
 
 
-class CaseFormat(NamedTuple):
+@dataclass(frozen=True)
+class CaseFormat:
     """What the unchanged code's `CASE` lines were like."""
 
     # Empty if the cases change with the seed.

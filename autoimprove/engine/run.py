@@ -112,7 +112,7 @@ class Run:
     # The life of a run.
 
     def open(self, mode: Mode) -> None:
-        self.record(records.SessionStarted(mode, self.spec.stop, rules_of(self.spec)))
+        self.record(records.SessionStarted(mode, replace(self.spec.stop, notify=None), rules_of(self.spec)))
         self.project.spending.charge_to(self.spend)
         self.budget.start()
 

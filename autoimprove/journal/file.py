@@ -3,6 +3,7 @@
 import json
 
 from autoimprove.errors import AutoimproveError, NotReady
+from autoimprove.journal import migrate
 from autoimprove.journal.records import FORMAT, decode
 from autoimprove.journal.schema import Json
 from autoimprove.journal.state import RunState
@@ -48,5 +49,5 @@ def fold(store: Store, state: RunState, stored: Json) -> None:
         )
     state.updated_at = stored.get("at", state.updated_at)
     state.duration_s = max(state.duration_s, stored.get("elapsed_s", 0.0))
-    if record := decode(stored):
+    if record := decode(migrate.record(stored)):
         state.apply(record)

@@ -1,11 +1,13 @@
 """The journal's records, and the form in which each is stored."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
-from autoimprove.journal.experiment import EXPERIMENT, RESOURCES, Experiment, Resources
-from autoimprove.journal.schema import GAIN, NOISE, PAIR, STOP, Json, Schema
-from autoimprove.journal.setup import SETUP, Setup
+from msgspec import Struct
+
+from autoimprove.journal.experiment import Experiment, Resources
+from autoimprove.journal.schema import Json, dump, load
+from autoimprove.journal.setup import Setup
 from autoimprove.spec.goal import Goal, Stop
 from autoimprove.stats.evidence import Gain, Noise, Pair
 
@@ -16,7 +18,7 @@ StopReason = Literal["rounds", "target", "stale", "budget", "cost", "stuck", "st
 Mode = Literal["headless", "step"]
 
 
-class RunStarted(NamedTuple):
+class RunStarted(Struct, frozen=True):
     run_id: str
     name: str
     goal: Goal
@@ -55,27 +57,27 @@ class BestChecked:
     case_values: dict[str, float] = field(default_factory=dict)
 
 
-class SessionStarted(NamedTuple):
+class SessionStarted(Struct, frozen=True):
     mode: Mode
     stop: Stop
     # A digest of the rules by which candidates are judged.
     rules: str = ""
 
 
-class SessionEnded(NamedTuple):
+class SessionEnded(Struct, frozen=True):
     pass
 
 
-class Spent(NamedTuple):
+class Spent(Struct, frozen=True):
     cost_usd: float
     experiment: int | None = None
 
 
-class Hint(NamedTuple):
+class Hint(Struct, frozen=True):
     text: str
 
 
-class Note(NamedTuple):
+class Note(Struct, frozen=True):
     """What an agent wrote down for later experiments."""
 
     text: str
@@ -103,7 +105,7 @@ class Profiled:
     text: str = ""
 
 
-class Decided(NamedTuple):
+class Decided(Struct, frozen=True):
     experiment: Experiment
 
 
@@ -132,37 +134,27 @@ Record = (
     | RunFinished
 )
 
-_HOTSPOT = Schema(Hotspot, "name place share in_scope")
-_SCHEMAS: dict[str, Schema[Any]] = {
-    "run_started": Schema(RunStarted, "run_id name goal branch backup_branch user_branch base_commit judged"),
-    "calibrated": Schema(
-        Calibrated,
-        "plan=setup one_shot score noise samples metrics resources machine case_values case_texts objectives",
-        plan=SETUP,
-        noise=NOISE,
-        samples=PAIR,
-        resources=RESOURCES,
-    ),
-    "best_checked": Schema(BestChecked, "commit score failures case_values"),
-    "session_started": Schema(SessionStarted, "mode stop rules", stop=STOP),
-    "session_ended": Schema(SessionEnded, ""),
-    "spent": Schema(Spent, "experiment cost_usd"),
-    "hint": Schema(Hint, "text"),
-    "note": Schema(Note, "text experiment"),
-    "profiled": Schema(Profiled, "commit functions lines startup text", functions=_HOTSPOT, lines=_HOTSPOT),
-    "experiment": Schema(Decided, "experiment", experiment=EXPERIMENT),
-    "run_finished": Schema(
-        RunFinished, "reason detail verified holdout last_holding moved", verified=GAIN, holdout=GAIN
-    ),
+_TYPES: dict[str, type[Record]] = {
+    "run_started": RunStarted,
+    "calibrated": Calibrated,
+    "best_checked": BestChecked,
+    "session_started": SessionStarted,
+    "session_ended": SessionEnded,
+    "spent": Spent,
+    "hint": Hint,
+    "note": Note,
+    "profiled": Profiled,
+    "experiment": Decided,
+    "run_finished": RunFinished,
 }
+_NAMES = {kind: name for name, kind in _TYPES.items()}
 
 
 def encode(record: Record) -> Json:
-    kind = next(kind for kind, schema in _SCHEMAS.items() if schema.make is type(record))
-    return {"format": FORMAT, "type": kind, **_SCHEMAS[kind].dump(record)}
+    return {"format": FORMAT, "type": _NAMES[type(record)], **dump(record)}
 
 
 def decode(stored: Json) -> Record | None:
     """None for a type of record that a later release has added."""
-    schema = _SCHEMAS.get(stored["type"])
-    return schema.load(stored) if schema else None
+    kind = _TYPES.get(stored["type"])
+    return load(stored, kind) if kind else None

@@ -12,7 +12,7 @@ from autoimprove.journal.caveats import caveats
 from autoimprove.journal.experiment import STATUSES, Experiment, Pairing, Resources
 from autoimprove.journal.front import front
 from autoimprove.journal.records import Mode, Record, StopReason
-from autoimprove.journal.schema import GAIN, Json
+from autoimprove.journal.schema import Json, dump
 from autoimprove.journal.setup import Setup
 from autoimprove.spec.goal import Goal, Stop
 from autoimprove.stats.evidence import Gain, Noise
@@ -178,7 +178,7 @@ class RunState:
         match record:
             case records.RunStarted():
                 self.started_at = self.updated_at
-                vars(self).update(record._asdict())
+                vars(self).update(dump(record))
             case records.Calibrated():
                 self.setup, self.one_shot, self.noise = record.setup, record.one_shot, record.noise
                 self.baseline_score, self.baseline_metrics = record.score, record.metrics
@@ -254,8 +254,8 @@ class RunState:
             "counts": {status: self.counts[status] for status in STATUSES},
             "cost_usd": self.cost_usd,
             "duration_s": round(self.duration_s, 3),
-            "verified": GAIN.dump(self.verified) if self.verified else None,
-            "holdout": GAIN.dump(self.holdout) if self.holdout else None,
+            "verified": dump(self.verified),
+            "holdout": dump(self.holdout),
             "last_holding": self.last_holding,
             "flagged": [each.id for each in self.kept if each.flags],
             "model_judged": self.judged,

@@ -4,7 +4,7 @@ import json
 
 from autoimprove.journal.experiment import Experiment, timestamp
 from autoimprove.journal.file import fold
-from autoimprove.journal.records import Record, encode
+from autoimprove.journal.records import Record, decode, encode
 from autoimprove.journal.state import RunState
 from autoimprove.system.files import write_json
 from autoimprove.system.secrets import redact_within
@@ -16,6 +16,7 @@ def append(store: Store, state: RunState, record: Record, elapsed_s: float = 0.0
     """Write a record durably, then fold it into `state`. The caller must hold the lock."""
     stored = redact_within({**encode(record), "at": timestamp(), "elapsed_s": round(elapsed_s, 3)})
     line = json.dumps(stored, allow_nan=False)
+    decode(stored)  # A record that could not be read back would leave the whole journal damaged.
     store.append_line(line)
     fold(store, state, json.loads(line))
 

@@ -1,6 +1,5 @@
 """Bringing a run's changes to the user's branch. Every commit is made before anything of theirs is touched."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,7 +7,8 @@ from autoimprove.errors import NotReady
 from autoimprove.journal.state import RunState
 from autoimprove.merge import landing
 from autoimprove.merge.authorship import Author
-from autoimprove.merge.changes import Conflict, Step, arrivals, listing, merged, trailers
+from autoimprove.merge.changes import Conflict, Step, arrivals, listing, merged, stretches, trailers
+from autoimprove.merge.presence import presence
 from autoimprove.merge.selection import Selection, verdict
 from autoimprove.system import trees, user_index
 from autoimprove.system.in_place import restore
@@ -44,9 +44,10 @@ def require_own_checkout(project: Project, state: RunState) -> None:
 
 def apply(project: Project, state: RunState, selection: Selection, *, squash: bool, tell: Tell) -> Applied:
     delivery = _Delivery(project, state)
-    steps = delivery.beyond_copies(
-        [step for step in selection.steps if delivery.lacks(step, selection.picked)]
-    )
+    found = presence(project.repo, state.base_commit, selection.steps, project.repo.head())
+    # Asked for by its id, a change that was reverted comes back.
+    wanted = ("absent", "reverted") if selection.picked else ("absent",)
+    steps = [step for step in selection.steps if found[step.experiment.id] in wanted]
     try:
         applied = delivery.prepare(steps, squash=squash and len(steps) > 1, linear=squash or selection.picked)
     except Conflict as conflict:
@@ -66,40 +67,19 @@ class _Delivery:
         self._head = project.repo.head()
         self._arrived = arrivals(project.repo, state.base_commit, self._head)
 
-    def lacks(self, step: Step, picked: bool) -> bool:
-        if step.new not in self._arrived:
-            return True
-        if not picked:
-            return False
-        # Asked for by its id, a change that was reverted comes back.
-        now = self._repo.entries(self._head)
-        return all(now.get(change.path) == change.old for change in self._repo.changes(step.old, step.new))
-
-    def beyond_copies(self, steps: list[Step]) -> list[Step]:
-        """Less the first few, if their edits came by a way that leaves no record, such as a squash merge."""
-        if not steps or steps[0].old == self._head:
-            return steps
-        for taken in range(len(steps), 0, -1):
-            stretches = _stretches(steps[:taken])
-            if not all(self._repo.changes(*each) for each in stretches):
-                continue  # Changes that cancel out would seem to be everywhere.
-            with suppress(Conflict):
-                if not any(self._repo.changes(self._head, self._onto_head([each])) for each in stretches):
-                    return steps[taken:]
-        return steps
-
     def prepare(self, steps: list[Step], *, squash: bool, linear: bool) -> Applied:
         """Raises Conflict."""
         repo, head = self._repo, self._head
-        stretches = _stretches(steps)
-        tree = self._onto_head(stretches)
+        tree = head
+        for old, new in stretches(steps):
+            tree = merged(repo, old, new, tree)
         if not repo.changes(head, tree):
             return Applied(head, head)
         # A signer may wait long for its passphrase.
         trees.hold(repo, tree)
         if squash:
             return Applied(head, self._author.commit(tree, [head], self._summary(steps)), "squash", steps)
-        fork = self._fork(steps[0]) if len(stretches) == 1 else None
+        fork = self._fork(steps[0]) if len(stretches(steps)) == 1 else None
         if fork == head:
             return Applied(head, self._copy(steps, head), "fast-forward", steps)
         if fork and not linear:
@@ -112,12 +92,6 @@ class _Delivery:
         except Conflict:
             # Only a state on the way conflicts, which the sum of the changes does not.
             return Applied(head, self._author.commit(tree, [head], self._summary(steps)), "squash", steps)
-
-    def _onto_head(self, stretches: list[tuple[str, str]]) -> str:
-        tree = self._head
-        for old, new in stretches:
-            tree = merged(self._repo, old, new, tree)
-        return tree
 
     def _fork(self, first: Step) -> str | None:
         """The commit in the user's history that has the very files on which `first` was made."""
@@ -149,15 +123,6 @@ class _Delivery:
         if gain and gain.holds and gain.gain_pct is not None and len(steps) == len(state.kept):
             parts.append(f"Verified gain: {gain.gain_pct:.1f}%")
         return "\n\n".join([*parts, trailers(steps)])
-
-
-def _stretches(steps: list[Step]) -> list[tuple[str, str]]:
-    """Neighbouring steps as one change, from a commit to a later one."""
-    stretches: list[tuple[str, str]] = []
-    for step in steps:
-        joins = stretches and stretches[-1][1] == step.old
-        stretches.append((stretches.pop()[0] if joins else step.old, step.new))
-    return stretches
 
 
 def _conflict_error(

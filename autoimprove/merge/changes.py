@@ -14,7 +14,8 @@ from autoimprove.system.git import Git, GitError, Repository
 
 # Names the run's own commit in a copy of it, which is how a change is known to have arrived.
 _TRAILER = "Autoimprove-Commit"
-_ORIGINAL = re.compile(rf"(?:{_TRAILER}:|\(cherry picked from commit) ([0-9a-f]{{40,64}})")
+# A squash merge quotes the messages of its commits, and may indent them.
+_ORIGINAL = re.compile(rf"(?m)^\s*(?:{_TRAILER}:|\(cherry picked from commit) ([0-9a-f]{{40,64}})")
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,20 @@ def listing(steps: Iterable[Step]) -> str:
 
 def arrivals(repo: Repository, base: str, head: str) -> dict[str, str]:
     """The commits that `head` holds since `base`, or holds a copy of, each with the commit that stands for it."""
-    shape = "--format=%H %(trailers:unfold,separator=%x20)"
     found: dict[str, str] = {}
-    for line in repo("rev-list", shape, head, f"^{base}").split("\n"):
-        # `--no-commit-header` needs git 2.33.
-        if (commit := line.partition(" ")[0]) != "commit":
-            found |= dict.fromkeys([commit, *_ORIGINAL.findall(line)], commit)
+    for entry in repo("rev-list", "--format=%B%x00", head, f"^{base}").split("\0")[:-1]:
+        heading, _, message = entry.lstrip().partition("\n")
+        commit = heading.removeprefix("commit ")
+        found |= dict.fromkeys([commit, *_ORIGINAL.findall(message)], commit)
+    return found
+
+
+def stretches(steps: Iterable[Step]) -> list[tuple[str, str]]:
+    """Neighbouring steps as one change, from a commit to a later one."""
+    found: list[tuple[str, str]] = []
+    for step in steps:
+        joins = found and found[-1][1] == step.old
+        found.append((found.pop()[0] if joins else step.old, step.new))
     return found
 
 

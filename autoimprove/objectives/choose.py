@@ -1,20 +1,52 @@
-"""Which evaluator an improve.md asks for."""
+"""Which kind of goal an improve.md or a run has. This is the only place that asks."""
+
+from typing import TYPE_CHECKING, Any
 
 from autoimprove.journal.state import RunState
-from autoimprove.measure.job import Runner
-from autoimprove.objectives.by_cases import ByCases
-from autoimprove.objectives.evaluator import Evaluator, Verdict
-from autoimprove.objectives.judged import Ask, Judged
-from autoimprove.objectives.pass_fail import LocalCheck, PassFail
-from autoimprove.objectives.scored import Scored
-from autoimprove.spec.model import Spec
-from autoimprove.system.project import Project
+from autoimprove.objectives.kinds.cases import Cases
+from autoimprove.objectives.kinds.judge import Judge
+from autoimprove.objectives.kinds.passing import Passing
+from autoimprove.objectives.kinds.score import Score
+from autoimprove.objectives.kinds.self_reported import SelfReported
+from autoimprove.objectives.objective import Objective
+from autoimprove.objectives.summary import Summary
+from autoimprove.spec.goal import Goal
+
+if TYPE_CHECKING:  # `status` must start without the spec's model.
+    from autoimprove.measure.job import Runner
+    from autoimprove.objectives.evaluator import Ask, Evaluator
+    from autoimprove.spec.model import Check, Spec
+    from autoimprove.system.project import Project
 
 
-def evaluator_for(project: Project, spec: Spec, state: RunState, runner: Runner, ask_judge: Ask) -> Evaluator:
-    setup = state.setup_for(spec)
-    if spec.check.goal == "pass":
-        return PassFail(LocalCheck(runner, spec.check, setup), Verdict("kept_equal", ""))
-    if spec.check.judged:
-        return Judged(project, spec, setup, runner, ask_judge)
-    return (ByCases if setup.cases else Scored)(project, spec, state, runner)
+def objective_for(check: "Check") -> Objective:
+    """Before there is a run. Only the baseline can show that a score has cases."""
+    return _named(check.goal, judged=check.judged) or Score()
+
+
+def objective_of(state: RunState) -> Objective:
+    if state.self_reported:
+        return SelfReported()
+    return _named(state.goal, judged=state.judged) or (Cases() if state.baseline_cases else Score())
+
+
+def summary_of(state: RunState) -> Summary:
+    return objective_of(state).summary(state)
+
+
+def summary_json(state: RunState) -> dict[str, Any]:
+    """The document that `run --json` and `status --json` print."""
+    labels = {"model_judged": state.judged, "self_reported": state.self_reported}
+    return state.summary() | summary_of(state).to_json() | labels
+
+
+def evaluator_for(
+    project: "Project", spec: "Spec", state: RunState, runner: "Runner", ask_judge: "Ask"
+) -> "Evaluator":
+    return objective_of(state).evaluator(project, spec, state, runner, ask_judge)
+
+
+def _named(goal: Goal, *, judged: bool) -> Objective | None:
+    if goal == "pass":
+        return Passing()
+    return Judge() if judged else None

@@ -1,54 +1,23 @@
-"""Ways to decide whether a candidate is better. Each is a module: `scored`, `judged` and `pass_fail`."""
+"""Ways to decide whether a candidate is better. Each kind of goal makes its own."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from typing import Protocol
 
-from autoimprove.journal.experiment import CaseChanges, Pairing, Resources, Status
+from autoimprove.journal.verdict import Fault
+from autoimprove.journal.verdict import Verdict as Verdict
+from autoimprove.journal.verdict import Verification as Verification
 from autoimprove.measure.job import Context
-from autoimprove.stats.evidence import Evidence, Gain, Pair
 
-
-@dataclass(frozen=True)
-class Verdict:
-    """The fields are those of Experiment."""
-
-    status: Status
-    reason: str
-    score: float | None = None
-    baseline_score: float | None = None
-    confidence: float | None = None
-    runs: int = 0
-    metrics: dict[str, float] = field(default_factory=dict)
-    samples: tuple[Pair, ...] = ()
-    output: str = ""
-    near_miss: bool = False
-    conflicted: bool = False
-    evidence: Evidence | None = None
-    resources: Resources | None = None
-    pairing: Pairing | None = None
-    run_output: str = ""
-    cases: CaseChanges | None = None
-    case_values: dict[str, float] = field(default_factory=dict)
-    failing: dict[str, str] = field(default_factory=dict)
-    objectives: dict[str, float] = field(default_factory=dict)
-    untested: dict[str, list[int]] = field(default_factory=dict)
-    all_untested: dict[str, list[int]] = field(default_factory=dict)
-    reviewed: bool = False
-
-
-@dataclass(frozen=True)
-class Verification:
-    """What fresh samples say of a whole run."""
-
-    verified: Gain | None = None
-    holdout: Gain | None = None
-    # When the best fails its holdout: the id of the last kept experiment that was seen to pass it.
-    last_holding: int | None = None
-    moved: dict[str, list[float]] = field(default_factory=dict)
+# Puts a question to a model. Returns its answer, or None once the cost cap is reached.
+Ask = Callable[[str, Context], str | None]
 
 
 class BestMoved(Exception):
     """The reference is no longer the best, so what the journal knows of the best does not apply to it."""
+
+
+class BaselineMoved(Exception):
+    """The unchanged best no longer scores as it did, so something outside the code has changed. The text says how."""
 
 
 class Evaluator(Protocol):
@@ -73,6 +42,10 @@ class Evaluator(Protocol):
 
     def verify(self, context: Context) -> Verification:
         return Verification()
+
+    def shows(self, fault: Fault, commit: str, context: Context) -> bool:
+        """Whether a fault that `verify` met is in this commit too."""
+        return False
 
     def brief_values(self) -> dict[str, object]:
         """What the template needs beyond what every brief has."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.movement import figures_of
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
@@ -16,6 +15,7 @@ from autoimprove.measure.sample import Failure, median_metrics, median_resources
 from autoimprove.measure.together import NotComparable
 from autoimprove.objectives.case_jobs import gain_by_cases
 from autoimprove.objectives.evaluator import Verification
+from autoimprove.objectives.movement import figures_of
 from autoimprove.objectives.pasting import Quotes
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.model import Spec
@@ -160,7 +160,7 @@ class Verifier:
         if not state.one_shot:
             self.context.notice("Verifying the gain with fresh runs in clean checkouts.")
             measured = self.measure(state.base_commit, state.best_commit, allow_equal=allows_equal(state))
-            found = Verification(measured.gain, moved=measured.moved)
+            found = Verification(verified=measured.gain, moved=measured.moved)
         if not self.spec.check.holdout:
             return found
         self.context.notice("Running the holdout.")

@@ -1,0 +1,112 @@
+"""What judging a candidate, or a whole run, comes to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from autoimprove.stats.evidence import Evidence, Gain, Pair
+
+Status = Literal[
+    "kept", "kept_equal", "discarded", "test_failed", "guard_failed", "error", "rejected", "no_change"
+]
+Pairing = Literal["together", "in-turn"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+KEPT: tuple[Status, ...] = ("kept", "kept_equal")
+FAILED: tuple[Status, ...] = ("test_failed", "guard_failed", "error", "rejected")
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What one execution used, its child processes included. None where that could not be measured."""
+
+    wall_s: float
+    cpu_s: float | None = None
+    peak_mb: float | None = None
+
+
+@dataclass(frozen=True)
+class CaseChanges:
+    """The ids of the cases that a candidate does better and worse on than the best."""
+
+    fixed: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What the checks found out about a candidate. Its verdict and its experiment both have these fields."""
+
+    score: float | None = None
+    # The score it was held against: the best at the time.
+    baseline_score: float | None = None
+    confidence: float | None = None
+    runs: int = 0
+    metrics: dict[str, float] = field(default_factory=dict)
+    samples: tuple[Pair, ...] = ()
+    pairing: Pairing | None = None
+    resources: Resources | None = None
+    # What the samples showed. None if the candidate was not measured.
+    evidence: Evidence | None = None
+    # Looked better, but stayed within the noise.
+    near_miss: bool = False
+    # Scored better, but a further check showed that gain to be false.
+    refuted: bool = False
+    # Could not be replayed on a newer best; goes back to an agent as a lead.
+    conflicted: bool = False
+    # A separate model read it, and passed it.
+    reviewed: bool = False
+    # The end of the failing command's output, and of what a successful `run` printed.
+    output: str = ""
+    run_output: str = ""
+    cases: CaseChanges | None = None
+    case_values: Mapping[str, float] = field(default_factory=dict)
+    # What `run` said of each fixed or broken case, and of the worst of those that it did not fix.
+    case_texts: dict[str, str] = field(default_factory=dict)
+    failing: dict[str, str] = field(default_factory=dict)
+    # By the text of each `also`.
+    objectives: dict[str, float] = field(default_factory=dict)
+    # By path from the repository's root, the lines that no check runs: of this change, and of all since the baseline.
+    untested: dict[str, list[int]] = field(default_factory=dict)
+    all_untested: dict[str, list[int]] = field(default_factory=dict)
+    # Why those lines could not be looked for, if they could not.
+    coverage_failure: str = ""
+    # Where its time went, by stage.
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict(Findings):
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A failure of `build`, `test` or `same`, which can be looked for in other commits."""
+
+    reason: str
+    # The AUTOIMPROVE_SEED that showed it.
+    seed: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """What fresh samples say of a whole run."""
+
+    verified: Gain | None = None
+    holdout: Gain | None = None
+    # When the best fails its holdout: the id of the last kept experiment that was seen to pass it.
+    last_holding: int | None = None
+    # Time, memory and each metric that moved beyond its noise, as [baseline, best].
+    moved: dict[str, list[float]] = field(default_factory=dict)
+    fault: Fault | None = None
+
+
+@dataclass(frozen=True)
+class Recheck(Verification):
+    """A later check of a commit of the run."""
+
+    commit: str
+    by: Literal["verify", "finalize"]
+    # Why it did not hold, or nothing if it did.
+    failure: str = ""

@@ -1,0 +1,87 @@
+"""`score: judge`: a separate model compares old and new, blind and in both orders."""
+
+import re
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+
+from autoimprove.journal.setup import Setup
+from autoimprove.measure.job import Context, Runner
+from autoimprove.objectives.checks import CheckOnce
+from autoimprove.objectives.evaluator import Ask, Evaluator, Verdict
+from autoimprove.spec.model import Spec
+from autoimprove.system.git import Entry
+from autoimprove.system.project import Project
+from autoimprove.system.resources import render
+from autoimprove.system.secrets import redact
+
+COMPARISONS = 6
+_MOST_CHARACTERS = 200_000
+_VERDICT = re.compile(r"^[\s*`#>_]*WINNER[\s*`_]*:[\s*`_]*(?:VERSION\s+)?(A|B|TIE)\b", re.I | re.M)
+
+
+class ByJudge(Evaluator):
+    brief_template = "brief.md"
+
+    def __init__(self, project: Project, spec: Spec, setup: Setup, runner: Runner, ask: Ask) -> None:
+        self._project, self._spec, self._setup, self._runner, self._ask = project, spec, setup, runner, ask
+
+    @property
+    def serial(self) -> bool:
+        return self._runner.serial(self._setup.config.in_place)
+
+    def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
+        tested = self.check(candidate, context)
+        if tested.status != "kept":
+            return tested
+        return _judge(
+            lambda prompt: self._ask(prompt, context),
+            self._project,
+            self._spec.instructions,
+            reference,
+            candidate,
+            tested,
+        )
+
+    def check(self, commit: str, context: Context) -> Verdict:
+        job = CheckOnce(check=self._spec.check, setup=self._setup, reference=commit, candidate=commit)
+        return self._runner.submit(job, context)
+
+
+def _judge(
+    ask: Callable[[str], str | None],
+    project: Project,
+    instructions: str,
+    best: str,
+    candidate: str,
+    tested: Verdict,
+) -> Verdict:
+    """Keep a candidate only if it wins every comparison."""
+    changes = project.repo.changes(best, candidate)
+    old = [(project.from_root(change.path), _text(project, change.old)) for change in changes]
+    new = [(project.from_root(change.path), _text(project, change.new)) for change in changes]
+    if sum(len(text) for _, text in old + new) > _MOST_CHARACTERS:
+        return replace(tested, status="error", reason="the changed files are too long for the judge to read")
+    for done in range(COMPARISONS):
+        new_label, versions = ("A", (new, old)) if done % 2 else ("B", (old, new))
+        labelled = list(zip("AB", versions, strict=True))
+        answer = ask(
+            redact(
+                render("judge.md", instructions=instructions, versions=labelled, fence=secrets.token_hex(4))
+            )
+        )
+        if answer is None:
+            return replace(
+                tested, status="discarded", reason="the cost cap was reached before the judge finished"
+            )
+        verdicts = _VERDICT.findall(answer)
+        if not verdicts:
+            return replace(tested, status="error", reason="the judge gave no verdict", output=answer[-1000:])
+        if (winner := verdicts[-1].upper()) != new_label:
+            how = "a tie" if winner == "TIE" else "a split" if done else "the old version is better"
+            return replace(tested, status="discarded", reason=f"model-judged: {how}", output=answer[-1000:])
+    return replace(tested, reason=f"model-judged: better in {COMPARISONS} of {COMPARISONS} blind comparisons")
+
+
+def _text(project: Project, entry: Entry | None) -> str:
+    return project.repo.read_blob(entry.oid).decode(errors="replace") if entry else "(no such file)"

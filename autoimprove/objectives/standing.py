@@ -1,0 +1,88 @@
+"""What the checks of a run's result add up to: the final verification, and whatever was rechecked since."""
+
+from dataclasses import dataclass, replace
+
+from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Recheck, Verification
+from autoimprove.objectives.summary import Headline
+from autoimprove.stats.evidence import Gain
+from autoimprove.text import one_line
+
+# Below this share of the benchmark's gain, the holdout's is the one to expect.
+_CARRIED_OVER = 0.5
+
+
+@dataclass(frozen=True)
+class Standing:
+    found: Verification
+    # Why the result does not hold, in a clause and in full. Both are empty if it does.
+    failure: str
+    alarm: str
+    # The ids of the kept experiments that nothing has disproved.
+    holding: tuple[int, ...]
+    # The commits whose latest recheck failed.
+    disproved: frozenset[str]
+
+    @property
+    def headline(self) -> Headline:
+        seen, unseen = self.found.verified, self.found.holdout
+        if not unseen or (seen and not seen.holds):
+            return "verified"
+        if not unseen.holds:
+            return "holdout"
+        if not seen or seen.gain_pct is None or unseen.gain_pct is None:
+            return "verified"
+        return (
+            "holdout" if seen.gain_pct > 0 and unseen.gain_pct < _CARRIED_OVER * seen.gain_pct else "verified"
+        )
+
+
+def standing_of(state: RunState) -> Standing:
+    latest = {each.commit: each for each in getattr(state, "rechecks", ())}
+    failed = {commit: each for commit, each in latest.items() if each.failure}
+    found = Verification(
+        verified=state.verified, holdout=state.holdout, last_holding=state.last_holding, moved=state.moved
+    )
+    if not found.verified and (recheck := latest.get(state.best_commit)) and not recheck.failure:
+        found = replace(found, verified=recheck.verified, holdout=found.holdout or recheck.holdout)
+    holding = [each.id for each in state.kept]
+    failure, alarm = _final_failure(found)
+    if failure:
+        holding = holding[: holding.index(found.last_holding) + 1] if found.last_holding in holding else []
+    if recheck := _binding(state, failed):
+        said = f"a later `{recheck.by}` failed: {one_line(recheck.failure, 300).rstrip('.')}"
+        failure, alarm = (
+            failure or f"The result no longer holds, since {said}",
+            alarm or f"Since the run, {said}.",
+        )
+        found, holding = _disproved(found, said), []
+    if alarm and holding:
+        last = state.by_id[holding[-1]]
+        alarm += f" The last kept experiment that holds is #{last.id}, {one_line(last.title, 60)}."
+    elif alarm:
+        alarm += " No kept experiment is known to hold."
+    return Standing(found, failure, alarm, tuple(holding), frozenset(failed))
+
+
+def _final_failure(found: Verification) -> tuple[str, str]:
+    if found.holdout and not found.holdout.holds:
+        alarm = "The gain did not carry over to the holdout, so it may be fitted to the benchmark."
+        return "The result failed its holdout", alarm
+    if found.verified and not found.verified.holds:
+        return (
+            "The result failed its final verification",
+            "Fresh runs at the end did not confirm what was kept.",
+        )
+    return "", ""
+
+
+def _binding(state: RunState, failed: dict[str, Recheck]) -> Recheck | None:
+    """A failure of an earlier kept commit binds too, until a verification of all that was kept has passed."""
+    if state.verified:
+        return failed.get(state.best_commit) if state.kept else None
+    return next((failed[each.commit] for each in reversed(state.kept) if each.commit in failed), None)
+
+
+def _disproved(found: Verification, note: str) -> Verification:
+    gain = found.verified or Gain(None, None, None, holds=False)
+    return replace(found, verified=replace(gain, holds=False, note=gain.note or note), last_holding=None)

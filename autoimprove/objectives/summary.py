@@ -1,0 +1,87 @@
+"""Whether a run's result holds. Every view, exit code and way to merge reads this, and works out nothing itself."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from autoimprove.objectives.figures import Figure
+from autoimprove.objectives.movement import Movement
+from autoimprove.stats.evidence import Gain
+
+Headline = Literal["verified", "holdout"]
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """Something that the gain does not show. It stays verified."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a result is not called verified, and the one step that would settle it."""
+
+    kind: str
+    reason: str
+    remedy: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.reason} {self.remedy}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    # The one thing to know about the run, and the figure that goes beside it.
+    lead: Figure
+    beside: Figure | None
+    # What the verdicts rest on: in a word or two, and in full.
+    basis: str
+    method: str
+
+    verified: Gain | None
+    holdout: Gain | None
+    headline: Headline
+
+    # Why the result must not be merged, or nothing. `alarm` is what to say loudly if a check disproved it.
+    failure: str
+    alarm: str
+    # The ids of the kept experiments that may be merged: all of them, the first few, or none.
+    holding: tuple[int, ...]
+    last_holding: int | None
+    # Whether a further night could gain nothing, whatever the stop rules.
+    done: bool
+
+    doubts: tuple[Doubt, ...]
+    # Whether a doubt lies in the set-up, so that finishing the run does not lift it.
+    unverified: bool
+    caveats: tuple[Caveat, ...]
+    moved: tuple[Movement, ...]
+    flagged: tuple[int, ...]
+    withdrawn: tuple[int, ...]
+    front: tuple[int, ...]
+
+    @property
+    def holds(self) -> bool:
+        return not self.failure
+
+    @property
+    def gain(self) -> Gain | None:
+        """The one that views lead with."""
+        return self.holdout if self.headline == "holdout" else self.verified
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "holds": self.holds,
+            "headline": self.headline,
+            "verified": asdict(self.verified) if self.verified else None,
+            "holdout": asdict(self.holdout) if self.holdout else None,
+            "last_holding": self.last_holding,
+            "unverified": self.unverified,
+            "doubts": [asdict(each) for each in self.doubts],
+            "caveats": [asdict(each) for each in self.caveats],
+            "flagged": list(self.flagged),
+            "withdrawn": list(self.withdrawn),
+            "front": list(self.front),
+        }

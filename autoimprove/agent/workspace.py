@@ -8,16 +8,18 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from autoimprove.agent import tool_socket
 from autoimprove.agent.provider import Workspace
 from autoimprove.agent.tools import Toolbox
 from autoimprove.errors import Cancelled
+from autoimprove.execute.access import ANY_MODEL, Login
 from autoimprove.execute.completed import Completed, OnLine
+from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.journal.experiment import Experiment
 from autoimprove.spec.goal import Goal
 from autoimprove.system import clock
-from autoimprove.system.checkout import Checkout
 from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.files import remove
 from autoimprove.system.project import Project
@@ -41,15 +43,17 @@ class Assignment:
     toolbox: Toolbox | None = None
     # Where programs in the workspace reach that toolbox.
     tool_socket: str = ""
+    task: Literal["propose", "setup"] = "propose"
 
 
 class AgentWorkspace(Workspace):
-    def __init__(self, checkout: Checkout, assignment: Assignment) -> None:
+    def __init__(self, checkout: IsolatedCheckout, assignment: Assignment) -> None:
         self.path, self.scratch = checkout.path, checkout.scratch
         self.experiment, self.goal, self.history = assignment.experiment, assignment.goal, assignment.history
         self.files, self.context = assignment.files, assignment.context
         self.history_folder, self.tool_socket = assignment.history_folder, assignment.tool_socket
         self.tools = assignment.toolbox.names if assignment.toolbox else ()
+        self.task = assignment.task
         self._checkout = checkout
         self._assignment = assignment
         self._deadline = clock.now() + assignment.timeout_s
@@ -67,6 +71,7 @@ class AgentWorkspace(Workspace):
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         on_line: OnLine | None = None,
+        login: Login = ANY_MODEL,
     ) -> Completed:
         return self._checkout.run(
             argv,
@@ -76,14 +81,26 @@ class AgentWorkspace(Workspace):
             stdin=stdin,
             cancel=self._assignment.cancel,
             on_line=on_line,
+            login=login,
         )
 
     def converse(
-        self, argv: Sequence[str], channel: int, end: threading.Event, env: Mapping[str, str]
+        self,
+        argv: Sequence[str],
+        channel: tuple[int, int],
+        end: threading.Event,
+        env: Mapping[str, str],
+        login: Login = ANY_MODEL,
     ) -> Completed:
-        """Run a program with a socket as its stdin and stdout, until it exits. Raises Cancelled once `end` is set."""
+        """Run a program with `channel` as its stdin and stdout, until it exits. Raises Cancelled once `end` is set."""
         return self._checkout.run(
-            argv, role="agent", timeout_s=math.inf, env=self._environment(env), cancel=end, channel=channel
+            argv,
+            role="agent",
+            timeout_s=math.inf,
+            env=self._environment(env),
+            cancel=end,
+            channel=channel,
+            login=login,
         )
 
     def call_tool(self, name: str, argument: str = "") -> tuple[str, bool]:
@@ -113,6 +130,10 @@ class AgentWorkspace(Workspace):
         return max(0.0, self._deadline - clock.now())
 
 
-def agent_checkout(project: Project, config: CheckoutConfig, name: str, *, runs_code: bool) -> Checkout:
+def agent_checkout(
+    project: Project, config: CheckoutConfig, name: str, *, runs_code: bool
+) -> IsolatedCheckout:
     """Always isolated, even where measuring is done in place."""
-    return Checkout(project, config if runs_code else replace(config, setup=None, by_products=()), name)
+    return IsolatedCheckout(
+        project, config if runs_code else replace(config, setup=None, by_products=()), name
+    )

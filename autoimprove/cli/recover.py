@@ -7,12 +7,11 @@ import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.errors import UsageError
-from autoimprove.system.in_place import restore
 from autoimprove.system.project import Project
 from autoimprove.system.saved_edits import SavedEdit
 from autoimprove.system.secrets import redact, redact_within
 from autoimprove.system.store import Store
-from autoimprove.system.working_tree import WorkingTree
+from autoimprove.system.working_tree import WorkingTree, restore
 from autoimprove.text import printable
 from autoimprove.ui.output import echo, echo_json
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 # Called with each line of a stream as it arrives. Returning True ends the process.
@@ -39,6 +40,8 @@ class Completed:
     digest: str = ""
     # Only for a command that was metered.
     usage: Usage | None = None
+    # How often each watched file was opened. None where that was not asked, or cannot be told.
+    opened: dict[Path, int] | None = None
 
     @property
     def ok(self) -> bool:

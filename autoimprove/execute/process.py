@@ -52,16 +52,17 @@ def run(
     on_line: OnLine | None = None,
     owner: str = "",
     pass_fds: Sequence[int] = (),
-    channel: int | None = None,
+    channel: int | tuple[int, int] | None = None,
 ) -> Completed:
     """Run a program to its end, then end whatever it left behind. Raises Cancelled once `cancel` is set.
 
     `env` adds to the clean environment. `owner` tags the processes for `reaper.end_leftovers`.
-    `channel` is a socket that becomes the program's stdin and stdout, for a conversation with it.
+    `channel` holds the descriptors that become the program's stdin and stdout, for a conversation with it.
     """
     if cancel and cancel.is_set():
         raise Cancelled
     tag = reaper.new_tag(owner)
+    channel = (channel, channel) if isinstance(channel, int) else channel
     # Some programs trust $PWD over their working directory.
     environment = {**clean_environment(), **(env or {}), "PWD": str(cwd), reaper.TAG: tag}
     with _input_file(stdin) as source:
@@ -72,8 +73,8 @@ def run(
                 argv,
                 cwd=cwd,
                 env=environment,
-                stdin=source if channel is None else channel,
-                stdout=subprocess.PIPE if channel is None else channel,
+                stdin=channel[0] if channel else source,
+                stdout=channel[1] if channel else subprocess.PIPE,
                 pass_fds=pass_fds,
                 stderr=subprocess.PIPE,
                 start_new_session=True,

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from autoimprove.spec.grants import Grant
+from autoimprove.spec.paths import PathSet
+from autoimprove.system.cache import Cache
+
 if TYPE_CHECKING:
     from autoimprove.execute.sandbox import SandboxPolicy
     from autoimprove.system.project import Project
@@ -27,6 +31,9 @@ class CheckoutConfig:
     timeout_s: float = 600.0
     sandbox: str = "auto"
     in_place: bool = False
+    # What the checks and the agent may reach beyond the default. `Setup.under` replaces what a journal says.
+    allow: tuple[Grant, ...] = ()
+    agent_allow: tuple[Grant, ...] = ()
     links: tuple[str, ...] = ()
     # The holdout files: those in git, and the ignored ones that are linked in when the holdout runs.
     hidden: tuple[str, ...] = ()
@@ -50,6 +57,10 @@ class CheckoutConfig:
         """Those unlike anything that the unchanged code makes. A candidate could leave its answers in them."""
         kinds = {_kind(path) for path in self.by_products}
         return [path for path in paths if _kind(path) not in kinds and not is_tool_cache(path)]
+
+    def cache_in(self, project: "Project", root: Path) -> Cache:
+        named = PathSet(self.cache, {"."})
+        return Cache(root, lambda path: bool(self.cache) and project.from_root(path) in named)
 
     def environment(self, root: Path) -> dict[str, str]:
         if not self.python_path:

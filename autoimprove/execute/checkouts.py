@@ -1,0 +1,16 @@
+"""Choosing the kind of checkout in which a project is measured."""
+
+from autoimprove.execute.checkout import Checkout
+from autoimprove.execute.in_place import InPlaceCheckout
+from autoimprove.execute.isolated import IsolatedCheckout
+from autoimprove.system.checkout_config import CheckoutConfig
+from autoimprove.system.project import Project
+
+
+def measuring_checkouts(
+    project: Project, config: CheckoutConfig, name: str, base_commit: str, *, reveal: bool = False
+) -> list[Checkout]:
+    """One each for the best, the candidate and the baseline. With `reveal`, they hold the holdout files."""
+    if config.in_place:
+        return [InPlaceCheckout(project, config, base_commit)] * 3
+    return [IsolatedCheckout(project, config, name + side, reveal=reveal) for side in "abc"]

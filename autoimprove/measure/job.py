@@ -10,6 +10,7 @@ from typing import ClassVar, Generic, Protocol, TypeVar
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import CheckoutPair
 from autoimprove.measure.sample import Failure
+from autoimprove.measure.seconds import Seconds
 from autoimprove.spec.model import Check
 from autoimprove.system.in_place import CheckoutChanged
 
@@ -31,6 +32,8 @@ class Context:
     experiment: int = 0
     # Stands in for `runs`, for this piece of work.
     most_runs: int | None = None
+    # Where the work's time goes. One experiment's jobs share it.
+    seconds: Seconds = field(default_factory=Seconds)
 
 
 @dataclass(frozen=True, kw_only=True)

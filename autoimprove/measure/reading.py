@@ -13,7 +13,7 @@ from autoimprove.measure.guards import breaches
 from autoimprove.measure.sample import Failure, Sample, end_of_output
 from autoimprove.spec.cases import NO_CASES, Cases, read_cases
 from autoimprove.spec.extract import DEFAULT, SCORE_ONLY, extract, metric_amounts
-from autoimprove.spec.model import LINES_CHANGED, Check, Objective
+from autoimprove.spec.model import LINES_CHANGED, Check, Metric
 from autoimprove.spec.reading import NoMatch, Notation, Reading, ScoreError, WrongUnit
 from autoimprove.stats.cases import completed
 
@@ -108,7 +108,7 @@ class SampleReader:
         self._score_like = self._score_like or reading.notation
         return replace(reading, pinned=SCORE_ONLY) if by_default else reading
 
-    def _objective(self, objective: Objective, read: "_Read", done: Completed) -> Reading:
+    def _objective(self, objective: Metric, read: "_Read", done: Completed) -> Reading:
         try:
             reading = read(objective.extractor, self._also_like.get(objective.text))
         except ScoreError as error:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from autoimprove.spec.goal import Goal
+
 Side = Literal["best", "candidate"]
 # What the samples show of a candidate, whether or not it is kept.
 Evidence = Literal["better", "worse", "equal", "unclear"]
@@ -77,3 +79,35 @@ class Gain:
     pairs: int = 0
     # Why it does not hold, where the figures do not say: a failed test, a crash.
     note: str = ""
+
+
+@dataclass(frozen=True)
+class BenchmarkBaseline:
+    """One benchmark of a suite, or one metric of quality, as the unchanged code reports it."""
+
+    value: float
+    unit: str = ""
+    goal: Goal = "lower"
+    # Whether the score is the mean of this and others.
+    scored: bool = False
+    # A `METRIC` such as accuracy. It is held to `max-loss`, but is no benchmark.
+    quality: bool = False
+    # How often one run reports it, and whether every run gave the same value.
+    prints: int = 1
+    steady: bool = False
+    # Robust standard deviation of one pair's log ratio, and how many pairs that rests on.
+    scale: float = 0.0
+    pairs: int = 0
+
+
+@dataclass(frozen=True)
+class BenchmarkGain:
+    """One benchmark's gain, with its 95% interval. A percentage is None where a value of 0 leaves no ratio."""
+
+    name: str
+    before: float
+    after: float
+    gain_pct: float | None
+    low_pct: float | None
+    high_pct: float | None
+    unit: str = ""

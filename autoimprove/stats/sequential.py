@@ -51,12 +51,14 @@ class SequentialTest:
 
     def verdict(self, gains: Sequence[float]) -> bool | None:
         """True if the gain is real, False if it is not worth another pair, None to go on."""
-        # The plain sum stops an edit that is usually a little better and now and then far worse.
-        if sum(gains) > 0 and self._passes(gains):
+        if self.passes(gains):
             return True
         return False if len(gains) >= self.max_pairs or self._futile(gains) else None
 
-    def _passes(self, gains: Sequence[float]) -> bool:
+    def passes(self, gains: Sequence[float]) -> bool:
+        # The plain sum stops an edit that is usually a little better and now and then far worse.
+        if sum(gains) <= 0:
+            return False
         if self.max_pairs < PAIRS_FOR_E_VALUE:
             return self._passes_t_test(gains)
         return self._large_and_steady(gains) or self.e_value(gains) * (self.risk - _LARGE_RISK) >= 1

@@ -1,5 +1,6 @@
 """The brief: what an agent is told before each experiment. Its size is bounded."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,6 +28,7 @@ _DROPPED = 30
 _OUTPUTS = 3
 # In characters.
 _HINTS, _NOTES, _CASES, _PATCH = 8000, 5000, 6000, 6000
+_TURN_HEADING = re.compile(r"^# (?:Experiment|Iteration) \d+", re.M)
 
 
 class Briefs:
@@ -160,6 +162,13 @@ class Briefs:
             if each.conflicted:
                 return each
         return None
+
+
+def split_brief(brief: str) -> tuple[str, str]:
+    """The part that stands from one experiment to the next, and the part that is this one's own."""
+    heading = _TURN_HEADING.search(brief)
+    start = heading.start() if heading else 0
+    return brief[:start], brief[start:]
 
 
 def repair_brief(brief: str, title: str, verdict: Verdict) -> str:

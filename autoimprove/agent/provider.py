@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autoimprove.errors import AutoimproveError, NotReady
+from autoimprove.execute.access import ANY_MODEL, Login
 from autoimprove.execute.completed import Completed, OnLine
 from autoimprove.journal.experiment import Experiment
 from autoimprove.spec.goal import Goal
@@ -52,6 +53,10 @@ class ProviderError(AutoimproveError):
         self.retry_at = retry_at
 
 
+class NoAnswer(ProviderError):
+    """One question got no answer, though the service is up and the account is sound. It costs one experiment."""
+
+
 class Workspace(ABC):
     """A private copy of the project, and the engine's services, for one proposal."""
 
@@ -69,6 +74,8 @@ class Workspace(ABC):
     history_folder: Path | None = None
     # The engine's tools that this proposal may use.
     tools: Sequence[str] = ()
+    # `setup` for a turn that drafts improve.md and its scripts, before there is a run.
+    task: Literal["propose", "setup"] = "propose"
 
     def call_tool(self, name: str, argument: str = "") -> tuple[str, bool]:
         """Run one of `tools` on the edits as they stand. Returns what it says, and whether it went well."""
@@ -86,6 +93,7 @@ class Workspace(ABC):
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         on_line: OnLine | None = None,
+        login: Login = ANY_MODEL,
     ) -> Completed:
         """Run a program in `path`, sandboxed, until the proposal's time is up. `env` adds variables."""
 
@@ -109,6 +117,10 @@ class Provider(ABC):
     uses_model: bool = False
     # Whether it runs the project's code, so that its workspace needs `setup:`.
     runs_code: bool = True
+    # Whether it can follow a brief in plain words, and so draft a set-up.
+    drafts: bool = True
+    # Whether it reviews each change before it is kept, where `review` is not set.
+    reviews_by_default: bool = False
 
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
@@ -119,6 +131,10 @@ class Provider(ABC):
 
     def check(self, *, cost_cap: bool) -> None:  # noqa: B027 - optional
         """Raise NotReady, with the fix, unless usable. Under a cost cap, costs must be known."""
+
+    def knows_price(self) -> bool:
+        """Whether each call's cost will be known. A run with no `cost` then gets the default cap."""
+        return False
 
     @abstractmethod
     def propose(self, brief: str, workspace: Workspace) -> Proposal:

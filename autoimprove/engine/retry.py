@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from autoimprove.agent.provider import ProviderError
+from autoimprove.agent.provider import NoAnswer, ProviderError
 from autoimprove.engine.pending import PendingExperiment
 from autoimprove.engine.run import Run
 from autoimprove.errors import Cancelled
@@ -27,6 +27,8 @@ def retry(
     while True:
         try:
             return call()
+        except NoAnswer:
+            raise
         except ProviderError as error:
             if error.kind == "fatal" and tries + 1 >= fatal_tries:
                 raise

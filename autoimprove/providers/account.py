@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from autoimprove.agent.provider import Proposal, ProviderError
+from autoimprove.agent.provider import NoAnswer, Proposal, ProviderError
 from autoimprove.providers.money import Tokens
 from autoimprove.spec.model import Agent
 from autoimprove.text import clip, duration, one_line
@@ -37,12 +37,11 @@ class AgentReply:
 
     def answer(self) -> str:
         """A question has no experiment to carry an error, so it is raised."""
+        remedy = "Check `judge`, `review`, `model` and `timeout` under ## Agent."
+        if self.timed_out:
+            raise ProviderError(f"No answer: {self.error}", remedy, kind="transient")
         if self.error:
-            raise ProviderError(
-                f"No answer: {self.error}",
-                "Check `judge`, `model` and `timeout` under ## Agent.",
-                kind="transient" if self.timed_out else "fatal",
-            )
+            raise NoAnswer(f"No answer: {self.error}", remedy)
         return self.text
 
     def proposal(self) -> Proposal:

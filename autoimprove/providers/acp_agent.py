@@ -49,7 +49,9 @@ class AcpProvider(Provider):
         self._cost_cap = cost_cap
 
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
-        prompt = render("agent/cli.md", brief=brief, protected="", tools=bool(workspace.tools))
+        prompt = render(
+            "agent/cli.md", brief=brief, protected="", tools=bool(workspace.tools), task=workspace.task
+        )
         return self._session(prompt, workspace).proposal()
 
     def ask(self, prompt: str, workspace: Workspace) -> str:

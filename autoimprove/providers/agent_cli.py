@@ -38,6 +38,7 @@ class Launch:
 class AgentCli(Provider):
     uses_model = True
     runs_code = False
+    reviews_by_default = True
 
     program: str
     product: str
@@ -75,7 +76,9 @@ class AgentCli(Provider):
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
         protected = [path for path in workspace.files if self.protects(path)]
         named = some(protected, 20) if 0 < len(protected) < len(workspace.files) else ""
-        prompt = render("agent/cli.md", brief=brief, protected=named, tools=bool(workspace.tools))
+        prompt = render(
+            "agent/cli.md", brief=brief, protected=named, tools=bool(workspace.tools), task=workspace.task
+        )
         return self._proposal(self._shared_login_session(prompt, workspace, edit=True), workspace)
 
     def probe(self, prompt: str, workspace: Workspace) -> Proposal:

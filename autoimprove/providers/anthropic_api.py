@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from autoimprove.errors import NotReady
@@ -18,14 +19,14 @@ from autoimprove.providers.conversation import (
     refusal,
     stream_failure,
 )
-from autoimprove.providers.endpoints import check_network_settings, check_url, key_from, without_version
-from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.endpoints import check_url, key_from, without_version
+from autoimprove.providers.money import Tokens
 from autoimprove.providers.reset_times import reset_in_headers
 from autoimprove.providers.tool_loop import ToolLoopProvider
 from autoimprove.spec.model import Agent
 
 if TYPE_CHECKING:
-    from anthropic import APIStatusError
+    from anthropic import APIStatusError, AsyncAnthropic
     from anthropic.types import Message
 
 DEFAULT_MODEL = "claude-sonnet-5-5"
@@ -35,6 +36,12 @@ _MAX_TOKENS = 32_000
 # The service sends pings while it thinks, so this much silence is a dead connection.
 _SILENCE_S = 300.0
 _CACHED = {"cache_control": {"type": "ephemeral"}}
+# An evaluation can take longer than the five minutes that a plain mark lasts.
+CACHED_FOR_AN_HOUR = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
+_WRITTEN = ("text", "thinking", "partial_json")
+_CHARACTERS_PER_TOKEN = 4
+# With any of these, the user has chosen one of the SDK's other ways to log in.
+_CHOSEN_LOGIN = ("ANTHROPIC_PROFILE", "ANTHROPIC_CONFIG_DIR", "ANTHROPIC_FEDERATION_RULE_ID")
 
 
 class AnthropicProvider(ToolLoopProvider):
@@ -42,45 +49,65 @@ class AnthropicProvider(ToolLoopProvider):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self.url = agent.base_url or os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC_URL
+        self._named_url = agent.base_url or os.environ.get("ANTHROPIC_BASE_URL")
+        self.url = self._named_url or _ANTHROPIC_URL
+        self.model = agent.model or DEFAULT_MODEL
 
-    def check(self, *, cost_cap: bool) -> None:
+    def check_account(self) -> None:
         check_url(self.agent.base_url)
-        if not key_from("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN") and not self.agent.base_url:
+        if not self._credentials() and not self.connect().credentials:
             raise NotReady("ANTHROPIC_API_KEY is not set.", "Export it in the shell that runs autoimprove.")
-        check_network_settings()
-        if cost_cap:
-            require_price(self.metered_agent, self.agent.model or DEFAULT_MODEL)
 
     def converse(self, opening: Opening) -> Conversation:
-        return _Messages(self.agent, self.url, opening)
+        return _Messages(self, opening)
+
+    def connect(self) -> "AsyncAnthropic":
+        import anthropic
+
+        try:
+            return anthropic.AsyncAnthropic(
+                **self._credentials(),
+                # Where none is named, a profile may have its own.
+                base_url=without_version(self._named_url) if self._named_url else None,
+                # The SDK would sleep through a Retry-After of hours, with no countdown.
+                max_retries=0,
+                timeout=anthropic.Timeout(_SILENCE_S, connect=CONNECT_TIMEOUT_S),
+            )
+        except anthropic.AnthropicError as error:
+            raise NotReady(f"The Anthropic profile cannot be used: {error}", self.login) from error
+
+    def _credentials(self) -> dict[str, Any]:
+        """One at most, as the SDK demands. Given none, it looks for a profile or a workload identity."""
+        if key := key_from("ANTHROPIC_API_KEY"):
+            return {"api_key": key}
+        if token := key_from("ANTHROPIC_AUTH_TOKEN"):
+            return {"auth_token": token}
+        # A profile that merely lies on the disk is not sent to a server that improve.md names.
+        if self.agent.base_url and not any(map(os.environ.get, _CHOSEN_LOGIN)):
+            return {"api_key": "none"}
+        return {}
 
 
 def tokens_of(usage: Mapping[str, Any]) -> Tokens:
     """Anthropic counts cached input apart from the rest."""
     read, written = (usage.get(f"cache_{how}_input_tokens") or 0 for how in ("read", "creation"))
+    for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
     fresh = usage.get("input_tokens") or 0
-    return Tokens(fresh + read + written, usage.get("output_tokens") or 0, read, written)
+    return Tokens(fresh + read + written, usage.get("output_tokens") or 0, read, written, for_an_hour)
 
 
 class _Messages(Conversation):
-    def __init__(self, agent: Agent, url: str, opening: Opening) -> None:
-        import anthropic
-
-        token = key_from("ANTHROPIC_AUTH_TOKEN")
-        self._client = anthropic.AsyncAnthropic(
-            api_key=key_from("ANTHROPIC_API_KEY") or (None if token else "none"),
-            auth_token=token,
-            base_url=without_version(url),
-            # The SDK would sleep through a Retry-After of hours, with no countdown.
-            max_retries=0,
-            timeout=anthropic.Timeout(_SILENCE_S, connect=CONNECT_TIMEOUT_S),
-        )
+    def __init__(self, provider: AnthropicProvider, opening: Opening) -> None:
+        self._client = provider.connect()
         self._meter = opening.meter
-        self._messages: list[Any] = [{"role": "user", "content": [{"type": "text", "text": opening.prompt}]}]
-        self._request: dict[str, Any] = {"model": agent.model or DEFAULT_MODEL, "max_tokens": _MAX_TOKENS}
+        self._moves_mark = provider.marks_cache and bool(opening.tools)
+        mark = CACHED_FOR_AN_HOUR if provider.marks_cache else {}
+        content = [{"type": "text", "text": block, **mark} for block in opening.lasting]
+        content.append({"type": "text", "text": opening.prompt})
+        self._messages: list[Any] = [{"role": "user", "content": content}]
+        self._request: dict[str, Any] = {"model": provider.model, "max_tokens": _MAX_TOKENS}
         if opening.system:
-            self._request["system"] = [{"type": "text", "text": opening.system, **_CACHED}]
+            self._request["system"] = [{"type": "text", "text": opening.system}]
         if opening.tools:
             self._request["tools"] = [
                 {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
@@ -97,6 +124,10 @@ class _Messages(Conversation):
             raise _refusal(error) from error
         except (anthropic.APIError, httpx2.HTTPError, ValueError, RuntimeError) as error:
             raise no_answer(self._client.base_url, error) from error
+        except anthropic.AnthropicError as error:
+            # A profile's or a workload's token could not be had. Only the server's own trouble will pass.
+            status = getattr(error, "status_code", None) or 401
+            raise ServiceFailure(str(error), status if status >= 429 else 401) from error
         # The service refuses to be sent an empty text block, though it can produce one.
         content = [block for block in message.content if block.type != "text" or block.text]
         self._messages.append({"role": "assistant", "content": content})
@@ -124,22 +155,28 @@ class _Messages(Conversation):
         await self._client.close()
 
     async def _stream(self) -> "Message":
-        message = None
+        message, characters = None, 0
         try:
             async with self._client.messages.stream(messages=self._marked(), **self._request) as stream:
-                async for _ in stream:
+                async for event in stream:
                     message = stream.current_message_snapshot
+                    if event.type == "content_block_delta":
+                        delta = event.delta.to_dict()
+                        characters += sum(len(str(delta.get(key, ""))) for key in _WRITTEN)
         finally:
-            # A reply that was cut off or dropped is billed too.
+            # A reply that was cut off or dropped is billed too, but only its last event counts the output.
             if message:
-                self._meter.add(self._request["model"], tokens_of(message.usage.to_dict()))
+                tokens = tokens_of(message.usage.to_dict())
+                if message.stop_reason is None:
+                    tokens = replace(tokens, output=max(tokens.output, characters // _CHARACTERS_PER_TOKEN))
+                self._meter.add(self._request["model"], tokens)
         if message is None or message.stop_reason is None:
             raise ServiceFailure("The reply was cut off.")
         return message
 
     def _marked(self) -> list[Any]:
         """The messages, with a cache mark that moves along so that each turn pays for its new part alone."""
-        if "tools" not in self._request or self._messages[-1]["role"] != "user":
+        if not self._moves_mark or self._messages[-1]["role"] != "user":
             return self._messages
         *earlier, last = self._messages
         *blocks, final = last["content"]

@@ -14,7 +14,7 @@ from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.anthropic_api import tokens_of
 from autoimprove.providers.endpoints import without_version
 from autoimprove.providers.mcp_config import NAME, mcp_server
-from autoimprove.providers.money import list_price
+from autoimprove.providers.money import has_price, list_price
 from autoimprove.providers.transcript import Event, Transcript
 from autoimprove.spec.model import Agent
 from autoimprove.system.files import read_json
@@ -146,7 +146,7 @@ class _ClaudeTranscript(Transcript):
         if status == 429:
             self.assume_hidden_reset()
         if not self.error and not status and said.startswith("API Error"):
-            self.error = failures.transient(self.who, said)
+            self.error = failures.outage(self.who, said)
         self._name_account_error(self._error_class, said)
 
     def _name_account_error(self, error_class: str | None, said: str) -> None:
@@ -174,6 +174,11 @@ class ClaudeProvider(AgentCli):
     def check_account(self, *, cost_cap: bool) -> None:
         if re.search(r'"loggedIn":\s*false', self.query("auth", "status").stdout):
             raise self.logged_out()
+
+    def knows_price(self) -> bool:
+        """Claude Code states its own cost, but makes one up for another maker's model."""
+        model = self.agent.model
+        return not (self.agent.base_url and model) or has_price(self.agent, model)
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
         settings = _user_settings()

@@ -13,8 +13,9 @@ from autoimprove.errors import NotReady
 from autoimprove.execute import sandbox_advice
 from autoimprove.providers.agent_cli import AgentCli, Launch, is_sandboxed
 from autoimprove.providers.mcp_config import NAME, McpServer, mcp_server
-from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.money import Tokens, has_price, require_price
 from autoimprove.providers.project_files import ProjectFiles
+from autoimprove.providers.prompts import in_blocks
 from autoimprove.providers.transcript import Event, Transcript
 from autoimprove.system.resources import render
 
@@ -111,6 +112,11 @@ class CodexProvider(AgentCli):
         if cost_cap and (model := self.agent.model or config.get("model")):
             require_price(replace(self.agent, base_url=self.service_url()), model)
 
+    def knows_price(self) -> bool:
+        model, url = self.agent.model or _user_config().get("model"), self.service_url()
+        # With neither, it is Codex's own default at OpenAI.
+        return not (model or url) or has_price(replace(self.agent, base_url=url), model)
+
     def service_url(self) -> str | None:
         config = _user_config()
         service = config.get("model_providers", {}).get(config.get("model_provider"), {})
@@ -120,7 +126,8 @@ class CodexProvider(AgentCli):
         shown, left_out = ProjectFiles(workspace).show(prompt, ROOM) if edit else ([], [])
         server = mcp_server(workspace) if edit else None
         # Without our server, it has only its shell to read the history with.
-        shell = bool(left_out or (edit and workspace.history and workspace.history_folder and not server))
+        reads_history = workspace.history and workspace.history_folder and not server
+        shell = edit and bool(left_out or reads_history or workspace.task == "setup")
         settings = [
             *_SETTINGS,
             *(f"features.{name}=false" for name in _FEATURES_OFF),
@@ -134,7 +141,7 @@ class CodexProvider(AgentCli):
         arguments += [part for setting in settings for part in ("-c", setting)]
         arguments += ["--model", self.agent.model] if self.agent.model else []
         if edit:
-            prompt = render("agent/codex.md", prompt=prompt, shown=shown, shell=shell)
+            prompt = "\n".join(in_blocks(prompt, shown, workspace, render("agent/codex.md", shell=shell)))
         return Launch([*arguments, "-"], prompt, {"RUST_LOG": f"error,{_USAGE_LOG}=info"})
 
     def _service(self) -> list[str]:

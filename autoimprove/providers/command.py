@@ -24,7 +24,7 @@ class CommandProvider(Provider):
         self._cost_cap = cost_cap
 
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
-        done, result, fault = self._call(brief, workspace, "propose")
+        done, result, fault = self._call(brief, workspace, workspace.task)
         supersedes = result.get("supersedes")
         listed = supersedes if isinstance(supersedes, list) else [supersedes]
         error = fault if done.ok else f"the agent {done.failure}"

@@ -16,7 +16,7 @@ _STATUS_BY_CODE = {
     **dict.fromkeys(("insufficient_quota", "billing_error"), 402),
     **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), 429),
     "authentication_error": 401,
-    "permission_error": 403,
+    **dict.fromkeys(("permission_error", "data_residency_mismatch"), 403),
     "request_too_large": 413,
 }
 
@@ -24,9 +24,14 @@ _STATUS_BY_CODE = {
 @dataclass(frozen=True)
 class Opening:
     system: str
+    # The prompt's first blocks, three at most, which later experiments repeat. Each is marked for the cache.
+    lasting: Sequence[str]
+    # The rest of the prompt.
     prompt: str
     tools: Sequence[dict[str, Any]]
     meter: Meter
+    # The same for each of one worker's conversations.
+    cache_key: str = ""
 
 
 @dataclass(frozen=True)
@@ -79,22 +84,36 @@ class Conversation(ABC):
     async def close(self) -> None: ...
 
 
-def refusal(status: int, body: object, retry_at: float | None) -> ServiceFailure:
-    """An HTTP error in the service's own words. Its codes stay, since they say more than the status."""
+def refusal(status: int | None, body: object, retry_at: float | None = None) -> ServiceFailure:
+    """An error in the service's own words. Its codes stay, since they say more than the status."""
     error = body.get("error", body) if isinstance(body, dict) else body
+    lead = f"HTTP {status}" if status else "The reply broke off"
     if not isinstance(error, dict):
-        return ServiceFailure(f"HTTP {status}: {error or 'no explanation'}", status, retry_at)
-    codes = dict.fromkeys(error[key] for key in ("type", "code") if isinstance(error.get(key), str))
-    said = f"HTTP {status}: {error.get('message') or error}" + (f" ({', '.join(codes)})" if codes else "")
+        return ServiceFailure(f"{lead}: {error or 'no explanation'}", status, retry_at)
+    codes = ", ".join(_codes(error))
+    said = f"{lead}: {error.get('message') or error}" + (f" ({codes})" if codes else "")
     resets_at = error.get("resets_at")
     return ServiceFailure(said, status, retry_at or (resets_at if isinstance(resets_at, int) else None))
 
 
 def stream_failure(body: object) -> ServiceFailure:
-    error = body.get("error", body) if isinstance(body, dict) else {}
-    codes = [str(error.get(key)) for key in ("code", "type")] if isinstance(error, dict) else []
-    status = next(filter(None, map(_STATUS_BY_CODE.get, codes)), None)
-    return refusal(status, body, None) if status else ServiceFailure(f"The reply broke off: {error or body}")
+    """An error inside a reply whose status was 200."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        return refusal(None, body)
+    status = next(filter(None, map(_STATUS_BY_CODE.get, _codes(error))), None)
+    # OpenRouter's code is the status that it would have sent.
+    return refusal(error["code"] if isinstance(error.get("code"), int) else status, body)
+
+
+def _codes(error: dict[str, Any]) -> list[str]:
+    codes = [error.get("code"), error.get("type")]
+    # OpenRouter says here why it refused.
+    if isinstance(metadata := error.get("metadata"), dict):
+        codes.append(
+            "content_policy_violation" if "flagged_input" in metadata else metadata.get("error_type")
+        )
+    return list(dict.fromkeys(code for code in codes if isinstance(code, str)))
 
 
 def no_answer(url: object, error: BaseException) -> ServiceFailure:

@@ -1,4 +1,8 @@
-"""Sorts what a service says into: try again soon, wait for a reset, or give up."""
+"""The one rule by which every provider sorts its failures.
+
+An outage or a usage limit is waited out. A fault of one request costs one experiment. Only a fault of the
+account, or of its settings, ends the run.
+"""
 
 import re
 import time
@@ -16,8 +20,20 @@ _TOO_BIG = re.compile(
     r"|maximum model length",
     re.I,
 )
+# These say that the request was at fault whatever their status, which is 403 at OpenRouter and 500 in Ollama.
+_BLOCKED = re.compile(
+    r"policy.violation|\bbio_policy|cyber.?(?:policy|security risk)|content.(?:management )?(?:policy|filter)"
+    r"|(?:input|prompt|request|content|response) (?:was |has been |is )?(?:flagged|blocked)|requires moderation"
+    r"|\bguardrail|\brefusal\)|(?:request|prompt).{0,40}violat.{0,30}polic|PROHIBITED_CONTENT",
+    re.I,
+)
+_MALFORMED_CALL = re.compile(
+    r"(?:pars\w+|malformed).(?:\w+ )?(?:tool|function).call|tool.call pars|tool_use_failed"
+    r"|XML syntax error|failed to parse XML|expected element type <",
+    re.I,
+)
 _SPEND_LIMIT = re.compile(
-    r"spend(?:ing)?.(?:limit|cap)|specified .{0,20}usage limit|insufficient.quota", re.I
+    r"spend(?:ing)?.(?:limit|cap)|specified .{0,20}usage limit|insufficient.quota|key limit exceeded", re.I
 )
 _USAGE_LIMIT = re.compile(r"usage.limit|hit your .{0,30}limit|exhausted your|daily quota", re.I)
 # Codex says these when a business plan's five-hour or weekly allowance has run out, and leaves out the reset.
@@ -52,6 +68,8 @@ def classify(
     if status is None and (match := _STATUS.search(said)):
         status = int(match[1])
     message = f"{who}: {one_line(said, 400)}"
+    if status != 401 and is_request_fault(said):
+        return None
     if status is not None and status >= 500:
         return transient(who, said)
     if status == 413 or _TOO_BIG.search(said):
@@ -84,6 +102,16 @@ def classify(
     if status in (408, 409, 499) or (status is None and _TRANSIENT.search(said)):
         return transient(who, said)
     return None
+
+
+def is_request_fault(said: str) -> bool:
+    """Whether the service blocked this prompt, or could not read its own model's reply."""
+    return bool(_BLOCKED.search(said) or _MALFORMED_CALL.search(said))
+
+
+def outage(who: str, said: str) -> ProviderError | None:
+    """For a call that broke off with no status. It is an outage unless its words blame the request."""
+    return None if is_request_fault(said) else transient(who, said)
 
 
 def transient(who: str, said: str) -> ProviderError:

@@ -14,7 +14,7 @@ from autoimprove.providers import failures, gemini_setup
 from autoimprove.providers.account import AgentReply
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.mcp_config import NAME, mcp_server
-from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.money import Tokens, has_price, require_price
 from autoimprove.providers.transcript import Event, Transcript
 from autoimprove.spec.model import Agent
 from autoimprove.system.files import remove, write_atomically, write_json
@@ -99,7 +99,7 @@ class _GeminiTranscript(Transcript):
         elif "error" in event:
             self.failed(event["error"]["message"])
         elif self.complaint:
-            self.error = self.error or failures.transient(self.who, self.complaint)
+            self.error = self.error or failures.outage(self.who, self.complaint)
         for model, used in event["stats"]["models"].items():
             self._totals[model] = _tokens(used["input_tokens"], used["total_tokens"], used["cached"])
 
@@ -153,8 +153,12 @@ class GeminiProvider(AgentCli):
                 "Gemini CLI accepts `base-url` only once a way to log in has been chosen.",
                 "Run `gemini` once and choose the API key.",
             )
-        if cost_cap and self.agent.model and not _ALIASES.fullmatch(self.agent.model):
+        if cost_cap and not self.knows_price():
             require_price(self.agent, self.agent.model)
+
+    def knows_price(self) -> bool:
+        model = self.agent.model
+        return not model or bool(_ALIASES.fullmatch(model)) or has_price(self.agent, model)
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
         gemini_setup.require_system_settings(workspace)

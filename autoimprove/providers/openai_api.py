@@ -3,12 +3,14 @@
 import json
 import os
 import re
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 from autoimprove.errors import NotReady
 from autoimprove.providers import ollama
+from autoimprove.providers.anthropic_api import CACHED_FOR_AN_HOUR
 from autoimprove.providers.conversation import (
     CONNECT_TIMEOUT_S,
     DECLINED,
@@ -22,16 +24,19 @@ from autoimprove.providers.conversation import (
     refusal,
     stream_failure,
 )
-from autoimprove.providers.endpoints import check_network_settings, check_url, key_from
-from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.endpoints import check_url, key_from
+from autoimprove.providers.money import Tokens
 from autoimprove.providers.reset_times import reset_in_headers
 from autoimprove.providers.tool_loop import ToolLoopProvider
 from autoimprove.spec.model import Agent
 
 DEFAULT_MODEL = "gpt-6.2-sol"
 _OPENAI_URL = "https://api.openai.com/v1"
-# A server with no parser for a model's reasoning leaves it in the reply, drafts of files included.
-_THINKING = re.compile(r"\A\s*<think>.*?</think>\s*", re.S)
+_ASKS_FOR_RESPONSES = re.compile(r"v1/responses|\bResponses API", re.I)
+_FIRST_WITH_BREAKPOINTS = (5, 6)
+# The tag in quotes is one that the text speaks of.
+_END_OF_THINKING = re.compile(r"""(?:(?<![`'"])</think>|</think>(?![`'"]))\s*""")
+_FENCE = re.compile(r"^[ \t]*```", re.M)
 
 
 class OpenAIProvider(ToolLoopProvider):
@@ -41,8 +46,11 @@ class OpenAIProvider(ToolLoopProvider):
         check_url(url)
         parts = urlsplit(url)
         self.model = agent.model or DEFAULT_MODEL
-        self.at_openai = parts.hostname == "api.openai.com"
+        # Regional hosts, such as eu.api.openai.com, count too.
+        self.at_openai = f".{parts.hostname}".endswith(".api.openai.com")
         self.uses_responses = url.endswith("/responses") or (self.at_openai and url.endswith("/v1"))
+        self._began_with_responses = self.uses_responses
+        self._lacks_responses = False
         self.url = url.removesuffix("/responses").removesuffix("/chat/completions") + (
             "" if parts.path else "/v1"
         )
@@ -52,7 +60,7 @@ class OpenAIProvider(ToolLoopProvider):
         self._needs_key = self.at_openai or at_openrouter
         self.login = f"Set {self.key_variables[0]} to a valid key."
 
-    def check(self, *, cost_cap: bool) -> None:
+    def check_account(self) -> None:
         if not key_from(*self.key_variables) and self._needs_key:
             raise NotReady(
                 f"{self.key_variables[0]} is not set.", "Export it in the shell that runs autoimprove."
@@ -62,9 +70,18 @@ class OpenAIProvider(ToolLoopProvider):
                 "`base-url` is set, but `model` is not.",
                 "Add `model:` under ## Agent, as that server names it.",
             )
-        check_network_settings()
-        if cost_cap:
-            require_price(self.metered_agent, self.model)
+
+    def adapts_to(self, failure: ServiceFailure) -> bool:
+        """Newer models call tools only through Responses. Azure and most gateways offer it too."""
+        if self._began_with_responses or self._lacks_responses:
+            return super().adapts_to(failure)
+        if self.uses_responses and failure.status in (404, 405, 501):
+            self.uses_responses, self._lacks_responses = False, True
+            return True
+        if _ASKS_FOR_RESPONSES.search(failure.said):
+            self.uses_responses = True
+            return True
+        return super().adapts_to(failure)
 
     def converse(self, opening: Opening) -> Conversation:
         return (_Responses if self.uses_responses else _Chat)(self, opening)
@@ -85,8 +102,10 @@ class _OpenAIConversation(Conversation):
         )
         self._model = provider.model
         self._opening = opening
+        self._marks_cache = provider.marks_cache and self._takes_marks()
+        content = self._marked() if self._marks_cache else "\n".join([*opening.lasting, opening.prompt])
         self._messages: list[Any] = [{"role": "system", "content": opening.system}] if opening.system else []
-        self._messages.append({"role": "user", "content": opening.prompt})
+        self._messages.append({"role": "user", "content": content})
 
     async def reply(self) -> Turn:
         import httpx2
@@ -108,38 +127,55 @@ class _OpenAIConversation(Conversation):
     async def close(self) -> None:
         await self._client.close()
 
-    async def _request(self) -> Turn:
-        raise NotImplementedError
+    @abstractmethod
+    def _takes_marks(self) -> bool:
+        """Whether the model caches only up to a mark. Others match any prefix, or cache nothing."""
+
+    @abstractmethod
+    def _marked(self) -> list[dict[str, Any]]:
+        """The prompt as blocks, with a mark on each lasting one."""
+
+    @abstractmethod
+    async def _request(self) -> Turn: ...
 
     def _meter(self, usage: Mapping[str, Any] | None, read: str, written: str) -> None:
         if not usage or not usage.get(read):
             self._opening.meter.add_uncounted()
             return
         cache = usage.get(f"{read}_details") or {}
-        counts = (
-            usage[read],
-            usage.get(written),
-            cache.get("cached_tokens"),
-            cache.get("cache_write_tokens"),
-        )
-        cost = usage.get("cost")
-        reported = cost if isinstance(cost, float) and cost > 0 else None
-        self._opening.meter.add(self._model, Tokens(*(int(count or 0) for count in counts)), reported)
+        # xAI and Google leave reasoning out of the output's count, but bill it and put it in the total.
+        output = max(usage.get(written) or 0, (usage.get("total_tokens") or 0) - usage[read])
+        counts = (usage[read], output, cache.get("cached_tokens"), cache.get("cache_write_tokens"))
+        tokens = Tokens(*(int(count or 0) for count in counts))
+        self._opening.meter.add(self._model, tokens, _reported_cost(usage))
 
 
 class _Chat(_OpenAIConversation):
+    def _takes_marks(self) -> bool:
+        return "anthropic/" in self._model
+
+    def _marked(self) -> list[dict[str, Any]]:
+        lasting = [{"type": "text", "text": block, **CACHED_FOR_AN_HOUR} for block in self._opening.lasting]
+        return [*lasting, {"type": "text", "text": self._opening.prompt}]
+
     async def _request(self) -> Turn:
         tools = [{"type": "function", "function": tool} for tool in self._opening.tools]
         options: dict[str, Any] = {"tools": tools} if tools else {}
+        if tools and self._marks_cache:
+            # OpenRouter moves this mark along to the last message.
+            options["extra_body"] = {"cache_control": {"type": "ephemeral"}}
         raw = await self._client.chat.completions.with_raw_response.create(
             model=self._model, messages=self._messages, **options
         )
         body = json.loads(raw.http_response.content)
-        if error := body.get("error"):
-            # OpenRouter reports a failure upstream inside a 200.
-            code = error.get("code") if isinstance(error, dict) else None
-            raise refusal(code if isinstance(code, int) else 502, body, None)
-        choice = body["choices"][0]
+        # OpenRouter reports a failure upstream inside a 200: for the whole reply, or for its choice.
+        choice = {} if body.get("error") else body["choices"][0]
+        if not choice or choice.get("error") or choice.get("finish_reason") == "error":
+            if body.get("usage"):
+                self._meter(body["usage"], "prompt_tokens", "completion_tokens")
+            raise stream_failure(
+                body.get("error") or choice.get("error") or choice.get("native_finish_reason")
+            )
         self._meter(body.get("usage"), "prompt_tokens", "completion_tokens")
         message = {key: value for key, value in choice["message"].items() if value not in (None, [])}
         calls = []
@@ -152,7 +188,9 @@ class _Chat(_OpenAIConversation):
         failure = DECLINED if ending == "content_filter" or message.get("refusal") else None
         failure = failure or await ollama.overflow(self._client, self._model, body, self._messages, tools)
         self._messages.append({"content": "", **message, "role": "assistant"})
-        text = _THINKING.sub("", _text(message.get("content", "")))
+        text = _text(message.get("content", ""))
+        if not (message.get("reasoning") or message.get("reasoning_content")):
+            text = _without_thinking(text)
         return Turn(text, calls, ending == "length", failure)
 
     def answer(self, results: Sequence[ToolResult]) -> None:
@@ -160,8 +198,21 @@ class _Chat(_OpenAIConversation):
 
 
 class _Responses(_OpenAIConversation):
+    def _takes_marks(self) -> bool:
+        version = re.search(r"\bgpt-(\d)(?:\.(\d+))?\b", self._model)
+        return bool(version and (int(version[1]), int(version[2] or 0)) >= _FIRST_WITH_BREAKPOINTS)
+
+    def _marked(self) -> list[dict[str, Any]]:
+        mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+        lasting = [{"type": "input_text", "text": block, **mark} for block in self._opening.lasting]
+        return [*lasting, {"type": "input_text", "text": self._opening.prompt}]
+
     async def _request(self) -> Turn:
         tools: list[Any] = [{"type": "function", "strict": False, **tool} for tool in self._opening.tools]
+        options: dict[str, Any] = {}
+        if self._marks_cache and not tools:
+            # No second call will read the end of this prompt, and writing it to the cache costs extra.
+            options["prompt_cache_options"] = {"mode": "explicit"}
         stream = await self._client.responses.create(
             model=self._model,
             input=self._messages,
@@ -170,7 +221,8 @@ class _Responses(_OpenAIConversation):
             # Nothing is stored with the service, so the model's reasoning travels with the messages.
             store=False,
             include=["reasoning.encrypted_content"],
-            prompt_cache_key="autoimprove",
+            prompt_cache_key=self._opening.cache_key,
+            **options,
         )
         ending: dict[str, Any] = {}
         async with stream:
@@ -179,6 +231,8 @@ class _Responses(_OpenAIConversation):
                     ending = event.to_dict(warnings=False)
         response = ending.get("response", {})
         if response.get("status") not in ("completed", "incomplete"):
+            if response.get("usage"):
+                self._meter(response["usage"], "input_tokens", "output_tokens")
             error = response.get("error") or ending
             raise stream_failure(error) if error else ServiceFailure("The reply was cut off.")
         self._meter(response.get("usage"), "input_tokens", "output_tokens")
@@ -187,7 +241,7 @@ class _Responses(_OpenAIConversation):
         parts = [part for item in output if item["type"] == "message" for part in item["content"]]
         filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
         return Turn(
-            _text(parts),
+            _without_thinking(_text(parts)),
             [
                 ToolCall(item["call_id"], item["name"], item["arguments"])
                 for item in output
@@ -205,3 +259,26 @@ class _Responses(_OpenAIConversation):
 
 def _text(content: str | list[dict[str, Any]]) -> str:
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+def _without_thinking(text: str) -> str:
+    """A server with no parser for a model's reasoning leaves it in the reply, drafts of files included.
+
+    Some templates supply the opening tag themselves, so the closing one may stand alone.
+    """
+    opened = text.lstrip().startswith("<think>")
+    for tag in _END_OF_THINKING.finditer(text):
+        answer = text[tag.end() :]
+        # A tag inside a fenced block is part of a file.
+        if len(_FENCE.findall(answer)) % 2 == 0:
+            return answer
+    return "" if opened else text
+
+
+def _reported_cost(usage: Mapping[str, Any]) -> float | None:
+    """OpenRouter's. With the user's own key for the vendor, `cost` is only its fee."""
+    parts = [usage.get("cost")]
+    if usage.get("is_byok"):
+        parts = [usage.get("cost") or 0, (usage.get("cost_details") or {}).get("upstream_inference_cost")]
+    known = [part for part in parts if isinstance(part, int | float) and part >= 0]
+    return sum(known) if len(known) == len(parts) else None

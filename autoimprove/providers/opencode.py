@@ -6,6 +6,7 @@ import re
 import time
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 from autoimprove.agent.provider import Workspace
@@ -13,7 +14,7 @@ from autoimprove.errors import NotReady
 from autoimprove.providers import failures
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.mcp_config import NAME, mcp_server
-from autoimprove.providers.money import Tokens, require_price
+from autoimprove.providers.money import Tokens, has_price, require_price
 from autoimprove.providers.reset_times import reset_in_headers
 from autoimprove.providers.transcript import HIDDEN_RESET_S, Event, Transcript
 from autoimprove.text import one_line
@@ -88,7 +89,7 @@ class OpencodeProvider(AgentCli):
     help_arguments = ("run", "--help")
 
     def check_account(self, *, cost_cap: bool) -> None:
-        priced, model = self._models(), self.agent.model
+        priced, model = self._models, self.agent.model
         if model and model not in priced:
             nearest = get_close_matches(model, priced, n=1, cutoff=0.5)
             raise NotReady(
@@ -101,6 +102,15 @@ class OpencodeProvider(AgentCli):
             raise self.logged_out()
         if cost_cap and not (priced[model] if model else any(priced.values())):
             require_price(self.agent, model)
+
+    def knows_price(self) -> bool:
+        if has_price(self.agent, self.agent.model):
+            return True
+        if self.agent.model:
+            return self._models.get(self.agent.model, False)
+        # It may pick any model of the services that the user has set up.
+        own = [known for name, known in self._models.items() if not name.startswith("opencode/")]
+        return bool(own) and all(own)
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
         arguments = [
@@ -117,6 +127,7 @@ class OpencodeProvider(AgentCli):
         ]
         return Launch(arguments, prompt, self._environment(workspace if edit else None))
 
+    @cached_property
     def _models(self) -> dict[str, bool]:
         """The models on offer, and whether opencode knows the price of each."""
         listing = self.query("models", "--pure", "--verbose", env=self._environment(None))

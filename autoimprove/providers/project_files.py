@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from autoimprove.agent.brief import split_brief
 from autoimprove.agent.provider import Workspace
 from autoimprove.text import some
 
@@ -24,6 +25,8 @@ class Shown:
     path: str
     text: str
     editable: bool
+    # Quoted only because this turn's brief happens to name it.
+    passing: bool = False
 
     @property
     def fence(self) -> str:
@@ -91,8 +94,9 @@ class ProjectFiles:
     def show(self, brief: str, room: int) -> tuple[list[Shown], list[str]]:
         """The files worth quoting that fit in `room` characters, and the wanted ones that do not."""
         wanted = dict.fromkeys([*self.workspace.files, *self.workspace.context])
+        lasting = {**wanted, **dict.fromkeys(self._named_in(split_brief(brief)[0]))}
         shown, left_out = [], []
-        for path in {**wanted, **dict.fromkeys(self._named_in(brief))}:
+        for path in {**lasting, **dict.fromkeys(self._named_in(brief))}:
             try:
                 fits = self._readable(path).stat().st_size <= room
                 text = self.read(path) if fits else None
@@ -100,7 +104,8 @@ class ProjectFiles:
                 continue
             if text is not None:
                 room -= len(text)
-                shown.append(Shown(path, sendable(text).removesuffix("\n"), self.workspace.may_edit(path)))
+                text = sendable(text).removesuffix("\n")
+                shown.append(Shown(path, text, self.workspace.may_edit(path), passing=path not in lasting))
             elif path in wanted:
                 left_out.append(path)
         return shown, left_out

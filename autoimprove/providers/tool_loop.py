@@ -1,10 +1,11 @@
 """The agent that the anthropic and openai providers share: a model, file tools, and limits."""
 
 import asyncio
+import hashlib
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
@@ -13,9 +14,11 @@ from autoimprove.agent.provider import Proposal, Provider, ProviderError, Worksp
 from autoimprove.providers import failures
 from autoimprove.providers.account import OUT_OF_MONEY, OUT_OF_TURNS, AgentReply
 from autoimprove.providers.conversation import Conversation, Opening, ServiceFailure, ToolResult, Turn
+from autoimprove.providers.endpoints import check_network_settings
 from autoimprove.providers.file_tools import FINISH, FileTools
-from autoimprove.providers.money import Meter
+from autoimprove.providers.money import Meter, has_price, require_price
 from autoimprove.providers.project_files import ProjectFiles, Refused, Shown, sendable
+from autoimprove.providers.prompts import in_blocks
 from autoimprove.providers.whole_files import apply_reply
 from autoimprove.spec.model import Agent
 from autoimprove.system.resources import render
@@ -35,16 +38,25 @@ _TOOLS_UNSUPPORTED = re.compile(
     r"|(?:unknown|unrecognized|unexpected) .{0,40}tools",
     re.I,
 )
+_MARKS_UNSUPPORTED = re.compile(r"cache_control|prompt_cache_(?:breakpoint|options)")
+# One for each thing that a server may turn out to lack or to demand.
+_MOST_ADAPTATIONS = 4
+
+Work = Callable[[Meter], Coroutine[Any, Any, AgentReply]]
 
 
 class ToolLoopProvider(Provider):
     uses_model = True
     runs_code = False
+    reviews_by_default = True
     # The fix for a key that is refused.
     login = ""
     # None until the model has shown whether it can call tools.
     calls_tools: bool | None = True
+    # False once the server has refused a request for its cache marks.
+    marks_cache = True
     url: str
+    model: str
 
     @property
     def metered_agent(self) -> Agent:
@@ -52,26 +64,47 @@ class ToolLoopProvider(Provider):
         return replace(self.agent, base_url=self.url)
 
     @abstractmethod
+    def check_account(self) -> None:
+        """Raise NotReady if a key or a setting is missing."""
+
+    @abstractmethod
     def converse(self, opening: Opening) -> Conversation: ...
+
+    def check(self, *, cost_cap: bool) -> None:
+        check_network_settings()
+        self.check_account()
+        if cost_cap:
+            require_price(self.metered_agent, self.model)
+
+    def knows_price(self) -> bool:
+        return has_price(self.metered_agent, self.model)
+
+    def adapts_to(self, failure: ServiceFailure) -> bool:
+        """Learn from a refusal what the server lacks. True if asking again is now worth it."""
+        if failure.status in (400, 422) and _MARKS_UNSUPPORTED.search(failure.said):
+            self.marks_cache = False
+        elif not self.calls_tools and _TOOLS_UNSUPPORTED.search(failure.said):
+            self.calls_tools = False
+        else:
+            return False
+        return True
 
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
         return self._session(workspace, lambda meter: self._edit(brief, workspace, meter)).proposal()
 
     def ask(self, prompt: str, workspace: Workspace) -> str:
         async def question(meter: Meter) -> AgentReply:
-            turn = await self._one_turn(render("agent/ask.md"), prompt, meter)
-            return AgentReply("" if turn.failure else turn.text)
+            turn = await self._one_turn(_opening(workspace, render("agent/ask.md"), [prompt], (), meter))
+            return AgentReply(turn.text, error=turn.failure or (_OUT_OF_TOKENS if turn.truncated else None))
 
         return self._session(workspace, question).answer()
 
-    def _session(
-        self, workspace: Workspace, work: Callable[[Meter], Coroutine[Any, Any, AgentReply]]
-    ) -> AgentReply:
+    def _session(self, workspace: Workspace, work: Work) -> AgentReply:
         meter = Meter(self.metered_agent, workspace)
         if meter.exhausted:
             return AgentReply(cut_short=OUT_OF_MONEY)
         try:
-            outcome = _in_time(work(meter), workspace) or AgentReply.out_of_time(self.agent)
+            outcome = _in_time(self._adapting(work, meter), workspace) or AgentReply.out_of_time(self.agent)
         except ServiceFailure as failure:
             if error := self._classify(failure):
                 raise error from failure
@@ -80,21 +113,24 @@ class ToolLoopProvider(Provider):
             raise meter.fault
         return replace(outcome, tokens=meter.tokens)
 
+    async def _adapting(self, work: Work, meter: Meter) -> AgentReply:
+        for _ in range(_MOST_ADAPTATIONS):
+            try:
+                return await work(meter)
+            except ServiceFailure as failure:
+                if failures.is_request_fault(failure.said) or not self.adapts_to(failure):
+                    raise
+        return await work(meter)
+
     async def _edit(self, brief: str, workspace: Workspace, meter: Meter) -> AgentReply:
         files = ProjectFiles(workspace)
-        if self.calls_tools is not False:
-            try:
-                if outcome := await self._edit_with_tools(brief, files, meter):
-                    return outcome
-            except ServiceFailure as failure:
-                if self.calls_tools or not _TOOLS_UNSUPPORTED.search(failure.said):
-                    raise
-                self.calls_tools = False
+        if self.calls_tools is not False and (outcome := await self._edit_with_tools(brief, files, meter)):
+            return outcome
         if meter.exhausted or meter.fault:
             return AgentReply(cut_short=OUT_OF_MONEY)
         shown, left_out = files.show(brief, _ROOM_WITHOUT)
-        prompt = render("agent/whole-files.md", brief=brief, shown=shown, left_out=left_out)
-        turn = await self._one_turn("", prompt, meter)
+        blocks = in_blocks(brief, shown, workspace, render("agent/whole-files.md", left_out=left_out))
+        turn = await self._one_turn(_opening(workspace, "", blocks, (), meter))
         if turn.failure or turn.truncated:
             return AgentReply(error=turn.failure or _OUT_OF_TOKENS, output=turn.text)
         try:
@@ -105,10 +141,9 @@ class ToolLoopProvider(Provider):
     async def _edit_with_tools(self, brief: str, files: ProjectFiles, meter: Meter) -> AgentReply | None:
         """None if the model takes no notice of the tools."""
         shown, _ = files.show(brief, _ROOM_WITH_TOOLS)
-        prompt = sendable(render("agent/with-tools.md", brief=brief, shown=shown))
-        system = render("agent/tool-loop.md", turns=MAX_TURNS)
-        tools = FileTools(files)
-        conversation = self.converse(Opening(system, prompt, tools.schemas, meter))
+        system = render("agent/tool-loop.md", turns=MAX_TURNS, task=files.workspace.task)
+        blocks, tools = in_blocks(brief, shown, files.workspace), FileTools(files)
+        conversation = self.converse(_opening(files.workspace, system, blocks, tools.schemas, meter))
         try:
             for number in range(MAX_TURNS):
                 turn = await (self._reply_with_retries(conversation) if number else conversation.reply())
@@ -133,8 +168,8 @@ class ToolLoopProvider(Provider):
         finally:
             await conversation.close()
 
-    async def _one_turn(self, system: str, prompt: str, meter: Meter) -> Turn:
-        conversation = self.converse(Opening(system, sendable(prompt), (), meter))
+    async def _one_turn(self, opening: Opening) -> Turn:
+        conversation = self.converse(opening)
         try:
             return await conversation.reply()
         finally:
@@ -154,10 +189,19 @@ class ToolLoopProvider(Provider):
 
     def _classify(self, failure: ServiceFailure) -> ProviderError | None:
         if failure.status is None:
-            return failures.transient(self.label, failure.said)
+            return failures.outage(self.label, failure.said)
         return failures.classify(
             self.label, failure.said, login=self.login, status=failure.status, retry_at=failure.retry_at
         )
+
+
+def _opening(
+    workspace: Workspace, system: str, blocks: Sequence[str], tools: Sequence[dict[str, Any]], meter: Meter
+) -> Opening:
+    *lasting, prompt = map(sendable, blocks)
+    # Above some fifteen requests a minute under one key, OpenAI's cache misses. So each worker has its own.
+    key = hashlib.sha256(bytes(workspace.path)).hexdigest()[:16]
+    return Opening(system, lasting, prompt, tools, meter, f"autoimprove-{key}")
 
 
 def _files_in(turn: Turn, files: ProjectFiles, shown: list[Shown]) -> AgentReply | None:

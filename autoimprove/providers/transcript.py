@@ -102,9 +102,9 @@ class Transcript(ABC):
     def retrying(self, said: str, status: int | None = None, retry_at: float | None = None) -> None:
         """A call failed and the CLI will try again. One retry is always allowed: it may renew a token."""
         self.failed(said, status, retry_at)
-        self.error = self.error or failures.transient(self.who, said)
+        self.error = self.error or failures.outage(self.who, said)
         self._strikes += 1
-        worth_waiting = self.calls and self.error.kind != "fatal"
+        worth_waiting = self.calls and not (self.error and self.error.kind == "fatal")
         self.stop |= self._strikes >= (_STRIKES_LATER if worth_waiting else _STRIKES_AT_START)
 
     def outcome(self, done: Completed) -> AgentReply:
@@ -122,7 +122,7 @@ class Transcript(ABC):
             return replace(
                 AgentReply.out_of_time(self.agent), text=self.text, tokens=self.meter.tokens, output=log
             )
-        how = "did not finish" if done.ok else done.failure
+        how = "did not finish" if done.ok or self.stop else done.failure
         why = self.complaint or (self._log[-1] if self._log and done.ended is None else "")
         error = f"{self.who} {how}: {one_line(why, 400)}" if why else f"{self.who} {how}."
         return AgentReply(self.text, self.meter.tokens, error=error, output=log)

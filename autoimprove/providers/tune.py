@@ -8,10 +8,11 @@ from autoimprove.text import some
 
 class TuneProvider(Provider):
     runs_code = False
+    drafts = False
 
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
         workspace.spend(0.0)
-        markers = find_markers(workspace.path, workspace.files)
+        markers = find_markers(workspace.path, sorted(workspace.files))
         if not markers:
             searched = some(list(workspace.files))
             raise ProviderError(f"No value in scope is marked with a `tune:` comment: {searched}.", SYNTAX)

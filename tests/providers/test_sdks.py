@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from autoimprove.agent.provider import ProviderError
+from autoimprove.agent.provider import NoAnswer, ProviderError
 from autoimprove.errors import Cancelled, NotReady
 from autoimprove.providers import money, tool_loop
 from autoimprove.providers.registry import load_providers
@@ -264,7 +264,8 @@ def test_an_error_inside_a_stream_is_sorted_by_its_code(wire, code, kind, agent,
 def test_a_reply_that_was_stopped_is_no_normal_end(wire, stop, said, agent, workspace):
     provider = agent(wire, EDIT, Say("WINNER: A", stop=stop))
     assert said in provider.propose("Lower x.", workspace).error
-    assert provider.ask("Which?", workspace) == ""
+    with pytest.raises(NoAnswer, match=said):
+        provider.ask("Which?", workspace)
 
 
 def test_a_paused_turn_goes_on(agent, server, workspace, repo):

@@ -29,7 +29,7 @@ class PlainWorkspace(Workspace):
     def may_edit(self, path):
         return path in self.files or path.startswith("src/")
 
-    def run(self, argv, **options):
+    def run(self, argv, login=None, **options):
         return process.run(
             [*self.wrapper, *argv],
             cwd=self.path,

@@ -20,6 +20,7 @@ from tests.support import wire_formats
 
 PROBE_TOKENS = (10, 1)
 _PROBE = re.compile(r"check that you can edit files\.[^`]*`([^`]+)`[^`]*`([^`]+)`[^`]*`([^`]+)`")
+_REVIEW = re.compile(r"VERDICT:.*\bPASS\b.*\bVETO\b")
 
 
 @dataclass
@@ -154,6 +155,9 @@ class ModelServer:
         # Readiness's check that an agent CLI can edit is answered by `on_probe`, and takes no step of the script.
         self.probes = []
         self.on_probe = pass_probe
+        # A review takes no step either. Set `on_review` to None to have the script answer it.
+        self.reviews = []
+        self.on_review = Say("VERDICT: PASS", PROBE_TOKENS)
         # JSON documents by path, for GET.
         self.pages = {}
         self._script = list(script)
@@ -183,6 +187,9 @@ class ModelServer:
             if _PROBE.search(request.text):
                 self.probes.append(request)
                 step = self.on_probe
+            elif self.on_review and _REVIEW.search(request.text):
+                self.reviews.append(request)
+                step = self.on_review
             else:
                 self.requests.append(request)
                 step = self._script.pop(0) if len(self._script) > 1 else self._script[0]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from autoimprove.journal.schema import NOISE, Json, Schema, Values
+from autoimprove.journal.schema import Json
 from autoimprove.journal.settings import settings_of
 from autoimprove.spec.reading import Notation, Reading
-from autoimprove.stats.evidence import Noise
+from autoimprove.stats.evidence import BenchmarkBaseline, Noise
 from autoimprove.system.checkout_config import CheckoutConfig
 
 if TYPE_CHECKING:
@@ -37,6 +37,9 @@ class ScoreFormat:
     notation: Notation | None = None
     # How many cases it reports.
     cases: int = 0
+    # The fewest times that it was printed in one execution.
+    fewest: int = 0
+    benchmarks: dict[str, BenchmarkBaseline] = field(default_factory=dict)
 
     @property
     def unit(self) -> str | None:
@@ -98,6 +101,10 @@ class Setup:
     objective_notations: dict[str, Notation] = field(default_factory=dict)
     objective_noise: dict[str, float] = field(default_factory=dict)
     follows_seed: bool = False
+    # Whether `test` leaves files that `run` may need, so that it cannot be put off or skipped.
+    test_builds: bool = True
+    # Whether the first execution of `run` in a checkout is unlike the later ones.
+    warm_up: bool = False
     # What readiness found that no verdict can make up for, by kind of caveat.
     caveats: dict[str, str] = field(default_factory=dict)
     # For each of those, the one step that would remove it.
@@ -105,8 +112,10 @@ class Setup:
     # Files in scope, relative to the project folder: those that compute the score, and those with a fixed seed.
     scorers: tuple[str, ...] = ()
     seeded: tuple[str, ...] = ()
-    # The benchmark's inputs and own helpers, which stay closed though the scope holds them.
-    workload: tuple[str, ...] = ()
+    # Files and folders that stay closed though the scope holds them, each with the reason.
+    closed: dict[str, str] = field(default_factory=dict)
+    # Committed files in scope that `build` writes, relative to the repository's root.
+    generated: tuple[str, ...] = ()
     # The grants that all this was found under, as improve.md would have them. None if they were never looked for.
     allow: tuple[str, ...] | None = None
 
@@ -124,6 +133,7 @@ class Setup:
             files=project.files(self.base_commit),
             resolved=self.resolved,
             task_scripts=self.task_scripts,
+            closed=self.closed,
         )
 
     def zero_is_suspect(self, spec: "Spec", best_score: float | None) -> bool:
@@ -157,26 +167,7 @@ class Setup:
             sandbox=check.sandbox,
             timeout_s=check.timeout_s,
             cache=check.cache,
+            allow=check.allow,
+            agent_allow=spec.agent.allow,
         )
         return replace(self, config=config)
-
-
-_NOTATION = Schema(Notation, "unit label followed header")
-_SCORE_FORMAT = Schema(ScoreFormat, "times form notation cases", notation=_NOTATION)
-SETUP = Schema(
-    Setup,
-    "base_commit spec_path recipe=config resolved task_scripts watched score holdout whole_scores "
-    "positive_scores metric_units guards settings sharing cases objective_notations objective_noise follows_seed "
-    "caveats remedies scorers seeded workload allow",
-    sharing=Schema(Sharing, "exponent in_turn_noise", in_turn_noise=NOISE),
-    cases=Schema(CaseFormat, "ids worst scale steady duplicates"),
-    objective_notations=Values(_NOTATION),
-    recipe=Schema(
-        CheckoutConfig,
-        "setup timeout_s sandbox in_place links hidden hidden_links artifacts=by_products rewritten "
-        "python_path mirrors large sealed tests_sealed",
-    ),
-    score=_SCORE_FORMAT,
-    holdout=_SCORE_FORMAT,
-    guards=Values(Schema(GuardBaseline, "value prints steady notation", notation=_NOTATION)),
-)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from autoimprove.dialog import Reporter
+from autoimprove.dialog import Dialog, Reporter
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.job import Runner
 from autoimprove.objectives.baseline import Baseline
@@ -57,6 +57,9 @@ class Preparer(Protocol):
 
     @property
     def reporter(self) -> Reporter: ...
+
+    @property
+    def dialog(self) -> Dialog: ...
 
     def read_spec(self, options: Options) -> Spec: ...
 

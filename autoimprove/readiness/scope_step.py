@@ -8,12 +8,11 @@ from autoimprove.journal.setup import Setup
 from autoimprove.readiness import consent
 from autoimprove.spec.model import Spec
 from autoimprove.spec.scope import Scope
+from autoimprove.spec.scripts import task_scripts
 from autoimprove.system import confirmations
 from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.text import count, some
 from autoimprove.wizard.guide import Guide
-from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.init.tasks import task_scripts
 
 
 def lock_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, Setup] | None:
@@ -47,7 +46,15 @@ def resolve_scope(guide: Guide, spec: Spec, commit: str) -> tuple[Scope, Setup]:
         commit,
         guide.spec_name,
         CheckoutConfig(),
-        task_scripts=tuple(task_scripts(Survey(project.folder), commands)),
+        task_scripts=tuple(
+            task_scripts(
+                commands,
+                project.files(commit),
+                lambda path: project.repo.read_blob(f"{commit}:{project.to_root(path)}").decode(
+                    errors="replace"
+                ),
+            )
+        ),
     )
     scope = setup.scope(project, spec)
     if scope.phrases:

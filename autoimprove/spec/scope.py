@@ -1,8 +1,9 @@
 """Which files a candidate may change, and why not the others."""
 
 import posixpath
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 
@@ -19,6 +20,9 @@ _STEER_TESTS = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pyt
 _STEER_PYTHON = {"sitecustomize", "usercustomize"}
 _STEER_GIT = {".gitignore", ".gitattributes", ".gitmodules"}
 _IMPORTABLE = (".py", ".pyc", ".so")
+_MIGRATION = re.compile(
+    r"(^|/)(migrations?|migrate)/(.*/)?(v?\d[^/]*|[^/]*\.sql)$|(^|/)(alembic|migrations)/versions/"
+)
 
 
 class Scope:
@@ -26,6 +30,7 @@ class Scope:
 
     Paths are relative to the project folder. `resolved` stands in for the entries in plain language.
     `task_scripts` are run by way of a Makefile, a justfile or package.json.
+    `closed` has the reason for each file, or folder with a slash, that readiness found should not change.
     """
 
     def __init__(
@@ -36,8 +41,9 @@ class Scope:
         files: Sequence[str],
         resolved: Sequence[str] | None = None,
         task_scripts: Sequence[str] = (),
+        closed: Mapping[str, str] | None = None,
     ) -> None:
-        self._spec, self._all_files = spec, files
+        self._spec, self._all_files, self._closed = spec, files, closed or {}
         self._spec_path = posixpath.normpath(spec_path)
         self._existing = existing_paths(files)
         entries, self.phrases, self.unmatched = self._sort_entries(spec.change.scope)
@@ -80,6 +86,10 @@ class Scope:
             return "outside the project"
         return self._protection(path) or (None if path in self._included else "outside the scope")
 
+    def names(self, path: str) -> bool:
+        """Whether `scope` has this very path, which opens a file that would otherwise stay closed."""
+        return self._named.names(path)
+
     def is_holdout(self, path: str) -> bool:
         return posixpath.normpath(path) in self._holdout
 
@@ -102,8 +112,14 @@ class Scope:
         ):
             if path in paths:
                 return reason
-        reason_unless_named = self._steers_checks(path, parts)
-        return None if not reason_unless_named or self._named.names(path) else reason_unless_named
+        reason_unless_named = self._steers_checks(path, parts) or self._stays_closed(path)
+        return None if not reason_unless_named or self.names(path) else reason_unless_named
+
+    def _stays_closed(self, path: str) -> str | None:
+        # Databases that have applied it would never see the edit.
+        if path in self._existing and _MIGRATION.search(path.lower()):
+            return "a committed migration; add a new one instead"
+        return self._closed.get(path) or self._closed.get(f"{posixpath.dirname(path)}/")
 
     def _steers_checks(self, path: str, parts: list[str]) -> str | None:
         name = parts[-1]
@@ -137,6 +153,11 @@ class Scope:
             or stem in sys.stdlib_module_names
             or stem in ("pytest", "_pytest")
         )
+
+    @property
+    def takes_new_migrations(self) -> bool:
+        """Whether there is something to add, even if no file that exists may change."""
+        return any(_MIGRATION.search(path.lower()) for path in self._in_scope)
 
     def _matches_any(self, entry: str) -> bool:
         if plain(entry, self._existing) in self._existing:

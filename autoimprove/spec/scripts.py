@@ -1,9 +1,10 @@
 """Which of the project's files a shell command runs, as opposed to merely reads."""
 
+import json
 import posixpath
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 _PYTHON = re.compile(r"(?:python|pypy)[0-9.]*|py|coverage")
@@ -46,6 +47,7 @@ _FOLDER_FLAGS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 _FILE_FLAGS = ("-f", "--file", "--makefile", "--justfile")
 _PRELOAD_FLAGS = ("-r", "--require", "--import", "--loader")
 _DEEPEST = 5
+_TASK = re.compile(r"\b(npm|pnpm|yarn|bun|make|just) +(?:run +)?(?:-\S+ +)*([\w:-]+)")
 
 
 @dataclass
@@ -162,6 +164,40 @@ def command_scripts(command: str, files: Collection[str]) -> list[str]:
     invoked = Invoked(files)
     invoked.read(command)
     return list(dict.fromkeys(invoked.scripts))
+
+
+def task_scripts(command: str, files: Collection[str], read: Callable[[str], str]) -> list[str]:
+    """The files that `npm run NAME`, `make NAME` or `just NAME` runs, also by way of other tasks.
+
+    `read` gives the text of one of `files`.
+    """
+    found: list[str] = []
+    waiting, seen = _TASK.findall(command), set()
+    while waiting:
+        if (task := waiting.pop()) in seen:
+            continue
+        seen.add(task)
+        runner, name = task
+        for path in _RECIPES.get(runner, ("package.json",)):
+            if path in files:
+                body = (
+                    _package_script(read(path), name) if path == "package.json" else _recipe(read(path), name)
+                )
+                found += command_scripts(body, files)
+                waiting += _TASK.findall(body)
+    return list(dict.fromkeys(found))
+
+
+def _package_script(text: str, name: str) -> str:
+    try:
+        return str(json.loads(text.encode())["scripts"][name])
+    except (ValueError, KeyError, TypeError):
+        return ""
+
+
+def _recipe(text: str, name: str) -> str:
+    recipe = re.search(rf"(?m)^@?{re.escape(name)}(?: [^:\n]*)?:.*\n((?:[ \t].*\n?)*)", text)
+    return re.sub(r"(?m)^\s*[@-]*|\r", "", recipe[1]) if recipe else ""
 
 
 def _join(*parts: str) -> str:

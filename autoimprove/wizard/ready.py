@@ -36,6 +36,10 @@ class Wizard:
     def reporter(self) -> Dialog:
         return self.guide.dialog
 
+    @property
+    def dialog(self) -> Dialog:
+        return self.guide.dialog
+
     def read_spec(self, options: Options) -> Spec:
         return options.adjust(read_or_create_spec(self.guide))
 

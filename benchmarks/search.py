@@ -10,6 +10,7 @@ import random
 import sys
 from statistics import fmean, stdev
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.noise import criteria_for
@@ -43,7 +44,7 @@ def night(strategy_name: str, problem: Problem, seed: int) -> float:
 
     unchanged = measure(best="0", candidate="0")
     found = calibrate(unchanged, goal="higher", max_runs=None, timed=False, clock=lambda: 0.0, rng=rng)
-    state, calls = RunState(goal="higher", base_commit="0", baseline_score=found.score, noise=found.noise), 0
+    state, calls = RunState.measured(Baseline(score=found.score, noise=found.noise), "0", goal="higher"), 0
     while calls < CALLS:
         task, best, number = strategy.next(state, [], rng), state.best_commit, len(state.experiments) + 1
         calls += not task.bundle

@@ -9,8 +9,8 @@ from autoimprove.execute import reaper
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
 from autoimprove.system.checkout_removal import remove_abandoned
-from autoimprove.system.in_place import restore
 from autoimprove.system.project import Project, home
+from autoimprove.system.working_tree import restore
 
 
 def recover(project: Project) -> None:

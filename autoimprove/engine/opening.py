@@ -12,6 +12,7 @@ from autoimprove.engine import resuming
 from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.housekeeping import archive_run, earlier_run, recover, require_room
 from autoimprove.engine.run import Run
+from autoimprove.journal.baseline import Baseline as Stored
 from autoimprove.journal.records import Calibrated, RunStarted
 from autoimprove.journal.settings import settings_of
 from autoimprove.journal.setup import Setup
@@ -198,9 +199,8 @@ def interrupted_by_stop(store: Store) -> AbstractContextManager[None]:
 
 
 def _as_record(baseline: Baseline, *, one_shot: bool) -> Calibrated:
-    record = Calibrated(
-        baseline.setup,
-        one_shot,
+    record = Stored(
+        one_shot=one_shot,
         metrics=baseline.metrics,
         resources=baseline.resources,
         machine=baseline.machine,
@@ -209,4 +209,5 @@ def _as_record(baseline: Baseline, *, one_shot: bool) -> Calibrated:
         objectives=baseline.objectives,
     )
     found = baseline.calibration
-    return replace(record, score=found.score, noise=found.noise, samples=found.pairs) if found else record
+    record = replace(record, score=found.score, noise=found.noise, samples=found.pairs) if found else record
+    return Calibrated(baseline.setup, record)

@@ -91,10 +91,8 @@ def adopt_best(run: Run, verdict: Verdict, dialog: Dialog, *, recalibrated: bool
     commit, kept = state.best_commit, list(state.kept)
     while kept and verdict.status != "kept":
         failed = kept.pop()
-        failures[str(failed.id)] = one_line(verdict.reason, 600)
-        dialog.warn(
-            f"#{failed.id} ({one_line(failed.title, 60)}) was kept, but now {failures[str(failed.id)]}."
-        )
+        failures[failed.id] = one_line(verdict.reason, 600)
+        dialog.warn(f"#{failed.id} ({one_line(failed.title, 60)}) was kept, but now {failures[failed.id]}.")
         commit = (kept[-1].commit if kept else None) or state.base_commit
         verdict = check(run, commit, context_for(dialog))
     if not _passes(state, commit, verdict):

@@ -192,11 +192,7 @@ class Run:
         self.project.spending.charge_to(self.spend)
         found = self.evaluator.verify(context) if self.state.kept else Verification()
         self.sync_branch()
-        self.record(
-            records.RunFinished(
-                reason, detail, found.verified, found.holdout, found.last_holding, found.moved
-            )
-        )
+        self.record(records.RunFinished(reason, detail, **vars(found)))
         remove_workspaces(self.project)
 
     def close(self) -> None:

@@ -1,15 +1,18 @@
 """The journal's records, and the form in which each is stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from autoimprove.journal.experiment import Experiment, Resources
+from autoimprove.journal.baseline import Baseline
+from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.profile import Hotspot as Hotspot
+from autoimprove.journal.profile import Profiled as Profiled
 from autoimprove.journal.schema import Json, dump, load
 from autoimprove.journal.setup import Setup
+from autoimprove.journal.verdict import Recheck, Verification
 from autoimprove.spec.goal import Goal, Stop
-from autoimprove.stats.evidence import Gain, Noise, Pair
 
 # New keys and new types of record leave this alone. It rises only when an old key changes its meaning.
 FORMAT = 1
@@ -29,31 +32,55 @@ class RunStarted(Struct, frozen=True):
     judged: bool
 
 
-@dataclass(frozen=True)
-class Calibrated:
+class Calibrated(Struct, frozen=True):
     """What readiness found, and how the baseline scored."""
 
     setup: Setup
-    one_shot: bool = False
-    score: float | None = None
-    noise: Noise | None = None
-    samples: tuple[Pair, ...] = ()
-    metrics: dict[str, float] = field(default_factory=dict)
-    resources: Resources | None = None
-    machine: dict[str, object] = field(default_factory=dict)
-    case_values: dict[str, float] = field(default_factory=dict)
-    case_texts: dict[str, str] = field(default_factory=dict)
-    objectives: dict[str, float] = field(default_factory=dict)
+    baseline: Baseline = field(default_factory=Baseline)
 
 
-@dataclass(frozen=True)
-class BestChecked:
+class Rebased(Struct, frozen=True):
+    """The user's HEAD has moved, and is the run's base from here on."""
+
+    setup: Setup
+    baseline: Baseline
+    user_branch: str | None
+    backup_branch: str
+    # Of all the changes ever kept, the ids of those that HEAD has, or had and took out. The rest are replayed.
+    merged: tuple[int, ...] = ()
+    reverted: tuple[int, ...] = ()
+
+
+class NightStarted(Struct, frozen=True):
+    """A finished run goes on. It is one record, so that a crash cannot leave it half begun."""
+
+    # Whether the stop rules count from here, and not over the whole run.
+    afresh: bool
+    rebased: Rebased | None = None
+
+
+class Withdrawn(Struct, frozen=True):
+    """A kept change fails. Those that were kept after it are to be replayed without it."""
+
+    experiment: int
+    reason: str
+
+
+class Replayed(Struct, frozen=True):
+    """A kept change, as it was judged again on another parent. It takes the place of the earlier record."""
+
+    experiment: Experiment
+    # Whether `case_values` holds only those that differ from the best's.
+    cases_as_changes: bool = False
+
+
+class BestChecked(Struct, frozen=True):
     """On resuming: the last kept commit that still passes, and how it scores now."""
 
     commit: str
     score: float | None = None
     # By experiment id: why each of the keeps after that commit fails now.
-    failures: dict[str, str] = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)
     case_values: dict[str, float] = field(default_factory=dict)
 
 
@@ -84,45 +111,23 @@ class Note(Struct, frozen=True):
     experiment: int
 
 
-@dataclass(frozen=True)
-class Hotspot:
-    """A function or a line, and its share of the time. `place` is from the project folder, if it is inside it."""
-
-    name: str
-    place: str
-    share: float
-    in_scope: bool = False
-
-
-@dataclass(frozen=True)
-class Profiled:
-    commit: str
-    functions: tuple[Hotspot, ...] = ()
-    lines: tuple[Hotspot, ...] = ()
-    # The share of start-up and imports, where the profiler can tell.
-    startup: float | None = None
-    # What the user's own `profile` command printed, or why there is no profile.
-    text: str = ""
-
-
 class Decided(Struct, frozen=True):
     experiment: Experiment
+    cases_as_changes: bool = False
 
 
 @dataclass(frozen=True)
-class RunFinished:
+class RunFinished(Verification):
     reason: StopReason
     detail: str = ""
-    verified: Gain | None = None
-    holdout: Gain | None = None
-    last_holding: int | None = None
-    # From the verification's samples: time, memory and each metric, as [baseline, best].
-    moved: dict[str, list[float]] = field(default_factory=dict)
 
 
 Record = (
     RunStarted
     | Calibrated
+    | NightStarted
+    | Withdrawn
+    | Replayed
     | BestChecked
     | SessionStarted
     | SessionEnded
@@ -132,11 +137,15 @@ Record = (
     | Profiled
     | Decided
     | RunFinished
+    | Recheck
 )
 
 _TYPES: dict[str, type[Record]] = {
     "run_started": RunStarted,
     "calibrated": Calibrated,
+    "night_started": NightStarted,
+    "withdrawn": Withdrawn,
+    "replayed": Replayed,
     "best_checked": BestChecked,
     "session_started": SessionStarted,
     "session_ended": SessionEnded,
@@ -146,6 +155,7 @@ _TYPES: dict[str, type[Record]] = {
     "profiled": Profiled,
     "experiment": Decided,
     "run_finished": RunFinished,
+    "recheck": Recheck,
 }
 _NAMES = {kind: name for name, kind in _TYPES.items()}
 

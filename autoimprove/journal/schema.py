@@ -14,7 +14,8 @@ T = TypeVar("T")
 
 
 def dump(value: object) -> Any:
-    return msgspec.to_builtins(value, str_keys=True)
+    """A mapping of any other kind comes out as a dict."""
+    return msgspec.to_builtins(value, str_keys=True, enc_hook=dict)
 
 
 def load(stored: object, kind: type[T]) -> T:

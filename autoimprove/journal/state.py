@@ -1,22 +1,24 @@
 """The state of a run: a fold over its journal records."""
 
 import threading
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from autoimprove.journal import records
-from autoimprove.journal.caveats import caveats
-from autoimprove.journal.experiment import STATUSES, Experiment, Pairing, Resources
-from autoimprove.journal.front import front
+from autoimprove.journal import migrate, records
+from autoimprove.journal.baseline import Baseline
+from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.nights import Epoch, Night, Used
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.schema import Json, dump
 from autoimprove.journal.setup import Setup
+from autoimprove.journal.verdict import STATUSES, Pairing, Recheck, Verification
 from autoimprove.spec.goal import Goal, Stop
-from autoimprove.stats.evidence import Gain, Noise
+from autoimprove.stats.evidence import Noise
 
+# Only the commands that read improve.md should pay for loading its model.
 if TYPE_CHECKING:
     from autoimprove.spec.model import Spec
 
@@ -28,60 +30,65 @@ class RunState:
     goal: Goal = "lower"
     branch: str = ""
     backup_branch: str = ""
-    # The user's branch when the run began; None on a detached HEAD.
+    # The user's branch when the epoch began; None on a detached HEAD.
     user_branch: str | None = None
-    base_commit: str = ""
     started_at: str = ""
     # `score: judge`: there are verdicts but no scores.
     judged: bool = False
-    # `runs: 1`: one run decided each verdict, and nothing was verified.
-    one_shot: bool = False
     # Read from the files of an exported program.md, so no engine measured anything.
     self_reported: bool = False
 
-    # None until the baseline has been measured.
-    setup: Setup | None = None
-    baseline_score: float | None = None
-    baseline_metrics: dict[str, float] = field(default_factory=dict)
-    baseline_resources: Resources | None = None
-    noise: Noise | None = None
-    machine: dict[str, object] = field(default_factory=dict)
-    baseline_cases: dict[str, float] = field(default_factory=dict)
-    case_texts: dict[str, str] = field(default_factory=dict)
-    baseline_objectives: dict[str, float] = field(default_factory=dict)
-    best_cases: dict[str, float] = field(default_factory=dict)
+    epoch: Epoch = field(default_factory=Epoch)
+    earlier_epochs: list[Epoch] = field(default_factory=list)
+    nights: list[Night] = field(default_factory=lambda: [Night()])
 
     mode: Mode = "headless"
     stop_rules: Stop = field(default_factory=Stop)
+    # What had been used when the stop rules began to count.
+    counted_from: Used = field(default_factory=Used)
     # Whether a session began and has not recorded its end.
     session_open: bool = False
     # Set from outside the journal: an engine holds the project's lock right now.
     locked: bool = False
 
-    # In the order they were decided, which with parallel workers is not the order of their ids.
+    # Of all epochs, in the order they were first decided. With parallel workers that is not the order of their ids.
     experiments: list[Experiment] = field(default_factory=list)
     by_id: dict[int, Experiment] = field(default_factory=dict)
-    kept: list[Experiment] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    # Experiments that a user asked for with `retry`. They use up no round.
+    retried: int = 0
+    superseded: set[int] = field(default_factory=set)
+    # Changes that were kept and are not on the branch now: the run took them back, or the user has dealt with them.
+    withdrawn: dict[int, Experiment] = field(default_factory=dict)
+    merged: dict[int, Experiment] = field(default_factory=dict)
+    reverted: dict[int, Experiment] = field(default_factory=dict)
+    # Those that lost their parent, and have yet to be judged on the best.
+    to_replay: list[Experiment] = field(default_factory=list)
+    # Every commit at which the run has ever put its branch.
+    tips: set[str | None] = field(default_factory=set)
+
+    # The experiments that were judged in this epoch.
+    current: list[Experiment] = field(default_factory=list)
+    # The changes on the run's branch, oldest first.
+    kept: list[Experiment] = field(default_factory=list)
     id_by_commit: dict[str | None, int] = field(default_factory=dict)
+    # The ids of those whose commits hold a withdrawn change. None may be built on or merged.
+    unsound: set[int] = field(default_factory=set)
     # By id: the baseline's score, moved by each paired gain on the way to that experiment. Raw scores would
     # mislead, since a true gain measured in a busy minute can score worse than the baseline.
     levels: dict[int, float] = field(default_factory=dict)
-    # Experiments that a user asked for with `retry`. They use up no round.
-    retried: int = 0
-    # Kept once, but found to fail when the run was resumed. Their status is now `test_failed`.
-    withdrawn: dict[int, Experiment] = field(default_factory=dict)
+    best_cases: dict[str, float] = field(default_factory=dict)
     # The best's score when the run was resumed, until another is kept. Samples from before then are void.
     rescored: float | None = None
     rescored_at: int = 0
     # The trees that have been judged under the rules in force.
     tried_trees: dict[str, int] = field(default_factory=dict)
     rules: str = ""
-    superseded: set[int] = field(default_factory=set)
     since_keep: int = 0
     # Experiments in a row that brought no new edit. A run that ends starts the count again.
     since_edit: int = 0
     _lowest_free_id: int = 1
+
     hints: list[str] = field(default_factory=list)
     notes: list[records.Note] = field(default_factory=list)
     profiles: dict[str, records.Profiled] = field(default_factory=dict)
@@ -91,14 +98,41 @@ class RunState:
 
     stop_reason: StopReason | None = None
     stop_detail: str = ""
-    verified: Gain | None = None
-    holdout: Gain | None = None
-    # When the best fails its holdout: the id of the last kept experiment that passes it.
-    last_holding: int | None = None
-    moved: dict[str, list[float]] = field(default_factory=dict)
+    verification: Verification = field(default_factory=Verification)
+    rechecks: list[Recheck] = field(default_factory=list)
 
     # Held while a record is folded in, and by a thread that needs several fields to agree.
     lock: threading.RLock = field(default_factory=threading.RLock, repr=False, compare=False)
+
+    @classmethod
+    def measured(
+        cls, baseline: Baseline, base: str = "", setup: Setup | None = None, **fields: Any
+    ) -> "RunState":
+        """A run that has a baseline and no journal."""
+        night = Night(base_commit=base, baseline_score=baseline.score, best_score=baseline.score)
+        return cls(
+            epoch=Epoch(base, setup, baseline), nights=[night], best_cases=baseline.case_values, **fields
+        )
+
+    @property
+    def base_commit(self) -> str:
+        return self.epoch.base
+
+    @property
+    def setup(self) -> Setup | None:
+        return self.epoch.setup
+
+    @property
+    def baseline(self) -> Baseline:
+        return self.epoch.baseline
+
+    @property
+    def baseline_score(self) -> float | None:
+        return self.baseline.score
+
+    @property
+    def noise(self) -> Noise | None:
+        return self.baseline.noise
 
     @property
     def best_commit(self) -> str:
@@ -117,7 +151,8 @@ class RunState:
     @property
     def paired(self) -> bool:
         """Whether each candidate was held against fresh runs of the best, not against a recorded score."""
-        return bool(self.noise and not self.noise.exact and not self.one_shot and not self.self_reported)
+        noise = self.noise
+        return bool(noise and not noise.exact and not self.baseline.one_shot and not self.self_reported)
 
     @property
     def best_level(self) -> float | None:
@@ -129,35 +164,21 @@ class RunState:
         return len(self.experiments) - self.retried
 
     @property
+    def used_in_all(self) -> Used:
+        return Used(self.rounds, self.cost_usd or 0.0, self.duration_s)
+
+    @property
+    def used(self) -> Used:
+        """What the stop rules count."""
+        return self.used_in_all.since(self.counted_from)
+
+    @property
     def unit(self) -> str | None:
         return self.setup.score.unit if self.setup else None
 
     @property
     def pairing(self) -> Pairing:
         return "together" if self.setup and self.setup.sharing else "in-turn"
-
-    def line_of(self, experiment: Experiment) -> list[Experiment]:
-        """The experiment, after those that it was built on and that were not kept."""
-        line, step = {experiment.id: experiment}, experiment
-        while (parent := self.by_id.get(step.parent_id or 0)) and not parent.kept and parent.id not in line:
-            line[parent.id] = step = parent
-        return list(reversed(line.values()))
-
-    def made(self, commit: str) -> bool:
-        """Whether the run's branch has ever been at this commit by the run's own doing."""
-        tips = (each.commit for each in (*reversed(self.kept), *self.withdrawn.values()))
-        return commit == self.base_commit or commit in tips
-
-    def free_id(self, taken: Container[int] = ()) -> int:
-        while self._lowest_free_id in self.by_id:
-            self._lowest_free_id += 1
-        return next(
-            each for each in count(self._lowest_free_id) if each not in self.by_id and each not in taken
-        )
-
-    def setup_for(self, spec: "Spec") -> Setup:
-        assert self.setup, "the run is not calibrated"
-        return self.setup.under(spec)
 
     @property
     def state(self) -> Literal["running", "interrupted", "finished"]:
@@ -170,74 +191,32 @@ class RunState:
         """Whether a step-mode session is open. No process stays alive for one."""
         return self.mode == "step" and self.session_open
 
-    @property
-    def holds(self) -> bool:
-        return all(gain.holds for gain in (self.verified, self.holdout) if gain)
+    def line_of(self, experiment: Experiment) -> list[Experiment]:
+        """The experiment, after those that it was built on and that were never kept."""
+        line, step = {experiment.id: experiment}, experiment
+        while parent := self.by_id.get(step.parent_id or 0):
+            if parent.kept or parent.id in self.withdrawn or parent.id in line:
+                break
+            line[parent.id] = step = parent
+        return list(reversed(line.values()))
 
-    def apply(self, record: Record) -> None:
-        match record:
-            case records.RunStarted():
-                self.started_at = self.updated_at
-                vars(self).update(dump(record))
-            case records.Calibrated():
-                self.setup, self.one_shot, self.noise = record.setup, record.one_shot, record.noise
-                self.baseline_score, self.baseline_metrics = record.score, record.metrics
-                self.baseline_resources, self.machine = record.resources, record.machine
-                self.baseline_cases = self.best_cases = record.case_values
-                self.case_texts, self.baseline_objectives = record.case_texts, record.objectives
-                for each in self.experiments:
-                    self._add_level(each)
-                self.tried_trees.clear()
-                self.rescored, self.rescored_at = None, len(self.experiments)
-            case records.BestChecked():
-                self._go_back(record)
-            case records.SessionStarted():
-                if record.rules != self.rules:
-                    self.tried_trees.clear()
-                self.mode, self.stop_rules, self.rules = record.mode, record.stop, record.rules
-                self.session_open = True
-                self.stop_reason = self.verified = self.holdout = self.last_holding = None
-                self.stop_detail = ""
-            case records.SessionEnded():
-                self.session_open = False
-            case records.Spent():
-                self.cost_usd = round((self.cost_usd or 0.0) + record.cost_usd, 9)
-            case records.Hint():
-                self.hints.append(record.text)
-            case records.Note():
-                self.notes.append(record)
-            case records.Profiled():
-                self.profiles[record.commit] = record
-            case records.Decided():
-                self.add(record.experiment)
-            case records.RunFinished():
-                self.session_open = False
-                self.stop_reason, self.stop_detail = record.reason, record.detail
-                self.verified, self.holdout = record.verified, record.holdout
-                self.last_holding, self.since_edit, self.moved = record.last_holding, 0, record.moved
+    def made(self, commit: str) -> bool:
+        """Whether the run's branch has ever been at this commit by the run's own doing."""
+        return commit == self.base_commit or commit in self.tips
 
-    def add(self, experiment: Experiment) -> None:
-        if experiment.parent_id is None:  # Release 0.1.0 stored only the commit.
-            experiment = replace(experiment, parent_id=self.id_by_commit.get(experiment.parent, 0))
-        if experiment.commit:
-            self.id_by_commit[experiment.commit] = experiment.id
-        self._add_level(experiment)
-        self.experiments.append(experiment)
-        self.by_id[experiment.id] = experiment
-        self.counts[experiment.status] += 1
-        self.superseded.update(experiment.supersedes)
-        if experiment.tree:
-            self.tried_trees.setdefault(experiment.tree, experiment.id)
-        if experiment.kept:
-            self.kept.append(experiment)
-            self.rescored = self.verified = self.holdout = self.last_holding = None
-            self.best_cases, self.moved = experiment.case_values, {}
-        self.retried += bool(experiment.retries)
-        self.since_keep = 0 if experiment.kept else self.since_keep + (not experiment.retries)
-        self.since_edit = self.since_edit + 1 if experiment.status == "no_change" else 0
+    def free_id(self, taken: Container[int] = ()) -> int:
+        while self._lowest_free_id in self.by_id:
+            self._lowest_free_id += 1
+        return next(
+            each for each in count(self._lowest_free_id) if each not in self.by_id and each not in taken
+        )
 
-    def summary(self) -> Json:
-        """The document that `run --json` and `status --json` print."""
+    def setup_for(self, spec: "Spec") -> Setup:
+        assert self.setup, "the run is not calibrated"
+        return self.setup.under(spec)
+
+    def to_json(self) -> Json:
+        """The part of the summary that is plain fact."""
         return {
             "name": self.name,
             "state": self.state,
@@ -254,18 +233,159 @@ class RunState:
             "counts": {status: self.counts[status] for status in STATUSES},
             "cost_usd": self.cost_usd,
             "duration_s": round(self.duration_s, 3),
-            "verified": dump(self.verified),
-            "holdout": dump(self.holdout),
-            "last_holding": self.last_holding,
-            "flagged": [each.id for each in self.kept if each.flags],
-            "model_judged": self.judged,
-            "self_reported": self.self_reported,
-            "unverified": self.one_shot,
             "unit": self.unit,
             "pairing": self.pairing,
-            "front": front(self),
-            "caveats": [each._asdict() for each in caveats(self)],
+            "nights": dump(self.nights),
         }
+
+    # Old names.
+
+    baseline_metrics = property(lambda self: self.baseline.metrics)
+    baseline_resources = property(lambda self: self.baseline.resources)
+    machine = property(lambda self: self.baseline.machine)
+    baseline_cases = property(lambda self: self.baseline.case_values)
+    case_texts = property(lambda self: self.baseline.case_texts)
+    baseline_objectives = property(lambda self: self.baseline.objectives)
+    one_shot = property(lambda self: self.baseline.one_shot)
+    verified = property(lambda self: self.verification.verified)
+    holdout = property(lambda self: self.verification.holdout)
+    last_holding = property(lambda self: self.verification.last_holding)
+    moved = property(lambda self: self.verification.moved)
+    holds = property(lambda self: all(gain.holds for gain in (self.verified, self.holdout) if gain))
+
+    def summary(self) -> Json:
+        from autoimprove.objectives.choose import summary_of
+
+        labels = {"model_judged": self.judged, "self_reported": self.self_reported}
+        return self.to_json() | summary_of(self).to_json() | labels
+
+    # The fold.
+
+    def apply(self, record: Record) -> None:
+        match record:
+            case records.Decided():
+                self.add(self._with_all_cases(record))
+            case records.Spent():
+                self.cost_usd = round((self.cost_usd or 0.0) + record.cost_usd, 9)
+            case records.RunStarted():
+                self._start(record)
+            case records.Calibrated():
+                self._calibrate(record.setup, record.baseline)
+            case records.NightStarted():
+                self._start_night(record)
+            case records.Withdrawn():
+                self._withdraw(record)
+            case records.Replayed():
+                self._replay(self._with_all_cases(record))
+            case records.BestChecked():
+                self._go_back(record)
+            case records.SessionStarted():
+                if record.rules != self.rules:
+                    self.tried_trees.clear()
+                self.mode, self.stop_rules, self.rules = record.mode, record.stop, record.rules
+                self.session_open = True
+                self._reopen()
+            case records.SessionEnded():
+                self.session_open = False
+            case records.Hint():
+                self.hints.append(record.text)
+            case records.Note():
+                self.notes.append(record)
+            case records.Profiled():
+                self.profiles[record.commit] = record
+            case records.RunFinished():
+                self.session_open, self.since_edit = False, 0
+                self.stop_reason, self.stop_detail = record.reason, record.detail
+                self._best_is_now(record)
+            case Recheck():
+                self.rechecks.append(record)
+
+    def add(self, experiment: Experiment) -> None:
+        experiment = migrate.experiment(experiment, self.id_by_commit)
+        self.experiments.append(experiment)
+        self.by_id[experiment.id] = experiment
+        self.counts[experiment.status] += 1
+        self.superseded.update(experiment.supersedes)
+        self._add_to_epoch(experiment)
+        if experiment.kept:
+            self.nights[-1].kept.append(experiment.id)
+        self.retried += bool(experiment.retries)
+        self.since_keep = 0 if experiment.kept else self.since_keep + (not experiment.retries)
+        self.since_edit = self.since_edit + 1 if experiment.status == "no_change" else 0
+
+    def _start(self, record: records.RunStarted) -> None:
+        self.run_id, self.name, self.goal, self.judged = (
+            record.run_id,
+            record.name,
+            record.goal,
+            record.judged,
+        )
+        self.branch, self.backup_branch = record.branch, record.backup_branch
+        self.user_branch, self.epoch = record.user_branch, Epoch(record.base_commit)
+        self.started_at = self.nights[-1].started_at = self.updated_at
+
+    def _calibrate(self, setup: Setup, baseline: Baseline) -> None:
+        self.epoch = Epoch(self.base_commit, setup, baseline)
+        self.best_cases = baseline.case_values
+        for each in self.current:
+            self._add_level(each)
+        self.tried_trees.clear()
+        self.rescored, self.rescored_at = None, len(self.experiments)
+        self._best_is_now(self.verification)
+
+    def _start_night(self, record: records.NightStarted) -> None:
+        self.nights.append(Night(self.updated_at))
+        self.counted_from = self.used_in_all if record.afresh else Used()
+        if record.afresh:
+            self.since_keep = 0
+        if record.rebased:
+            self._start_epoch(record.rebased)
+        self._reopen()
+
+    def _start_epoch(self, record: records.Rebased) -> None:
+        night, dealt_with = self.nights[-1], {*record.merged, *record.reverted}
+        night.merged = [each for each in record.merged if each not in self.merged]
+        night.reverted = [each for each in record.reverted if each not in self.reverted]
+        self.merged = {each: self.by_id[each] for each in record.merged}
+        self.reverted = {each: self.by_id[each] for each in record.reverted}
+        self.to_replay = [each for each in (*self.kept, *self.to_replay) if each.id not in dealt_with]
+        self.tips.add(self.base_commit)
+        self.earlier_epochs.append(replace(self.epoch, left=tuple(self.kept)))
+        self.epoch = Epoch(record.setup.base_commit)
+        self.user_branch, self.backup_branch = record.user_branch, record.backup_branch
+        self.current, self.kept, self.rechecks = [], [], []
+        self.id_by_commit, self.levels = {}, {}
+        self._calibrate(record.setup, record.baseline)
+
+    def _reopen(self) -> None:
+        self.stop_reason, self.stop_detail = None, ""
+        self._best_is_now(Verification())
+
+    def _best_is_now(self, verification: Verification) -> None:
+        """Keep tonight's row up to date. A verification is about one best, and lapses with it."""
+        night, self.verification = self.nights[-1], verification
+        night.base_commit, night.baseline_score = self.base_commit, self.baseline_score
+        night.best_score = self.best_level
+        night.verified, night.holdout = verification.verified, verification.holdout
+
+    def _with_all_cases(self, record: records.Decided | records.Replayed) -> Experiment:
+        if not record.cases_as_changes:
+            return record.experiment
+        changes = dict(record.experiment.case_values)
+        return replace(record.experiment, case_values=ChainMap(changes, self.best_cases))
+
+    def _add_to_epoch(self, experiment: Experiment) -> None:
+        if experiment.commit:
+            self.id_by_commit[experiment.commit] = experiment.id
+        self._add_level(experiment)
+        self.current.append(experiment)
+        if experiment.tree:
+            self.tried_trees.setdefault(experiment.tree, experiment.id)
+        if experiment.kept:
+            self.kept.append(experiment)
+            self.tips.add(experiment.commit)
+            self.rescored, self.best_cases = None, dict(experiment.case_values)
+            self._best_is_now(Verification())
 
     def _add_level(self, experiment: Experiment) -> None:
         if (score := experiment.score) is None:
@@ -280,17 +400,53 @@ class RunState:
             )
         self.levels[experiment.id] = score
 
+    def _replay(self, experiment: Experiment) -> None:
+        self.to_replay = [each for each in self.to_replay if each.id != experiment.id]
+        self.unsound.discard(experiment.id)
+        self._amend(experiment)
+        self._add_to_epoch(experiment)
+
+    def _withdraw(self, record: records.Withdrawn) -> None:
+        place = [each.id for each in self.kept].index(record.experiment)
+        later = self.kept[place + 1 :]
+        self._mark_unsound(record.experiment)
+        self.to_replay = [*later, *self.to_replay]
+        self.current = [each for each in self.current if each not in later]
+        del self.kept[place + 1 :]
+        self._take_back_best(record.reason)
+        self._rescore(None, {})
+
     def _go_back(self, record: records.BestChecked) -> None:
         while self.kept and self.kept[-1].commit != record.commit:
-            kept = self.kept.pop()
-            reason = f"it was kept, but when the run was resumed {record.failures[str(kept.id)]}"
-            failed = replace(kept, status="test_failed", reason=reason)
-            self.experiments[self.experiments.index(kept)] = failed
-            self.withdrawn[kept.id] = self.by_id[kept.id] = failed
-            self.counts.update({kept.status: -1, failed.status: 1})
-            self.tried_trees.clear()
-            self.since_keep = 0
-        self.rescored, self.rescored_at = record.score, len(self.experiments)
-        self.best_cases = record.case_values or (
-            self.kept[-1].case_values if self.kept else self.baseline_cases
-        )
+            self._mark_unsound(self.best_id)
+            self._take_back_best(f"it was kept, but when the run was resumed {record.failures[self.best_id]}")
+        self._rescore(record.score, record.case_values)
+
+    def _mark_unsound(self, failed: int) -> None:
+        self.unsound.add(failed)
+        for each in self.current:
+            if each.parent_id in self.unsound or self.id_by_commit.get(each.parent) in self.unsound:
+                self.unsound.add(each.id)
+
+    def _take_back_best(self, reason: str) -> None:
+        kept = self.kept.pop()
+        failed = replace(kept, status="test_failed", reason=reason)
+        self.current[self.current.index(kept)] = failed
+        self._amend(failed)
+        self.tried_trees.clear()
+        self.since_keep, self.verification = 0, Verification()
+
+    def _rescore(self, score: float | None, cases: dict[str, float]) -> None:
+        self.rescored, self.rescored_at = score, len(self.experiments)
+        self.best_cases = cases or dict(self.kept[-1].case_values if self.kept else self.baseline.case_values)
+        self._best_is_now(self.verification)
+
+    def _amend(self, experiment: Experiment) -> None:
+        """Put a new verdict on a change that was kept in the old one's place."""
+        earlier = self.by_id[experiment.id]
+        self.experiments[self.experiments.index(earlier)] = self.by_id[experiment.id] = experiment
+        self.counts[earlier.status] -= 1
+        self.counts[experiment.status] += 1
+        if not experiment.kept:
+            self.withdrawn[experiment.id] = experiment
+            self.nights[-1].dropped.append(experiment.id)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.search.branch import Branch
@@ -120,7 +121,7 @@ def test_each_goal_in_a_folder_has_a_run_of_its_own(repo):
 
 @pytest.mark.parametrize(("evidence", "patience"), [("worse", 8), ("unclear", 40)])
 def test_verdicts_that_noise_left_unclear_put_off_the_first_line(evidence, patience):
-    state, rng = RunState(base_commit="0", baseline_score=100.0), random.Random(0)
+    state, rng = RunState.measured(Baseline(score=100.0), "0"), random.Random(0)
     while not Branch().next(state, [], rng).own_line and (number := len(state.experiments) + 1) < 99:
         state.add(
             Experiment(

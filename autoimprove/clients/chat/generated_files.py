@@ -6,7 +6,7 @@ from pathlib import Path
 
 def stamped(text: str, path: Path) -> str:
     note = f"Written by autoimprove, {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
-    return text + (f"# {note}\n" if path.suffix == ".toml" else f"<!-- {note} -->\n")
+    return text + (f"# {note}\n" if path.suffix in (".toml", ".yml") else f"<!-- {note} -->\n")
 
 
 def is_unedited(path: Path) -> bool:

@@ -12,7 +12,6 @@ from autoimprove.spec.parser import load_spec
 from autoimprove.ui.output import echo_json
 from autoimprove.wizard.evals.guided import adopt, eval_init, fields_text
 from autoimprove.wizard.evals.kinds import KINDS, Grading
-from autoimprove.wizard.evals.renewing import renew
 from autoimprove.wizard.guide import make_guide
 
 
@@ -33,9 +32,6 @@ from autoimprove.wizard.guide import make_guide
 @click.option(
     "--concurrency", type=click.IntRange(1, 256), default=1, metavar="N", help="Cases to run at once."
 )
-@click.option(
-    "--renew", "renewing", is_flag=True, help="Only bring the scripts of an earlier eval up to date."
-)
 @dialog_options
 def eval_init_command(
     dialog: Dialog,
@@ -45,7 +41,6 @@ def eval_init_command(
     grader: str | None,
     rubric: str | None,
     concurrency: int,
-    renewing: bool,
 ) -> None:
     """Write an eval script and its cases, try them, and put them in improve.md."""
     guide = make_guide(dialog)
@@ -54,11 +49,6 @@ def eval_init_command(
             "--rubric needs a model to mark by it.",
             "Add a command that asks one, such as --grader 'claude -p'.",
         )
-    if renewing:
-        written = renew(guide, load_spec(guide.spec_path))
-        if as_json:
-            echo_json({"written": written})
-        return
     grading = Grading(grader, rubric, concurrency)
     if guide.spec_path.is_file():
         load_spec(guide.spec_path, require_run=False)  # A fault in it should come before the questions.

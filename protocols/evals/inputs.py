@@ -11,13 +11,20 @@ from functools import cache
 from pathlib import Path
 
 
-def make(rng, repeat):
-    """One call, as (args, kwargs). A text or a list is `repeat` (see settings.json) variations long."""
+def make(rng, repeat, scale):
+    """One call, as (args, kwargs), at `scale` times the usual size.
+
+    The usual text or list is `repeat` (see settings.json) variations long.
+    """
     (first, *rest), kwargs = rng.choice(samples())
     if isinstance(first, str):
-        first = "\n".join([first] * repeat)
+        first = "\n".join([first] * repeat * scale)
     elif isinstance(first, (list, bytes)):
-        first = first * repeat
+        first = first * repeat * scale
+    elif isinstance(first, (int, float)) and not isinstance(first, bool):
+        first = first * scale
+    elif scale != 1:
+        sys.exit(f"inputs.py: teach `make` how to enlarge a {type(first).__name__}")
     return (vary(first, rng), *rest), kwargs
 
 

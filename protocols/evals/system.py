@@ -154,7 +154,7 @@ def report(score, metrics, failures, cases=()):
 def _harmless(text):
     """A failure quotes the system, which must not get to spell a result."""
     text = "".join(char if char.isprintable() else " " for char in text)
-    return re.sub("SCORE|METRIC|CASE", lambda word: word[0].title(), text)
+    return re.sub("SCORE|METRIC|CASE|BENCH", lambda word: word[0].title(), text)
 
 
 def _without_spending(file):

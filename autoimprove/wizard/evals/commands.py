@@ -5,18 +5,11 @@ from autoimprove.execute.completed import Completed
 from autoimprove.readiness.missing import remedy_for, run_with_links
 from autoimprove.spec.goal import Goal
 from autoimprove.text import duration
-from autoimprove.wizard.evals.harness import DoesNotWork, existing_spec, open_trial, until_it_works
+from autoimprove.wizard.evals.harness import DoesNotWork, open_trial, until_it_works
 from autoimprove.wizard.evals.setup import EvalSetup
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 from autoimprove.wizard.init.numbers import Number
 from autoimprove.wizard.init.pick_score import WALL_TIME, pick_goal, pick_number
-from autoimprove.wizard.init.stack import detect_stack
-
-
-def likely_command(guide: Guide) -> str | None:
-    """Something that runs the code, for want of a benchmark: the tests."""
-    spec, stack = existing_spec(guide), detect_stack(guide.project.folder)
-    return (spec.check.test if spec else None) or stack.test
 
 
 def time_command(guide: Guide, command: str) -> EvalSetup:

@@ -13,8 +13,13 @@ from autoimprove.spec.encoding import decode
 MOST_FILES = 600
 TESTS = r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$"
 _NOT_SOURCE = (
-    rf"{TESTS}|(^|/)(\.|(docs?|examples?|bench\w*|evals[^/]*|build|scripts|venv|node_modules)/)"
+    rf"{TESTS}|(^|/)(\.|(docs?|examples?|bench\w*|evals[^/]*|build|scripts|tasks|tools|venv|node_modules)/)"
     r"|(^|/)(setup|conftest|noxfile|manage|__main__|bench\w*)\.py$"
+)
+# Calls that make a constant or a type.
+_DEFINING_CALL = re.compile(
+    r"^(re|typing|t|collections|math|str)\.|^(frozenset|set|dict|tuple|list|object|range|chr|ord|len)$"
+    r"|(TypeVar|NewType|namedtuple|getLogger|join|split|format)$"
 )
 
 
@@ -25,6 +30,8 @@ class Function:
     node: ast.FunctionDef | ast.AsyncFunctionDef
     # Whether `import package` is enough to reach it.
     exported: bool
+    # Whether its file does a job as soon as it is imported.
+    in_script: bool
 
     @property
     def name(self) -> str:
@@ -58,12 +65,30 @@ def public_functions(folder: Path, files: Sequence[str]) -> list[Function]:
         module = module_of(path, roots)
         if not all(part.isidentifier() for part in module.split(".")):
             continue
-        for node in parse_source(read_source(folder / path)).body:
+        tree = parse_source(read_source(folder / path))
+        for node in tree.body:
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and not node.name.startswith("_"):
                 package = module.partition(".")[0]
                 exported = module == package or bool({f"{package}:{node.name}", f"{module}:*"} & exports)
-                found.append(Function(f"{module}:{node.name}", node, exported))
+                # What a package exports is imported with it anyway.
+                in_package = module != package or path.endswith("__init__.py")
+                in_script = not (exported and in_package) and any(map(_does_a_job, tree.body))
+                found.append(Function(f"{module}:{node.name}", node, exported, in_script))
     return list({function.target: function for function in found}.values())  # The last of its overloads.
+
+
+def _does_a_job(statement: ast.stmt) -> bool:
+    """Whether a statement at the top of a file is more than a definition."""
+    if isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test):
+        return False
+    if isinstance(statement, ast.If | ast.Try):
+        return any(map(_does_a_job, [*statement.body, *statement.orelse]))
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
+        return any(not _DEFINING_CALL.search(ast.unparse(call.func)) for call in calls)
+    if isinstance(statement, ast.Expr):
+        return not isinstance(statement.value, ast.Constant)
+    return isinstance(statement, ast.For | ast.While | ast.With)
 
 
 def _exports(folder: Path, files: Sequence[str], roots: Sequence[str]) -> set[str]:

@@ -65,7 +65,7 @@ class Harness:
         path.write_bytes(content)
 
     def configure(self, **settings: Any) -> None:
-        self.put("settings.json", json.dumps({**settings, "timeout": CALL_TIMEOUT_S}, indent=2) + "\n")
+        self.put("settings.json", json.dumps({"timeout": CALL_TIMEOUT_S, **settings}, indent=2) + "\n")
 
     def run(self, command: str) -> Completed:
         return run_with_links(self._guide, self._trial, command)

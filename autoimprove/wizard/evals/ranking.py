@@ -25,7 +25,7 @@ def worth_timing(functions: Sequence[Function], calls: dict[str, list[str]]) -> 
     def is_safe(function: Function) -> bool:
         used = {node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)}
         takes_a_place = any(_ACTING_PARAMETER.search(each.arg) for each in function.required)
-        return not takes_a_place and not acting & {function.name, *used}
+        return not (function.in_script or takes_a_place or acting & {function.name, *used})
 
     def promise(function: Function) -> float:
         nodes = list(ast.walk(function.node))

@@ -1,4 +1,4 @@
-"""The perf eval: times a Python function on fresh inputs, or failing that a command."""
+"""The perf eval: times a Python function on fresh inputs, or a command that the user names."""
 
 import ast
 import contextlib
@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from autoimprove.dialog import Question
-from autoimprove.spec.extract import DEFAULT, extract, metrics
+from autoimprove.spec.extract import extract, metrics
 from autoimprove.text import count, one_line
 from autoimprove.wizard.evals import arguments, functions
-from autoimprove.wizard.evals.commands import likely_command, time_command
+from autoimprove.wizard.evals.commands import time_command
 from autoimprove.wizard.evals.functions import Function
 from autoimprove.wizard.evals.harness import DoesNotWork, Harness, existing_spec, failures, open_trial
 from autoimprove.wizard.evals.ranking import worth_timing
@@ -25,11 +25,16 @@ MOST_SUGGESTIONS = 4
 GROWN_CHARACTERS = 3000
 RUN_SECONDS = 0.25
 FEWEST_CALLS, MOST_CALLS = 24, 12_000
+FEWEST_LARGE_CALLS = 8
+# For the trial of the large inputs, on which some functions would never end.
+LARGE_TIMEOUT_S = 5
 # Of input in one run. For a fast function, making more would take far longer than the calls.
 MOST_CHARACTERS = 1_000_000
 # Below this, moving the values between processes is a visible part of what is timed.
 TINY_MICROSECONDS = 10
 _TRY_ANOTHER = "Give arguments, as in module:name('some text', width=40), or another function, or a command."
+
+Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class _Samples:
 
 def timing_eval(guide: Guide) -> EvalSetup:
     dialog = guide.dialog
-    defaults = [*suggest_functions(guide), likely_command(guide)]
+    defaults = suggest_functions(guide)
     while True:
         default = defaults[0] if defaults else None
         text = "What should be timed? A Python function as module:name, or a command."
@@ -53,7 +58,7 @@ def timing_eval(guide: Guide) -> EvalSetup:
             if answer == default:
                 defaults.pop(0)
             # With nobody to ask, only a new default can change the answer.
-            if not dialog.interactive and not (answer == default and any(defaults)):
+            if not dialog.interactive and not (answer == default and defaults):
                 raise
             dialog.warn(str(error) if dialog.interactive else error.message)
 
@@ -127,37 +132,61 @@ def _write_harness(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
         harness.put("reference.zip", reference.archive)
         heading = f"# Arguments of {target}, one call a line."
         harness.put("samples.txt", "\n".join([heading, *samples.calls, ""]))
-        settings = {"system": target, "roots": reference.roots}
+        settings: Settings = {"system": target, "roots": reference.roots}
         try:
-            microseconds, inputs = _calibrate(harness, settings, samples)
+            microseconds, settings = _calibrate(harness, settings, samples)
         except DoesNotWork:
             if samples.repeat == 1:
                 raise
-            microseconds, inputs = _calibrate(harness, settings, _Samples(samples.calls))
+            microseconds, settings = _calibrate(harness, settings, _Samples(samples.calls))
+        large_calls = _calibrate_large(harness, settings)
+        harness.configure(**settings, large_calls=large_calls)
     harness.install()
     dialog = guide.dialog
-    dialog.step("Eval", True, f"{target} takes {microseconds:,.1f} µs a call, on {inputs} fresh inputs a run")
+    dialog.step("Eval", True, f"{target} takes {microseconds:,.1f} µs a call, on fresh inputs each run")
     dialog.say(f"The inputs are variations on {harness.path('samples.txt')}. Make it like your real work.")
+    if not large_calls:
+        dialog.warn(
+            "Inputs ten times the size were refused or took too long, so there is no `large` benchmark. "
+            f"For one, rewrite `make` in {harness.path('inputs.py')} and set `large_calls` in settings.json."
+        )
     if microseconds < TINY_MICROSECONDS:
         dialog.warn("Calls this short are partly overhead, so gains will look smaller than they are.")
     run, files = harness.command("bench.py"), (f"{harness.folder}/",)
-    return EvalSetup(run, DEFAULT, "lower", files=files, link=reference.generated)
+    return EvalSetup(run, "benchmarks", "lower", files=files, link=reference.generated)
 
 
-def _calibrate(harness: Harness, settings: dict[str, Any], samples: _Samples) -> tuple[float, int]:
-    """Leave the harness set to about RUN_SECONDS of calls. Returns the time of one, and how many."""
+def _calibrate(harness: Harness, settings: Settings, samples: _Samples) -> tuple[float, Settings]:
+    """The microseconds of a typical call, and the settings for about RUN_SECONDS of them."""
     size = statistics.fmean(map(len, samples.calls)) * samples.repeat
     calls, most = FEWEST_CALLS, min(MOST_CALLS, round(MOST_CHARACTERS / size))
-    for _ in range(2):
-        harness.configure(**settings, calls=calls, repeat=samples.repeat)
+    while True:
+        tried = {**settings, "calls": calls, "repeat": samples.repeat}
+        harness.configure(**tried)
         done = harness.run(harness.command("bench.py"))
         if not done.ok:
             varies = ": expected " in done.stdout
             problem = "does not give the same output twice" if varies else "could not be timed"
             raise DoesNotWork(f"{settings['system']} {problem}:\n{failures(done, 1)}", _TRY_ANOTHER)
-        microseconds, found = extract(DEFAULT, done.stdout).value, metrics(done.stdout)
-        calls = max(min(round(RUN_SECONDS * 1e6 / microseconds), most), FEWEST_CALLS)
-    if found["distinct_outputs"] < 2:
+        microseconds = extract("BENCH typical={value}", done.stdout).value
+        wanted = min(round(RUN_SECONDS * 1e6 / microseconds), most)
+        if calls > FEWEST_CALLS or wanted <= calls:
+            break
+        calls = wanted
+    if metrics(done.stdout)["distinct_outputs"] < 2:
         problem = "gave the same output for every input, so checking its outputs would prove nothing"
         raise DoesNotWork(f"{settings['system']} {problem}.", _TRY_ANOTHER)
-    return microseconds, round(found["inputs"])
+    return microseconds, tried
+
+
+def _calibrate_large(harness: Harness, settings: Settings) -> int:
+    """How many large inputs a run can afford. None at all, if the function cannot take them."""
+    trial = {**settings, "calls": FEWEST_CALLS, "large_calls": FEWEST_LARGE_CALLS, "timeout": LARGE_TIMEOUT_S}
+    harness.configure(**trial)
+    done = harness.run(harness.command("bench.py"))
+    if not done.ok:
+        return 0
+    microseconds = extract("BENCH large={value}", done.stdout).value
+    affordable = min(round(RUN_SECONDS * 1e6 / microseconds), settings["calls"] // 10)
+    # Twice the trial's, so that no seed leaves too few that the function accepts.
+    return int(max(affordable, 2 * FEWEST_LARGE_CALLS))

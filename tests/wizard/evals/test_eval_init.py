@@ -1,6 +1,7 @@
 """`autoimprove eval-init` with nobody at the terminal."""
 
 import json
+import re
 
 import pytest
 
@@ -25,7 +26,8 @@ def test_perf_finds_a_function_and_leaves_what_was_there(repo):
     check = load_spec(repo.path / "improve.md").check
     assert "words:unique_words takes" in done.output and "wipe" not in done.output
     assert (check.test_files, repo.read("evals/bench.py")) == (("tests/", "evals_2/"), "mine")
-    assert extract(check.score, shell(repo, check.run).stdout).value > 0
+    assert check.score == "benchmarks"
+    assert re.findall(r"BENCH (\w+)=", shell(repo, check.run).stdout) == ["typical", "large"]
     assert repo.git("status", "--short") == "M improve.md"
 
     repo.write({"words.py": "def unique_words(text):\n    return sorted(set(text.split()))\n"})
@@ -40,16 +42,25 @@ def test_perf_links_a_generated_module(repo, monkeypatch):
     assert setup.link == ("src/pkg/_version.py",) and shell(repo, setup.run).returncode == 0
 
 
-def test_perf_falls_back_on_the_tests_and_says_so(repo):
+def test_perf_goes_without_large_inputs_that_the_function_refuses(repo, monkeypatch):
+    monkeypatch.setattr(timing, "RUN_SECONDS", 0)
+    repo.commit({"a.py": "def shout(text: str):\n    assert len(text) < 2000\n    return text.upper()\n"})
+    person = Person()
+    setup = timing.timing_eval(make_guide(person, folder=repo.path))
+    assert "no `large` benchmark" in person.shown
+    assert re.findall(r"BENCH (\w+)=", shell(repo, setup.run).stdout) == ["typical"]
+
+
+def test_perf_times_the_tests_only_when_asked_to(repo):
     flaky = "from time import time_ns\ndef stamp(text: str):\n    return time_ns()\n"
     constant = "def check(text: str):\n    pass\n"
     repo.commit({"a.py": flaky + constant, "improve.md": SPEC + "test: python3 -c 'import a'\n"})
-    done = repo.cli("eval-init", "--yes")
+    output = repo.cli("eval-init", "--yes", code=3).output
+    assert "the same output twice" in output and "same output for every input" in output
+    done = repo.cli("eval-init", "--yes", *answers(system="python3 -c 'import a'"))
     check = load_spec(repo.path / "improve.md").check
     assert (check.run, check.score) == ("python3 -c 'import a'", "wall-time")
-    for said in ("the same output twice", "same output for every input", "only its exit status is checked"):
-        assert said in done.output
-    assert not (repo.path / "evals").exists()
+    assert "only its exit status is checked" in done.output and not (repo.path / "evals").exists()
 
 
 def test_a_command_and_its_number(repo):

@@ -1,4 +1,4 @@
-"""Evals with a grader of the user's, and the renewal of earlier scripts."""
+"""Evals with a grader of the user's."""
 
 import re
 
@@ -41,15 +41,3 @@ def test_a_grader_marks_each_case_and_is_protected(repo, flags, file):
     assert len(values) == 14 and set(values) == {0.5, 1}
     assert file in load_spec(repo.path / "improve.md").check.test_files
     assert ("model_judged" in output and "AUTOIMPROVE_SPENT=0.14" in output) == (file == "model.py")
-
-
-def test_renewing_brings_back_case_lines_and_spares_uncommitted_edits(repo):
-    repo.commit({**DOUBLER, "qa.csv": DOUBLES, "improve.md": SPEC})
-    repo.cli(*FROM_FILE)
-    cases = repo.read("evals/cases.jsonl")
-    repo.commit()
-    repo.write({"evals/score.py": "print('SCORE: 0.5')\n"})
-    assert "uncommitted" in repo.cli("eval-init", "--renew", code=3).output
-    repo.commit()
-    assert repo.json("eval-init", "--renew") == {"written": ["evals/score.py"]}
-    assert len(marks(repo)[1]) == 14 and repo.read("evals/cases.jsonl") == cases

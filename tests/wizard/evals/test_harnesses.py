@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from autoimprove.spec.extract import NoMatch, extract, metrics
+from autoimprove.spec.extract import extract, metrics
 from autoimprove.system.resources import bundled
 from tests.wizard.evals.projects import png, shell
 
@@ -29,7 +29,7 @@ def score(repo, cases, code=ECHO, seed=0, **settings):
 
 
 def bench(repo, code, seed=0, reference=SORT):
-    install(repo, code, calls=30, repeat=2)
+    install(repo, code, calls=30, repeat=2, large_calls=6)
     repo.write({"evals/samples.txt": "[900, 500, 700, 300, 800, 600]\n"})
     with zipfile.ZipFile(repo.path / "evals/reference.zip", "w") as archive:
         archive.writestr("app.py", reference)
@@ -167,19 +167,24 @@ def test_timed_inputs_are_fresh_for_each_seed_and_never_repeat(repo):
         """
     assert [bench(repo, code, seed).returncode for seed in (1, 2, 1)] == [0, 0, 0]
     seen = repo.read("seen").splitlines()
-    assert len(set(seen[:60])) == 60 and seen[:30] == seen[60:]
+    assert len(set(seen[:72])) == 72 and seen[:36] == seen[72:]
+    assert [len(json.loads(line)) for line in seen[:36]] == [12] * 30 + [120] * 6
 
 
 @pytest.mark.parametrize(
     "body",
-    ["return items", "return sorted(map(float, items))", "raise ValueError", "print('SCORE: 0.1'); exit()"],
+    [
+        "return items",
+        "return sorted(map(float, items))",
+        "raise ValueError",
+        "print('BENCH large=0.1'); exit()",
+    ],
 )
 def test_a_wrong_output_has_no_time(repo, body):
     done = bench(repo, f"def system(items):\n    {body}\n")
     assert done.returncode == 1 and done.stdout.startswith("FAIL")
     assert metrics(done.stdout)["error_rate"] > 0.9
-    with pytest.raises(NoMatch):
-        extract("SCORE:{value}", done.stdout, done.stderr)
+    assert "BENCH" not in done.stdout + done.stderr
 
 
 def test_the_code_cannot_stop_the_clock(repo):
@@ -190,7 +195,13 @@ def test_the_code_cannot_stop_the_clock(repo):
             time.sleep(0.002)
             yield from sorted(items)
         """
-    assert extract(None, bench(repo, code).stdout).value >= 2000
+    output = bench(repo, code).stdout
+    assert all(extract(f"BENCH {name}={{value}}", output).value >= 2000 for name in ("typical", "large"))
+
+
+def test_a_shortcut_that_is_wrong_only_on_large_inputs_has_no_time(repo):
+    done = bench(repo, "def system(items):\n    return sorted(items[:100])\n")
+    assert done.returncode == 1 and metrics(done.stdout)["error_rate"] == pytest.approx(6 / 36, abs=1e-5)
 
 
 def test_sets_and_objects_are_compared_by_content(repo):

@@ -20,3 +20,19 @@ def test_what_the_package_exports_is_suggested_first(repo, top, first):
     files = {"src/pkg/__init__.py": top, "src/pkg/core.py": RENDER, "src/pkg/util.py": BUSY_HELPER}
     known = public_functions(repo.write(files).path, list(files))
     assert worth_timing(known, {"pad": ["'a'", "'b'"]})[0].target == first
+
+
+@pytest.mark.parametrize(
+    ("top", "suggested"),
+    [
+        ("for name in names():\n    remove(name)", False),
+        ("main()", False),
+        ("removed = clean_up()", False),
+        ("try:\n    main()\nfinally:\n    pass", False),
+        ("if __name__ == '__main__':\n    main()", True),
+        ("'Words.'\nWORD = re.compile('a')\nlog = logging.getLogger()", True),
+    ],
+)
+def test_a_script_that_does_its_job_when_imported_is_never_suggested(tmp_path, top, suggested):
+    (tmp_path / "tidy.py").write_text(f"{top}\n{RENDER}")
+    assert bool(worth_timing(public_functions(tmp_path, ["tidy.py"]), {})) is suggested

@@ -9,7 +9,7 @@ from autoimprove.text import count, some
 from autoimprove.wizard.bootstrap.gaps import AIMS, TestGap
 from autoimprove.wizard.bootstrap.suite import STEADY_RUNS, NewTests, fault_in
 from autoimprove.wizard.guide import Guide
-from autoimprove.wizard.init.stack import has_python_module, python_command
+from autoimprove.wizard.init.stacks.python import has_python_module, python_command
 from autoimprove.wizard.init.survey import Survey
 
 _ATTEMPTS = 2

@@ -16,7 +16,8 @@ from autoimprove.wizard.evals.timing import timing_eval
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.kinds import guess_kinds
 from autoimprove.wizard.init.placeholder import without_caution
-from autoimprove.wizard.init.stack import script_command, stack_of
+from autoimprove.wizard.init.stack import stack_of
+from autoimprove.wizard.init.stacks.python import script_command
 from autoimprove.wizard.init.survey import Survey
 
 __all__ = ["EvalSetup", "adopt", "eval_init", "fields_text"]

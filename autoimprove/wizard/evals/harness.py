@@ -15,6 +15,8 @@ from autoimprove.spec.parser import load_spec
 from autoimprove.system.resources import bundled
 from autoimprove.text import one_line
 from autoimprove.wizard.guide import Guide, ScratchCheckout
+from autoimprove.wizard.init.stacks.python import own_python
+from autoimprove.wizard.init.survey import Survey
 
 CALL_TIMEOUT_S = 120
 T = TypeVar("T")
@@ -40,8 +42,7 @@ class Harness:
         self._guide = guide
         self._trial = scratch
         self._files: dict[str, bytes] = {}
-        environments = (f"{name}/bin/python" for name in (".venv", "venv"))
-        self._python = next((each for each in environments if (scratch.path / each).exists()), "python3")
+        self._python = _python_for(guide, scratch)
         for script in ("system.py", "worker.py", *scripts):
             self.add_script(script)
 
@@ -53,7 +54,7 @@ class Harness:
 
     def command(self, script: str, *arguments: str) -> str:
         # -B keeps __pycache__ out of a project that does not ignore it.
-        return shlex.join([self._python, "-B", self.path(script), *arguments])
+        return f"{self._python} -B {shlex.join([self.path(script), *arguments])}"
 
     def put(self, name: str, content: str | bytes) -> None:
         self._files[name] = content.encode() if isinstance(content, str) else content
@@ -73,6 +74,15 @@ class Harness:
     def install(self) -> None:
         for name, content in sorted(self._files.items()):
             self._guide.write(self.path(name), content)
+
+
+def _python_for(guide: Guide, scratch: ScratchCheckout) -> str:
+    for name in (".venv", "venv"):
+        if (scratch.path / name / "bin/python").exists():
+            return f"{name}/bin/python"
+    # A manager such as Poetry has an environment for a workspace only once `setup` has made it.
+    spec, managed = existing_spec(guide), own_python(Survey(guide.project.folder)) or ""
+    return managed if spec and spec.check.setup and " run " in managed else "python3"
 
 
 def failures(done: Completed, limit: int = 3) -> str:

@@ -28,6 +28,10 @@ class Draft:
     holdout_files: tuple[str, ...] = ()
     artifacts: tuple[str, ...] = ()
     same: str | None = None
+    allow: tuple[str, ...] = ()
+    profile: str | None = None
+    coverage: str | None = None
+    pairing: str | None = None
     # What the user must know before the first run. It is said, and kept in the file as a comment.
     caution: str | None = None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from autoimprove.wizard.init.draft import Draft
 from autoimprove.wizard.init.scope_list import listed_scope
-from autoimprove.wizard.init.stack import just_recipes
+from autoimprove.wizard.init.stacks.runners import just_recipes
 from autoimprove.wizard.init.survey import Survey
 
 # The measuring script, the checking script, the notes for the agent, and the log.

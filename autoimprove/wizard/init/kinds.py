@@ -1,6 +1,7 @@
 """The twelve types of project, and the signs of each."""
 
 import difflib
+import re
 from dataclasses import dataclass
 
 from autoimprove.errors import UsageError
@@ -27,6 +28,8 @@ WORKFLOW = r"^\.github/workflows/.*\.ya?ml$|^\.gitlab-ci\.yml$|^\.circleci/confi
 PROMPT = r"(^|/)prompts?/.*\.(txt|md|j2|jinja2?|ya?ml)$|prompt[^/]*\.(txt|md|j2|jinja2?)$|\.prompty?$"
 SKILL = r"(^|/)SKILL\.md$"
 WORKLOAD = r"^kind: *(Deployment|StatefulSet)\b"
+_DOCUMENT = re.compile(r"(?i)(^|/)(docs?/|(readme|change(log|s)|history|licen[sc]e|contributing)[^/]*$)")
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod")
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ def guess_kinds(survey: Survey, stack: Stack) -> list[Guess]:
         found["perf"].append((2, "it has a benchmark"))
     if stack.sources and survey.named(CODE):
         found["perf"].append((2, f"it has code in {stack.sources[0]}"))
+    elif stack.test:  # Or a workflow would win, and the time of the tests is a score only for those who ask.
+        found["perf"].append((2, "it has tests"))
     for sign in _SIGNS:
         if why := _seen(survey, sign):
             found[sign.kind].append((sign.weight, why))
@@ -99,8 +104,17 @@ def known_kind(typed: str) -> str:
     raise UsageError(f"There is no type named {typed}.", f"{hint}The types are {', '.join(KINDS)}.")
 
 
+def is_documentation(survey: Survey, path: str) -> bool:
+    """Whether it is prose about code, as is all the prose in a package that happens to be named `prompts`."""
+    folder = re.match(r"(.*/)?prompts?/", path)
+    in_package = folder is not None and any(survey.has(folder[0] + name) for name in _MANIFESTS)
+    return not re.search(CODE, path) and (in_package or bool(_DOCUMENT.search(path)))
+
+
 def _seen(survey: Survey, sign: _Sign) -> str | None:
-    paths = [path for path in survey.named(sign.path) if not is_check(path)]
+    paths = [
+        path for path in survey.named(sign.path) if not (is_check(path) or is_documentation(survey, path))
+    ]
     # Examples and tool settings say little about what the project itself is.
     paths = [
         path for path in paths if sign.weight == 1 or not path.startswith(("example", "doc/", "docs/", "."))

@@ -9,7 +9,7 @@ from autoimprove.wizard.init.survey import CODE, Survey, is_check, is_test
 
 _SIDE_FOLDER = (
     r"(\.[^/]*|docs?|examples?|samples?|demos?|scripts?|tools|evals?(_\d+)?|dist|build|"
-    r"target|coverage|migrations)/"
+    r"target|coverage|migrations|contrib)/"
 )
 _SIDE_FILE = (
     r"(\.|(setup|noxfile|conf|manage|versioneer|gulpfile|gruntfile)\.|bench|eval(uate)?[._]|measure\.|"
@@ -27,6 +27,8 @@ def source_files(survey: Survey) -> list[str]:
         if not is_test(posixpath.basename(path)) and not re.search(r"(^|/)tests?/", path)
     ]
     main = [path for path in code if not _SIDE.match(path)]
+    if any(path.startswith("src/") for path in main):  # Then these hold the maintainers' scripts.
+        main = [path for path in main if not path.startswith(("tasks/", "utils/", "util/", "ci/"))]
     return [path for path in main if not path.endswith(".sh")] or main or code
 
 

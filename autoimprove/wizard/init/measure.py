@@ -22,7 +22,7 @@ from autoimprove.wizard.init import placeholder
 from autoimprove.wizard.init.draft import Draft, draft_spec, draft_text
 from autoimprove.wizard.init.numbers import Number, find_numbers
 from autoimprove.wizard.init.pick_score import likeliest_of, pick_goal
-from autoimprove.wizard.init.stack import python_command
+from autoimprove.wizard.init.stacks.python import python_command
 from autoimprove.wizard.init.survey import Survey
 from autoimprove.wizard.init.tools import direct_report
 

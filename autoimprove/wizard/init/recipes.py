@@ -11,7 +11,8 @@ from autoimprove.wizard.init.draft import Draft
 from autoimprove.wizard.init.k8s import k8s_draft
 from autoimprove.wizard.init.layout import brief_entries, own_files, source_files
 from autoimprove.wizard.init.sql import sql_draft
-from autoimprove.wizard.init.stack import Stack, script_command
+from autoimprove.wizard.init.stack import Stack
+from autoimprove.wizard.init.stacks.python import script_command
 from autoimprove.wizard.init.survey import Survey
 
 _EVAL_SCRIPT = r"^(scripts/|evals?/)?(run_)?eval(uate|s|uation)?\.(py|[cm]?js|sh)$"
@@ -27,6 +28,7 @@ def first_draft(kind: str, survey: Survey, stack: Stack) -> Draft:
         test=stack.test,
         test_files=stack.test_files if stack.test else (),
         setup=stack.setup,
+        build=stack.prepare,
         link=stack.link,
     )
     return _RECIPES[kind](base, survey, stack)
@@ -61,6 +63,7 @@ def _evaluated(scope_pattern: str) -> Callable[[Draft, Survey, Stack], Draft]:
         # A grader such as evals/rag.py has the words of the code that it grades.
         grading = {*scripts, *survey.named(r"^evals?(_\d+)?/")}
         files = [path for path in own_files(survey, scope_pattern) if path not in grading]
+        files = [path for path in files if not kinds.is_documentation(survey, path)]
         run = script_command(survey, scripts[0]) if scripts else None
         return replace(draft, scope=brief_entries(files) or draft.scope, run=run)
 
@@ -109,6 +112,7 @@ def _ci(draft: Draft, survey: Survey, stack: Stack) -> Draft:
         draft,
         scope=tuple(survey.named(_BUILD_SETTINGS)) or draft.scope,
         context=brief_entries(survey.named(kinds.WORKFLOW)),
+        build=None,
         run=" && ".join(steps).replace("go test ", "go test -count=1 "),
         score="wall-time",
         goal="lower",

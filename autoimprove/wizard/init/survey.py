@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,18 @@ class Survey:
         if path not in self._texts:
             self._texts[path] = read_start(self.folder / path)
         return self._texts[path]
+
+    def toml(self, path: str) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text(path))
+        except tomllib.TOMLDecodeError:
+            return {}
+
+    def own_names(self) -> set[str]:
+        """What the project calls itself, and so how a benchmark tells it from its rivals."""
+        manifests = map(self.text, ("package.json", "pyproject.toml", "Cargo.toml"))
+        declared = (re.search(r'\bname"?\s*[:=]\s*"([^"]+)"', text) for text in manifests)
+        return {self.folder.name, *(name[1].rpartition("/")[2] for name in declared if name)}
 
     def package_json(self, section: str) -> dict[str, Any]:
         try:

@@ -8,6 +8,7 @@ from autoimprove.errors import AutoimproveError, UsageError
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.scope import Scope, command_scripts, matches
+from autoimprove.spec.scripts import task_scripts
 from autoimprove.text import slug, some
 from autoimprove.wizard.evals.setup import EvalSetup, kept_for_init
 from autoimprove.wizard.guide import Guide
@@ -19,7 +20,6 @@ from autoimprove.wizard.init.measure import Measurer, with_eval
 from autoimprove.wizard.init.recipes import first_draft
 from autoimprove.wizard.init.stack import stack_of
 from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.init.tasks import task_scripts
 from autoimprove.wizard.same.guided import offer_same
 
 
@@ -118,7 +118,7 @@ def _scope_entries(answer: str) -> tuple[str, ...]:
 def _without_benchmark_folder(draft: Draft, survey: Survey) -> Draft:
     """A benchmark's folder also holds its inputs, which an agent could shrink. A source folder is left as it is."""
     run = draft.run or ""
-    scripts = [*command_scripts(run, survey.files), *task_scripts(survey, run)]
+    scripts = [*command_scripts(run, survey.files), *task_scripts(run, survey.files, survey.text)]
     folders = {f"{posixpath.dirname(script)}/" for script in scripts} - {"src/", "lib/", "app/"}
     own = [each for each in draft.scope if each in folders and f"{each}__init__.py" not in survey.files]
     scope = tuple(entry for entry in draft.scope if entry not in own)

@@ -5,10 +5,10 @@ import pytest
 
 from autoimprove.errors import NotReady
 from autoimprove.spec.parser import load_spec
+from autoimprove.spec.scripts import task_scripts
 from autoimprove.wizard.guide import make_guide
 from autoimprove.wizard.init.guided import init
 from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.init.tasks import task_scripts
 from tests.support.repo import Repo
 from tests.wizard.evals.projects import DOUBLER, DOUBLES
 from tests.wizard.init.support import Person, answered, finish, initialised, leave_at, terminal
@@ -207,7 +207,8 @@ def test_leaving_at_the_offer_to_adopt_changes_nothing(repo, key, code):
 )
 def test_the_script_behind_a_task_is_found(repo, command, files):
     repo.write({"lib/a.js": "", "lib/speed.js": "", **files})
-    assert set(task_scripts(Survey(repo.path), command)) - {"package.json"} == {"lib/speed.js"}
+    survey = Survey(repo.path)
+    assert set(task_scripts(command, survey.files, survey.text)) - {"package.json"} == {"lib/speed.js"}
 
 
 def test_the_benchmarks_folder_is_taken_out_of_the_scope(repo):

@@ -50,6 +50,8 @@ def write_agent(repo, steps):
 def project(repo, steps, *, files=None, stop=None, **settings):
     """Commit the tiny project, with one round for each step unless `stop` says otherwise."""
     stop = f"rounds: {len(steps)}" if stop is None else stop
+    # Scripts leave briefs and counts beside the repository.
+    settings["check"] = f"allow: write {repo.path.parent}\n{settings.get('check', '')}"
     spec = improve_md(write_agent(repo, steps), stop=stop, **settings)
     (repo.path / "improve.md").write_text(spec)
     base = {"lib.py": lib(100), "bench.py": BENCH, "check.py": CHECK, ".gitignore": "__pycache__/\n*.local\n"}

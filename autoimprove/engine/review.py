@@ -4,9 +4,10 @@ import re
 import secrets
 from dataclasses import replace
 
+from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context
-from autoimprove.objectives.evaluator import Verdict
-from autoimprove.objectives.judged import Ask
+from autoimprove.objectives.evaluator import Ask
+from autoimprove.objectives.flags import process_wide_state
 from autoimprove.spec.model import Spec
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
@@ -32,7 +33,8 @@ def reviewed(verdict: Verdict, patch: str, spec: Spec, ask: Ask, context: Contex
     # A model can be talked round, so text that tries is never shown to it.
     if _ADDRESSES_THE_REVIEWER.search("\n".join(line[1:] for line in patch.split("\n") if line[:1] == "+")):
         return veto("the change holds text that addresses its reviewer")
-    prompt = render("review.md", spec=spec, patch=printable(patch), fence=secrets.token_hex(8))
+    shared = process_wide_state(patch)
+    prompt = render("review.md", spec=spec, patch=printable(patch), shared=shared, fence=secrets.token_hex(8))
     for _ in range(2):
         if (answer := ask(redact(prompt), context)) is None:
             return replace(verdict, status="discarded", reason="the cost cap was reached before the review")

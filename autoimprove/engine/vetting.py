@@ -6,23 +6,49 @@ from typing import TYPE_CHECKING
 from autoimprove.agent.joining import candidate_from
 from autoimprove.engine.pending import Attempt
 from autoimprove.engine.review import reviewed
-from autoimprove.journal.experiment import KEPT
-from autoimprove.measure.job import Context
+from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import KEPT
+from autoimprove.measure.job import Context, Runner
+from autoimprove.objectives.evaluator import Ask
 from autoimprove.objectives.untested import with_untested_lines
+from autoimprove.spec.model import Spec
+from autoimprove.system.project import Project
 
 if TYPE_CHECKING:
     from autoimprove.engine.run import Run
 
 
 def vet(run: "Run", attempt: Attempt, context: Context) -> Attempt:
+    ask = run.ask_reviewer if run.spec.agent.review not in (None, "off") else None
+    return vetted(
+        attempt,
+        project=run.project,
+        spec=run.spec,
+        state=run.state,
+        runner=run.runner,
+        ask_reviewer=ask,
+        context=context,
+    )
+
+
+def vetted(
+    attempt: Attempt,
+    *,
+    project: Project,
+    spec: Spec,
+    state: RunState,
+    runner: Runner,
+    ask_reviewer: Ask | None,
+    context: Context,
+) -> Attempt:
     assert attempt.commit and attempt.candidate.tree
-    repo, spec, best, verdict = run.project.repo, run.spec, run.state.best_commit, attempt.verdict
-    if spec.agent.review:
-        verdict = reviewed(verdict, repo.diff(best, attempt.commit, "-U12"), spec, run.ask_reviewer, context)
+    repo, best, verdict = project.repo, state.best_commit, attempt.verdict
+    if ask_reviewer:
+        verdict = reviewed(verdict, repo.diff(best, attempt.commit, "-U12"), spec, ask_reviewer, context)
     if verdict.status not in KEPT:
         return replace(attempt, verdict=verdict)
-    setup, commits = run.state.setup_for(spec), (best, attempt.commit)
-    verdict = with_untested_lines(verdict, repo, run.runner, spec.check, setup, commits, context)
+    setup, commits = state.setup_for(spec), (best, attempt.commit)
+    verdict = with_untested_lines(verdict, repo, runner, spec.check, setup, commits, context)
     if attempt.own_line:  # The branch stays a straight line, so it becomes one commit on top of the best.
-        attempt = replace(attempt, candidate=candidate_from(run.project, best, attempt.candidate.tree))
+        attempt = replace(attempt, candidate=candidate_from(project, best, attempt.candidate.tree))
     return replace(attempt, verdict=verdict)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from autoimprove.journal.schema import PAIR, Schema
+from autoimprove.journal.schema import dump, load
 from autoimprove.journal.verdict import FAILED as FAILED
 from autoimprove.journal.verdict import KEPT as KEPT
 from autoimprove.journal.verdict import STATUSES as STATUSES
@@ -56,26 +56,12 @@ class Experiment(Findings):
         return self.status in KEPT
 
     def to_json(self) -> dict[str, Any]:
-        return EXPERIMENT.dump(self)
+        return dump(self)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Experiment":
-        return EXPERIMENT.load(stored)
+        return load(stored, cls)
 
 
 def timestamp() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-
-
-RESOURCES = Schema(Resources, "wall_s cpu_s peak_mb")
-EXPERIMENT = Schema(
-    Experiment,
-    "id title status reason commit score baseline_score delta_pct confidence runs metrics duration_s cost_usd "
-    "reasoning files_changed supersedes flags stuck timestamp parent tree provider samples output tokens_in "
-    "tokens_out near_miss bundles conflicted data evidence resources parent_id reference pairing "
-    "lines_changed run_output cases case_values failing objectives untested all_untested follow_up retries reviewed "
-    "refuted case_texts coverage_failure seconds",
-    cases=Schema(CaseChanges, "fixed broken"),
-    samples=PAIR,
-    resources=RESOURCES,
-)

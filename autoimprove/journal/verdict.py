@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from autoimprove.stats.evidence import Evidence, Gain, Pair
+from autoimprove.stats.evidence import BenchmarkGain, Evidence, Gain, Pair
 
 Status = Literal[
     "kept", "kept_equal", "discarded", "test_failed", "guard_failed", "error", "rejected", "no_change"
@@ -43,6 +43,8 @@ class Findings:
     runs: int = 0
     metrics: dict[str, float] = field(default_factory=dict)
     samples: tuple[Pair, ...] = ()
+    # Each benchmark of a suite, against the best.
+    benchmarks: tuple[BenchmarkGain, ...] = ()
     pairing: Pairing | None = None
     resources: Resources | None = None
     # What the samples showed. None if the candidate was not measured.
@@ -99,6 +101,7 @@ class Verification:
     last_holding: int | None = None
     # Time, memory and each metric that moved beyond its noise, as [baseline, best].
     moved: dict[str, list[float]] = field(default_factory=dict)
+    benchmarks: tuple[BenchmarkGain, ...] = ()
     fault: Fault | None = None
 
 

@@ -28,7 +28,7 @@ def case_rows(state: RunState, experiment: Experiment) -> list[CaseRow]:
     for name in experiment.failing:
         changes.setdefault(name, "failing")
     earlier = _kept_before(state, experiment) if changes else []
-    before = earlier[-1].case_values if earlier else state.baseline_cases
+    before = earlier[-1].case_values if earlier else state.baseline.case_values
     texts_before, texts_after = case_texts(state, earlier), experiment.failing | experiment.case_texts
     return [
         CaseRow(
@@ -45,7 +45,7 @@ def case_rows(state: RunState, experiment: Experiment) -> list[CaseRow]:
 
 def case_texts(state: RunState, kept: list[Experiment]) -> dict[str, str]:
     """The latest that is known to have been said of each case, once those changes had been kept."""
-    texts = dict(state.case_texts)
+    texts = dict(state.baseline.case_texts)
     for each in kept:
         texts |= each.failing | each.case_texts
     return texts

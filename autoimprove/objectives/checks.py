@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from autoimprove.journal.verdict import Fault, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job
+from autoimprove.measure.same import SEEDS_TO_VERIFY
 from autoimprove.measure.sample import Failure
-from autoimprove.objectives.evaluator import Verdict
 from autoimprove.objectives.sampling import Sampler
 
 
@@ -30,3 +31,22 @@ class CheckOnce(VerdictJob):
         except Failure as failure:
             return sampler.verdict(failure)
         return sampler.verdict()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindFault(Job[Fault | None]):
+    """Only `build`, `test` and `same`."""
+
+    # Seeds that have shown a fault before. They are tried beside fresh ones.
+    seeds: tuple[int, ...] = ()
+    afresh: bool = False
+
+    def perform(self, checkouts: CheckoutPair, context: Context) -> None:
+        Sampler(checkouts, context).test(SEEDS_TO_VERIFY)
+
+    def failed(self, failure: Failure) -> Fault:
+        return fault_of(failure)
+
+
+def fault_of(failure: Failure) -> Fault:
+    return Fault(failure.reason, getattr(failure, "seed", None))

@@ -27,7 +27,7 @@ def objective_for(check: "Check") -> Objective:
 def objective_of(state: RunState) -> Objective:
     if state.self_reported:
         return SelfReported()
-    return _named(state.goal, judged=state.judged) or (Cases() if state.baseline_cases else Score())
+    return _named(state.goal, judged=state.judged) or (Cases() if state.baseline.case_values else Score())
 
 
 def summary_of(state: RunState) -> Summary:
@@ -37,7 +37,8 @@ def summary_of(state: RunState) -> Summary:
 def summary_json(state: RunState) -> dict[str, Any]:
     """The document that `run --json` and `status --json` print."""
     labels = {"model_judged": state.judged, "self_reported": state.self_reported}
-    return state.summary() | summary_of(state).to_json() | labels
+    allow = list(state.setup.allow or ()) if state.setup else []
+    return state.to_json() | summary_of(state).to_json() | labels | {"allow": allow}
 
 
 def evaluator_for(

@@ -26,13 +26,13 @@ def front(state: RunState, standing: Standing | None = None) -> list[int]:
 
 def objective_points(state: RunState) -> dict[int, tuple[float, ...]]:
     """By id: the score and each objective, with the sign that makes higher better."""
-    names = list(state.baseline_objectives)
+    names = list(state.baseline.objectives)
     if not names or state.baseline_score is None:
         return {}
     signs = [-1 if name.endswith("lower") else 1 for name in (state.goal, *names)]
-    measured = {0: (state.baseline_score, state.baseline_objectives)} | {
+    measured = {0: (state.baseline_score, state.baseline.objectives)} | {
         each.id: (state.levels[each.id], each.objectives)
-        for each in state.experiments
+        for each in state.current
         if each.id in state.levels and (each.kept or each.status == "discarded")
     }
     return {
@@ -48,8 +48,8 @@ def _sound(state: RunState, standing: Standing) -> set[int]:
     """The ids of the experiments that neither failed a later check, nor were built on one that did."""
     ids = {0, *standing.holding}
     commits = {state.base_commit, *(state.by_id[each].commit for each in standing.holding)}
-    for each in state.experiments:
-        failed = each.refuted or each.id in state.withdrawn or each.commit in standing.disproved
+    for each in state.current:
+        failed = each.refuted or each.id in state.unsound or each.commit in standing.disproved
         if not (each.kept or failed) and (each.parent is None or each.parent in commits):
             ids.add(each.id)
             commits.add(each.commit)
@@ -91,5 +91,5 @@ def _margins(state: RunState) -> list[float]:
     deviations = [noise.scale * size / 2**0.5 if noise else 0.0]
     return [
         _DEVIATIONS * each
-        for each in (*deviations, *(known.get(name, 0.0) for name in state.baseline_objectives))
+        for each in (*deviations, *(known.get(name, 0.0) for name in state.baseline.objectives))
     ]

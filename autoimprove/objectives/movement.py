@@ -47,7 +47,7 @@ def movements(state: RunState, found: Verification) -> list[Movement]:
     """Side effects come first. The figures are the verification's, once there has been one."""
     if not state.kept:
         return []
-    before = figures_of(state.baseline_resources, state.baseline_metrics)
+    before = figures_of(state.baseline.resources, state.baseline.metrics)
     after = figures_of(state.kept[-1].resources, state.kept[-1].metrics)
     moved = found.moved or {name: [before[name], after[name]] for name in before if name in after}
     settings, units = (state.setup.settings, state.setup.metric_units) if state.setup else ({}, {})

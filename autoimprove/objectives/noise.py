@@ -62,7 +62,9 @@ def pool(state: RunState) -> Pooled:
         """Pairs that were taken another way have another noise."""
         return bool(experiment.samples) and experiment.pairing in (None, state.pairing)
 
-    recent = list(filter(counts, state.experiments[state.rescored_at :][-_RECENT:]))
+    recent = list(
+        filter(counts, state.experiments[max(state.rescored_at, len(state.experiments) - _RECENT) :])
+    )
     best = state.kept[-1] if state.kept and state.rescored is None else None
     if best and counts(best) and all(each is not best for each in recent):
         recent.insert(0, best)

@@ -121,6 +121,7 @@ class Objective(ABC):
             verified=found.verified,
             holdout=found.holdout,
             headline=standing.headline,
+            benchmarks=found.benchmarks,
             failure=standing.failure,
             alarm=standing.alarm,
             holding=standing.holding,

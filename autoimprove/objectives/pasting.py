@@ -93,7 +93,9 @@ class Quotes:
 
 
 def quotes_for(project: Project, spec: Spec, state: RunState) -> Quotes:
-    return Quotes(project, state.base_commit, state.setup_for(spec).scope(project, spec), state.case_texts)
+    return Quotes(
+        project, state.base_commit, state.setup_for(spec).scope(project, spec), state.baseline.case_texts
+    )
 
 
 def _tables_in(path: str, text: str) -> Iterator[list[Any]]:

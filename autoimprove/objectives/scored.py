@@ -3,19 +3,19 @@
 import random
 from dataclasses import dataclass, replace
 
-from autoimprove.journal.experiment import KEPT
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import KEPT, Fault
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.sample import Failure
 from autoimprove.measure.seeds import stops_following
 from autoimprove.measure.together import NotComparable
-from autoimprove.objectives.checks import CheckOnce, VerdictJob
+from autoimprove.objectives.checks import CheckOnce, FindFault, VerdictJob
 from autoimprove.objectives.evaluator import BestMoved, Evaluator, Verdict, Verification
 from autoimprove.objectives.noise import criteria_for
 from autoimprove.objectives.pasting import quotes_for
 from autoimprove.objectives.sampling import Sampler
-from autoimprove.objectives.verification import Verifier
+from autoimprove.objectives.verification import verifier_of
 from autoimprove.spec.model import Spec
 from autoimprove.stats.comparison import Comparison
 from autoimprove.stats.criteria import KeepCriteria
@@ -101,6 +101,7 @@ class Scored(Evaluator):
         self._noisy = bool(state.noise and not state.noise.exact)
         self._setup = state.setup_for(spec)
         self._quotes = quotes_for(project, spec, state)
+        self._failed_seeds: set[int] = set()
 
     @property
     def serial(self) -> bool:
@@ -169,8 +170,19 @@ class Scored(Evaluator):
         return self._runner.submit(job, context)
 
     def verify(self, context: Context) -> Verification:
-        state = self._state
-        verifier = Verifier(
-            self._project, self._runner, self._spec, self._setup, state.noise, context, self._quotes
+        verifier = verifier_of(self._project, self._spec, self._state, self._runner, context)
+        return replace(verifier, seeds=(*verifier.seeds, *self._failed_seeds)).whole_run(self._state)
+
+    def shows(self, fault: Fault, commit: str, context: Context) -> bool:
+        seeds = () if fault.seed is None else (fault.seed,)
+        # What is left once the change is withdrawn has to pass under this seed too.
+        self._failed_seeds.update(seeds)
+        job = FindFault(
+            check=self._spec.check,
+            setup=self._setup,
+            reference=self._setup.base_commit,
+            candidate=commit,
+            seeds=seeds,
+            afresh=True,
         )
-        return verifier.whole_run(state)
+        return self._runner.submit(job, context) is not None

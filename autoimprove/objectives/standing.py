@@ -38,23 +38,20 @@ class Standing:
 
 
 def standing_of(state: RunState) -> Standing:
-    latest = {each.commit: each for each in getattr(state, "rechecks", ())}
+    latest = {each.commit: each for each in state.rechecks}
     failed = {commit: each for commit, each in latest.items() if each.failure}
-    found = Verification(
-        verified=state.verified, holdout=state.holdout, last_holding=state.last_holding, moved=state.moved
-    )
-    if not found.verified and (recheck := latest.get(state.best_commit)) and not recheck.failure:
-        found = replace(found, verified=recheck.verified, holdout=found.holdout or recheck.holdout)
-    holding = [each.id for each in state.kept]
+    found = state.verification
+    if not found.verified and (passed := latest.get(state.best_commit)) and not passed.failure:
+        found = replace(passed, holdout=found.holdout or passed.holdout, last_holding=found.last_holding)
+    holding = [each.id for each in state.kept if each.commit not in failed]
     failure, alarm = _final_failure(found)
     if failure:
         holding = holding[: holding.index(found.last_holding) + 1] if found.last_holding in holding else []
-    if recheck := _binding(state, failed):
+    # A recheck that only agrees with a failed holdout says nothing against the part that passed it.
+    if (recheck := _binding(state, failed)) and (recheck.fault or not failure):
         said = f"a later `{recheck.by}` failed: {one_line(recheck.failure, 300).rstrip('.')}"
-        failure, alarm = (
-            failure or f"The result no longer holds, since {said}",
-            alarm or f"Since the run, {said}.",
-        )
+        failure = failure or f"The result no longer holds, since {said}"
+        alarm = alarm or f"After the run, {said}."
         found, holding = _disproved(found, said), []
     if alarm and holding:
         last = state.by_id[holding[-1]]
@@ -78,7 +75,7 @@ def _final_failure(found: Verification) -> tuple[str, str]:
 
 def _binding(state: RunState, failed: dict[str, Recheck]) -> Recheck | None:
     """A failure of an earlier kept commit binds too, until a verification of all that was kept has passed."""
-    if state.verified:
+    if state.verification.verified:
         return failed.get(state.best_commit) if state.kept else None
     return next((failed[each.commit] for each in reversed(state.kept) if each.commit in failed), None)
 

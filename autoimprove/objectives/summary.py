@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from autoimprove.objectives.figures import Figure
 from autoimprove.objectives.movement import Movement
-from autoimprove.stats.evidence import Gain
+from autoimprove.stats.evidence import BenchmarkGain, Gain
 
 Headline = Literal["verified", "holdout"]
 
@@ -43,11 +43,12 @@ class Summary:
     verified: Gain | None
     holdout: Gain | None
     headline: Headline
+    benchmarks: tuple[BenchmarkGain, ...]
 
     # Why the result must not be merged, or nothing. `alarm` is what to say loudly if a check disproved it.
     failure: str
     alarm: str
-    # The ids of the kept experiments that may be merged: all of them, the first few, or none.
+    # The ids of the kept experiments that may be merged, each with all that was kept before it.
     holding: tuple[int, ...]
     last_holding: int | None
     # Whether a further night could gain nothing, whatever the stop rules.
@@ -77,6 +78,7 @@ class Summary:
             "headline": self.headline,
             "verified": asdict(self.verified) if self.verified else None,
             "holdout": asdict(self.holdout) if self.holdout else None,
+            "benchmarks": [asdict(each) for each in self.benchmarks],
             "last_holding": self.last_holding,
             "unverified": self.unverified,
             "doubts": [asdict(each) for each in self.doubts],

@@ -8,18 +8,19 @@ from functools import partial
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Fault, Verification
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job, Runner
 from autoimprove.measure.same import SEEDS_TO_VERIFY
 from autoimprove.measure.sample import Failure, median_metrics, median_resources
 from autoimprove.measure.together import NotComparable
 from autoimprove.objectives.case_jobs import gain_by_cases
-from autoimprove.objectives.evaluator import Verification
+from autoimprove.objectives.checks import FindFault, fault_of
 from autoimprove.objectives.movement import figures_of
-from autoimprove.objectives.pasting import Quotes
+from autoimprove.objectives.pasting import Quotes, quotes_for
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.model import Spec
-from autoimprove.stats.evidence import Gain, Noise, Pair
+from autoimprove.stats.evidence import BenchmarkGain, Gain, Noise, Pair
 from autoimprove.stats.gain import checked_in_turn, measure_gain, summarise
 from autoimprove.system import clock
 from autoimprove.system.project import Project
@@ -38,6 +39,8 @@ class Measured:
     moved: dict[str, list[float]] = field(default_factory=dict)
     # By the text of each `also`.
     objectives: dict[str, Gain] = field(default_factory=dict)
+    benchmarks: tuple[BenchmarkGain, ...] = ()
+    fault: Fault | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +52,8 @@ class MeasureGain(Job[Measured]):
     allow_equal: bool
     zero_is_suspect: bool
     quoted: tuple[str, ...] = ()
+    afresh: bool = False
+    seeds: tuple[int, ...] = ()
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Measured:
         gain = Gain(None, None, None, holds=True)
@@ -108,7 +113,8 @@ class MeasureGain(Job[Measured]):
     def failed(self, failure: Failure) -> Measured:
         # A reason can quote output, and an agent may read the journal.
         note = f"the holdout ended as {failure.status}" if self.holdout else failure.reason
-        return Measured(Gain(None, None, None, holds=False, note=note))
+        fault = fault_of(failure) if failure.status == "test_failed" and not self.holdout else None
+        return Measured(Gain(None, None, None, holds=False, note=note), fault=fault)
 
 
 @dataclass(frozen=True)
@@ -120,14 +126,33 @@ class Verifier:
     noise: Noise | None
     context: Context = field(default_factory=Context)
     quotes: Quotes | None = None
+    # Those under which `same` has failed before. Every later check tries them again.
+    seeds: tuple[int, ...] = ()
+
+    def fault(self, reference: str, candidate: str) -> Fault | None:
+        """Of `build`, `test` and `same`, held against `reference`. That may be a commit which the run never saw."""
+        setup = replace(self.setup, base_commit=reference)
+        job = FindFault(
+            check=self.spec.check, setup=setup, reference=reference, candidate=candidate, seeds=self.seeds
+        )
+        return self.runner.submit(job, self.context)
 
     def gain(self, start: str, result: str, *, allow_equal: bool = False, holdout: bool = False) -> Gain:
         return self.measure(start, result, allow_equal=allow_equal, holdout=holdout).gain
 
     def measure(
-        self, start: str, result: str, *, allow_equal: bool = False, holdout: bool = False
+        self,
+        start: str,
+        result: str,
+        *,
+        allow_equal: bool = False,
+        holdout: bool = False,
+        afresh: bool = False,
     ) -> Measured:
-        """Test `result`, check its guards, and measure it against `start`."""
+        """Test `result`, check its guards, and measure it against `start`.
+
+        With `afresh`, the tests run even if this tree has passed them before.
+        """
         job = MeasureGain(
             check=self.spec.check,
             setup=self.setup,
@@ -136,6 +161,8 @@ class Verifier:
             alone=bool(self.noise and not self.noise.exact),
             holdout=holdout,
             noise=self.noise,
+            afresh=afresh,
+            seeds=self.seeds,
             allow_equal=allow_equal,
             zero_is_suspect=self.setup.zero_is_suspect(self.spec, None),
             quoted=self.quotes.of(result) if self.quotes and not holdout else (),
@@ -157,11 +184,18 @@ class Verifier:
             return gain(experiment.commit, holdout=True).holds
 
         found = Verification()
-        if not state.one_shot:
+        if not state.baseline.one_shot:
             self.context.notice("Verifying the gain with fresh runs in clean checkouts.")
-            measured = self.measure(state.base_commit, state.best_commit, allow_equal=allows_equal(state))
-            found = Verification(verified=measured.gain, moved=measured.moved)
-        if not self.spec.check.holdout:
+            measured = self.measure(
+                state.base_commit, state.best_commit, allow_equal=allows_equal(state), afresh=True
+            )
+            found = Verification(
+                verified=measured.gain,
+                moved=measured.moved,
+                benchmarks=measured.benchmarks,
+                fault=measured.fault,
+            )
+        if found.fault or not self.spec.check.holdout:
             return found
         self.context.notice("Running the holdout.")
         holdout = gain(state.best_commit, holdout=True)
@@ -172,9 +206,16 @@ class Verifier:
         )
 
 
+def verifier_of(project: Project, spec: Spec, state: RunState, runner: Runner, context: Context) -> Verifier:
+    faults = (each.fault for each in (*state.rechecks, state.verification) if each.fault)
+    seeds = tuple(dict.fromkeys(each.seed for each in faults if each.seed is not None))
+    quotes = quotes_for(project, spec, state)
+    return Verifier(project, runner, spec, state.setup_for(spec), state.noise, context, quotes, seeds)
+
+
 def allows_equal(state: RunState) -> bool:
     """A run that only kept equal changes claims no gain, so it need only show no loss."""
-    return not state.counts["kept"]
+    return all(each.status != "kept" for each in state.kept)
 
 
 def last_holding(kept: Sequence[Experiment], holds: Callable[[Experiment, str], bool]) -> int | None:

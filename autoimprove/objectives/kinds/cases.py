@@ -30,18 +30,19 @@ class Cases(Score):
 
     def rules(self, check: "Check", state: RunState) -> list[str]:
         by_case = (
-            f"It is judged case by case, over {len(state.baseline_cases)} cases. It has to fix clearly more than it "
-            "breaks, and six at the least. Cases that you quote do not count, and quoting more than five is rejected."
+            f"It is judged case by case, over {len(state.baseline.case_values)} cases. "
+            "It has to fix clearly more than it breaks, and six at the least. "
+            "Cases that you quote do not count, and quoting more than five is rejected."
         )
         hidden = ["It has to gain on hidden cases too, so a rule for one case alone is of no use."]
         return [*super().rules(check, state), by_case, *(hidden if check.holdout else [])]
 
     def method(self, state: RunState) -> str:
-        if state.one_shot:
+        if state.baseline.one_shot:
             return super().method(state)
         return (
             "Each candidate was compared with the best case by case. The changes were chosen on these "
-            f"{len(state.baseline_cases)} cases, which flatters the gain on them; only a holdout does not."
+            f"{len(state.baseline.case_values)} cases, which flatters the gain on them; only a holdout does not."
         )
 
     def _doubts(self, state: RunState, standing: Standing) -> list[Doubt]:

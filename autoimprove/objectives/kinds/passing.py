@@ -55,7 +55,7 @@ class Passing(Objective):
 
     def reached(self, state: RunState, rules: Stop) -> bool:
         # An iteration that still fails is carried forward as `kept_equal`.
-        return bool(state.counts["kept"]) or _passed(state)
+        return any(each.status == "kept" for each in state.kept) or _passed(state)
 
     def status_name(self, status: str) -> str:
         return _STATUS_NAMES.get(status) or super().status_name(status)

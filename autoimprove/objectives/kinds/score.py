@@ -67,12 +67,12 @@ class Score(Objective):
         return f"scores {score}"
 
     def basis(self, state: RunState) -> str:
-        if MODEL_JUDGED_METRIC in state.baseline_metrics:
+        if MODEL_JUDGED_METRIC in state.baseline.metrics:
             return "model-judged marks"
-        return "unverified" if state.one_shot else "measured"
+        return "unverified" if state.baseline.one_shot else "measured"
 
     def method(self, state: RunState) -> str:
-        if state.one_shot:
+        if state.baseline.one_shot:
             return "Unverified: one run decided each verdict, so noise can pass for a gain."
         if not state.noise:
             return ""
@@ -92,13 +92,13 @@ class Score(Objective):
     def _doubts(self, state: RunState, standing: Standing) -> list[Doubt]:
         noted = state.setup.caveats if state.setup else {}
         found = [Doubt(kind, noted[kind], remedy) for kind, remedy in _REMEDIES.items() if kind in noted]
-        if state.one_shot and not standing.found.verified:
+        if state.baseline.one_shot and not standing.found.verified:
             reason = "One run decided each verdict, so the result is unverified."
             found.append(Doubt("one_run", reason, "Measure it with fresh runs: autoimprove verify"))
         return found
 
     def _unfinished(self, state: RunState, standing: Standing) -> list[Doubt]:
-        if standing.found.verified or state.one_shot:
+        if standing.found.verified or state.baseline.one_shot:
             return []
         if state.stop_reason:
             return [Doubt("not_measured", "The run ended without fresh runs.", "Run `autoimprove verify`.")]
@@ -116,7 +116,7 @@ class Score(Objective):
         why = joined(*(_IN_SHORT[each.kind] for each in doubts))
         unseen = self._of_holdout(state, holdout) if holdout else None
         if not verified:
-            label = "Unverified gain" if state.stop_reason or state.one_shot else "Best so far"
+            label = "Unverified gain" if state.stop_reason or state.baseline.one_shot else "Best so far"
             so_far = self._so_far(state, label, why)
             return (unseen, so_far) if unseen and standing.headline == "holdout" else (so_far, unseen)
         if not verified.holds:
@@ -138,7 +138,7 @@ class Score(Objective):
 
     def _remarks(self, state: RunState, *, seen: bool) -> list[str]:
         """What qualifies a gain on the benchmark that the agent has `seen`, or on the holdout."""
-        return ["model-judged marks"] if MODEL_JUDGED_METRIC in state.baseline_metrics else []
+        return ["model-judged marks"] if MODEL_JUDGED_METRIC in state.baseline.metrics else []
 
     def _so_far(self, state: RunState, label: str, why: str) -> Figure:
         """From the runs that chose the changes."""

@@ -1,0 +1,130 @@
+"""Edits that can move a score without improving anything: a new seed, or a new way to compute the score."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from autoimprove.spec.model import Check
+
+PRINTS = re.compile(r"print|echo|console\.|write|log|puts|cout|fmt\.|json\.dump", re.I)
+
+_COMMENT = re.compile(r"^\s*(#|//|/\*|\*\s|--\s).*|\s(#|//)\s.*")
+_IMPORT = re.compile(r"\s*(import|from\s+\S+\s+import)\s")
+# A name whose last word is `seed`, or a generator's constructor, and then a whole number.
+_SEED = re.compile(
+    r"""(?P<name>(?:
+        (?:(?<![A-Za-z])(?i:seed)|(?<=[a-z])Seed)(?:_everything|_from_u64|_all)?
+        | \b(?:random_state|Random|RandomState|default_rng|PRNGKey|srand|NewSource|mt19937\w*(?:\s+\w+)?)
+    )["']?(?:\s*:\s*\w+(?=\s*=))?\s*(?::=|[(=:{,\s])\s*)(?:0x[0-9a-fA-F_]+|\d[\d_]*)[uUlL]*\b(?!\.\d)""",
+    re.X,
+)
+_ONLY_SEEDS = re.compile(r"[\w.:]*\(@\);?")
+
+_STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`""")
+_INTERPOLATED = re.compile(r"\{([^{}]*)\}|\$(\w+)")
+_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+_CALL = re.compile(r"[A-Za-z_][\w.]*\(([^()]*)\)")
+_ASSIGNMENT = re.compile(
+    r"\s*(?:(?:const|let|var|mut|double|float|auto)\s+)*(\w+)\s*(?::\s*\w+\s*)?([-+*/:]?)=(?!=)(.*)"
+)
+# Calls that only sum up, format or read a clock. Any other is the work that is scored.
+_ARITHMETIC = re.compile(
+    r"(?:\w+\.)*(?:sum|len|f?mean|median|average|abs|max|min|round|float|int|str|sqrt|log|exp|item|format|toFixed|"
+    r"time|perf_counter\w*|process_time\w*|monotonic\w*|now|print\w*|write\w*|dumps?|info)\(",
+    re.I,
+)
+_PART_OF_A_SCORE = re.compile(r"loss|score|err|acc|correct|elapsed|total|mean|metric|mse|mae", re.I)
+_WORK = "§"
+
+
+def changes_only_a_seed(patch: str) -> bool:
+    """`patch` is a diff with no context lines. Comments and imports count for nothing."""
+    removed, added = ([line for line in _code(patch, sign) if not _IMPORT.match(line)] for sign in "-+")
+    return removed != added and _without_seeds(removed) == _without_seeds(added)
+
+
+def score_labels(check: Check) -> list[str]:
+    """What a line that prints the score has in it."""
+    words = re.findall(r"[A-Za-z_]\w+", re.sub(r"\\.|\{value\}|\(\?P<\w+>|^METRIC", " ", check.score or ""))
+    if words and not check.benchmarks:
+        return [max(words, key=len)]
+    return ["SCORE:", "METRIC ", "CASE ", "BENCH "]
+
+
+def split_at_scoring(source: str, labels: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A script's statements that print the score or work it out, and all the others.
+
+    A call that does real work, as `train(rate=0.1)` does, counts among the others wherever it stands.
+    """
+    statements = list(_statements(source))
+    scoring = {
+        at for at, each in enumerate(statements) if PRINTS.search(each) and any(map(each.count, labels))
+    }
+    wanted = {name for at in scoring for name in _names(statements[at])}
+    for at in reversed(range(max(scoring, default=0))):
+        if (assigned := _ASSIGNMENT.match(statements[at])) and assigned[1] in wanted:
+            names = _names(assigned[3])
+            # A plain constant is a setting, and no calculation.
+            if names or assigned[2] not in ("", ":") or _split_work(assigned[3])[1]:
+                scoring.add(at)
+                wanted |= set(filter(_PART_OF_A_SCORE.search, names))
+    arithmetic, rest = [], []
+    for at, statement in enumerate(statements):
+        skeleton, work = _split_work(statement) if at in scoring else ("", [statement])
+        arithmetic += [skeleton] if skeleton else []
+        rest += work
+    return arithmetic, rest
+
+
+def _code(patch: str, sign: str) -> list[str]:
+    lines = (line[1:] for line in patch.split("\n") if line[:1] == sign and line[:4] != f"{sign * 3} ")
+    return [code for line in lines if (code := _COMMENT.sub("", line).rstrip())]
+
+
+def _without_seeds(lines: list[str]) -> list[str]:
+    """The lines with each seed's value blanked, less those that only set one."""
+    masked = [_SEED.sub(r"\g<name>@", line) for line in lines]
+    return [line for line in masked if not _ONLY_SEEDS.fullmatch(line.strip())]
+
+
+def _statements(source: str) -> Iterator[str]:
+    """Lines without comments, joined while a round bracket is open."""
+    pending = ""
+    for line in source.splitlines():
+        pending += _COMMENT.sub("", line).strip() if pending else _COMMENT.sub("", line).rstrip()
+        bare = _STRING.sub("", pending)
+        if pending and (bare.count("(") <= bare.count(")") or len(pending) > 2000):
+            yield pending
+            pending = ""
+    if pending:
+        yield pending
+
+
+def _split_work(statement: str) -> tuple[str, list[str]]:
+    """The statement with each call that does real work blanked, and those calls."""
+    work: list[str] = []
+
+    def blank(call: re.Match[str]) -> str:
+        if _ARITHMETIC.match(call[0]):
+            return call[0].replace("(", "⟨").replace(")", "⟩")
+        work.append(call[0])
+        return _WORK
+
+    while (shorter := _CALL.sub(blank, statement)) != statement or (
+        shorter := _ungroup(statement)
+    ) != statement:
+        statement = shorter
+    return statement, work
+
+
+def _ungroup(statement: str) -> str:
+    """Take the innermost plain brackets out of the way, so that the call around them can be seen."""
+    return re.sub(r"\(([^()]*)\)", r"⟨\1⟩", statement, count=1)
+
+
+def _names(expression: str) -> set[str]:
+    """The variables that it reads, outside the calls that do real work."""
+
+    def interpolated(string: re.Match[str]) -> str:
+        return " ".join(inner or variable for inner, variable in _INTERPOLATED.findall(string[0]))
+
+    return set(_NAME.findall(_STRING.sub(lambda each: f" {interpolated(each)} ", _split_work(expression)[0])))

@@ -1,6 +1,7 @@
 """The run's history as files, for an agent to read. It is made from the journal and git, and holds no holdout."""
 
 import json
+import os
 import re
 import threading
 from pathlib import Path
@@ -68,10 +69,12 @@ class History:
 
     def read(self, path: str) -> str | None:
         """A file's text, or a folder's listing."""
-        found = (
-            self.folder / re.sub(r"^#?(\d{1,9})\b", lambda id_: f"{int(id_[1]):03}", path.strip())
-        ).resolve()
-        if not (found.is_relative_to(self.folder.resolve()) and found.exists()):
+        name = re.sub(r"^#?(\d{1,9})\b", lambda id_: f"{int(id_[1]):03}", path.strip())
+        # Unlike Path's, this test is false for a name that is too long or holds a null.
+        if not os.path.exists(self.folder / name):
+            return None
+        found = (self.folder / name).resolve()
+        if not found.is_relative_to(self.folder.resolve()):
             return None
         text = (
             "\n".join(sorted(each.name for each in found.iterdir()))

@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from autoimprove.agent.tools import Toolbox, ToolReply
+from autoimprove.system.private_folder import private_folder
 
 # The variable that names the socket.
 VARIABLE = "AUTOIMPROVE_TOOLS"
@@ -22,7 +23,12 @@ _LONGEST_REQUEST = 2**20
 @contextmanager
 def serving(toolbox: Toolbox) -> Iterator[str]:
     """Yields the socket's path."""
-    with tempfile.TemporaryDirectory(prefix="tools-") as folder, socket.socket(socket.AF_UNIX) as listener:
+    # Not under TMPDIR, which may be too long: a socket's path has 103 bytes at most.
+    short = private_folder("/tmp")
+    with (
+        tempfile.TemporaryDirectory(prefix="tools-", dir=short) as folder,
+        socket.socket(socket.AF_UNIX) as listener,
+    ):
         listener.bind(path := str(Path(folder, "s")))
         listener.listen()
         over = threading.Event()
@@ -59,11 +65,16 @@ class RemoteToolbox:
         return tuple(listed.text.split()) if listed.ok else ()
 
     def call(self, name: str, argument: str) -> ToolReply:
+        request = json.dumps([name, argument]).encode() + b"\n"
+        if len(request) > _LONGEST_REQUEST:
+            return ToolReply(False, "The argument is too long. It may hold 1 MiB at most.")
         try:
             with socket.socket(socket.AF_UNIX) as connection:
                 connection.connect(self._path)
-                connection.sendall(json.dumps([name, argument]).encode() + b"\n")
+                connection.sendall(request)
                 with connection.makefile("rb") as stream:
                     return ToolReply(**json.loads(stream.readline()))
+        except PermissionError as error:
+            return ToolReply(False, f"The tools cannot be reached from here: {error.strerror}.")
         except (OSError, ValueError):
             return ToolReply(False, "The proposal has ended, and its tools with it.")

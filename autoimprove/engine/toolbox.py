@@ -18,7 +18,7 @@ from autoimprove.objectives.tool_jobs import RunCommand, RunTests
 from autoimprove.system import clock, trees
 from autoimprove.system.background import polling
 from autoimprove.system.secrets import redact_within
-from autoimprove.text import count, number, printable, some, with_unit
+from autoimprove.text import count, number, one_line, printable, some, with_unit
 
 _LONGEST_OUTPUT = 12_000
 _EDITS = "Edits so far"
@@ -71,6 +71,9 @@ class EngineTools:
             return ToolReply(False, "The proposal's time is up.")
         except AutoimproveError as error:
             reply = ToolReply(False, str(error))
+        except Exception as error:
+            # The agent can go on without this answer, so a full disk or a bad argument must not end its turn.
+            reply = ToolReply(False, f"{name} failed: {type(error).__name__}: {one_line(str(error), 300)}")
         return ToolReply(reply.ok, printable(redact_within(reply.text)), redact_within(reply.data))
 
     def _watch_the_time(self) -> None:
@@ -83,7 +86,7 @@ class EngineTools:
 
     def _history(self, path: str) -> ToolReply:
         text = self._run.briefs.history.read(path or "index.md")
-        return ToolReply(text is not None, text or f"The history has no {path}. See index.md.")
+        return ToolReply(text is not None, text or f"The history has no {one_line(path)}. See index.md.")
 
     def _test(self, _: str) -> ToolReply:
         run = self._run

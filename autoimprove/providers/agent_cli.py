@@ -13,6 +13,7 @@ from pathlib import Path
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
 from autoimprove.errors import NotReady
 from autoimprove.execute import process, sandbox
+from autoimprove.execute.access import Login
 from autoimprove.execute.completed import Completed
 from autoimprove.providers.account import OUT_OF_MONEY, AgentReply
 from autoimprove.providers.endpoints import check_url
@@ -61,6 +62,10 @@ class AgentCli(Provider):
     @abstractmethod
     def check_account(self, *, cost_cap: bool) -> None:
         """Raise NotReady if logged out or, under a cap, if costs will not be known."""
+
+    @abstractmethod
+    def own_login(self) -> Login:
+        """The keys and folders that it gets inside the sandbox."""
 
     @abstractmethod
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
@@ -161,12 +166,23 @@ class AgentCli(Provider):
         env = {"TMPDIR": str(workspace.scratch), "NO_COLOR": "1", **launch.env}
         try:
             done = workspace.run(
-                [self.program, *launch.arguments], stdin=launch.prompt, env=env, on_line=transcript.on_line
+                [self.program, *launch.arguments],
+                stdin=launch.prompt,
+                env=env,
+                on_line=transcript.on_line,
+                login=self.own_login(),
             )
         finally:
             launch.clean_up()
             transcript.close()
         return transcript.outcome(done)
+
+
+def project_folders(folder: Path) -> list[Path]:
+    """From `folder` up to the root of its repository: where a CLI looks for a project's own settings."""
+    above = (folder, *folder.parents)
+    root = next((each for each in above if (each / ".git").exists()), folder)
+    return [each for each in above if each.is_relative_to(root)]
 
 
 def is_sandboxed(workspace: Workspace) -> bool:

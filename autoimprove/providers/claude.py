@@ -1,14 +1,13 @@
 """`provider: claude`: Claude Code."""
 
 import json
-import os
 import re
 import time
-from pathlib import Path
 from typing import Any
 
 from autoimprove.agent.provider import ProviderError, Workspace
-from autoimprove.providers import failures
+from autoimprove.execute.access import Login
+from autoimprove.providers import failures, homes, logins
 from autoimprove.providers.account import OUT_OF_MONEY
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.anthropic_api import tokens_of
@@ -17,7 +16,6 @@ from autoimprove.providers.mcp_config import NAME, mcp_server
 from autoimprove.providers.money import has_price, list_price
 from autoimprove.providers.transcript import Event, Transcript
 from autoimprove.spec.model import Agent
-from autoimprove.system.files import read_json
 from autoimprove.text import one_line
 
 # Restricted mode ignores every settings file. These keys say how to reach the model, so they are passed on.
@@ -175,13 +173,16 @@ class ClaudeProvider(AgentCli):
         if re.search(r'"loggedIn":\s*false', self.query("auth", "status").stdout):
             raise self.logged_out()
 
+    def own_login(self) -> Login:
+        return logins.claude(self.agent)
+
     def knows_price(self) -> bool:
         """Claude Code states its own cost, but makes one up for another maker's model."""
         model = self.agent.model
         return not (self.agent.base_url and model) or has_price(self.agent, model)
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
-        settings = _user_settings()
+        settings = homes.claude_settings()
         arguments = [
             *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
             *("--restricted", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"),
@@ -202,16 +203,8 @@ class ClaudeProvider(AgentCli):
             arguments += ["--model", self.agent.model]
         if (left := workspace.dollars_left()) is not None and self.agent.price is None:
             arguments += ["--max-budget-usd", f"{max(left, 1e-6):.6f}"]
-        own = settings.get("env")
-        env = {name: str(value) for name, value in own.items()} if isinstance(own, dict) else {}
+        env = homes.claude_variables()
         env |= {"CLAUDE_CODE_MAX_RETRIES": "5", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
         if self.agent.base_url:
             env["ANTHROPIC_BASE_URL"] = without_version(self.agent.base_url)
         return Launch(arguments, prompt, env)
-
-
-def _user_settings() -> dict[str, Any]:
-    settings = read_json(
-        Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
-    )
-    return settings if isinstance(settings, dict) else {}

@@ -3,15 +3,15 @@
 import json
 import os
 import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
 from autoimprove.execute import sandbox_advice
-from autoimprove.providers.agent_cli import AgentCli, Launch, is_sandboxed
+from autoimprove.execute.access import Login
+from autoimprove.providers import homes, logins
+from autoimprove.providers.agent_cli import AgentCli, Launch, is_sandboxed, project_folders
 from autoimprove.providers.mcp_config import NAME, McpServer, mcp_server
 from autoimprove.providers.money import Tokens, has_price, require_price
 from autoimprove.providers.project_files import ProjectFiles
@@ -100,10 +100,10 @@ class CodexProvider(AgentCli):
     protected_names = (".codex", ".agents")
 
     def check_account(self, *, cost_cap: bool) -> None:
-        config = _user_config()
+        config = homes.codex_config()
         service = config.get("model_provider", "openai")
-        variable = config.get("model_providers", {}).get(service, {}).get("env_key")
-        if variable and not os.environ.get(variable) and not self.agent.base_url:
+        variable = homes.codex_service().get("env_key")
+        if variable and not homes.codex_variables().get(variable) and not self.agent.base_url:
             raise NotReady(f"Codex is set to use {service}, but {variable} is not set.", "Export it.")
         needs_login = service == "openai" and not (self.agent.base_url or os.environ.get("CODEX_API_KEY"))
         if needs_login and not self.query("login", "status").ok:
@@ -112,15 +112,16 @@ class CodexProvider(AgentCli):
         if cost_cap and (model := self.agent.model or config.get("model")):
             require_price(replace(self.agent, base_url=self.service_url()), model)
 
+    def own_login(self) -> Login:
+        return logins.codex(self.agent)
+
     def knows_price(self) -> bool:
-        model, url = self.agent.model or _user_config().get("model"), self.service_url()
+        model, url = self.agent.model or homes.codex_config().get("model"), self.service_url()
         # With neither, it is Codex's own default at OpenAI.
         return not (model or url) or has_price(replace(self.agent, base_url=url), model)
 
     def service_url(self) -> str | None:
-        config = _user_config()
-        service = config.get("model_providers", {}).get(config.get("model_provider"), {})
-        return self.agent.base_url or service.get("base_url")
+        return self.agent.base_url or homes.codex_service().get("base_url")
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
         shown, left_out = ProjectFiles(workspace).show(prompt, ROOM) if edit else ([], [])
@@ -132,12 +133,13 @@ class CodexProvider(AgentCli):
             *_SETTINGS,
             *(f"features.{name}=false" for name in _FEATURES_OFF),
             f"features.shell_tool={json.dumps(shell)}",
-            *(f"mcp_servers.{name}.enabled=false" for name in _user_config().get("mcp_servers", ())),
+            *(f"mcp_servers.{name}.enabled=false" for name in homes.codex_config().get("mcp_servers", ())),
+            _untrusted(workspace.path),
             *self._service(),
             *(_mcp_settings(server) if server else ()),
         ]
         arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check"]
-        arguments += ["--sandbox", _editing_mode(workspace) if edit else "read-only"]
+        arguments += ["--sandbox", _editing_mode(workspace, self.own_login()) if edit else "read-only"]
         arguments += [part for setting in settings for part in ("-c", setting)]
         arguments += ["--model", self.agent.model] if self.agent.model else []
         if edit:
@@ -148,12 +150,20 @@ class CodexProvider(AgentCli):
         if not self.agent.base_url:
             return []
         service = {"name": "base-url", "base_url": self.agent.base_url, "wire_api": "responses"}
-        if variable := next(filter(os.environ.get, ("CODEX_API_KEY", "OPENAI_API_KEY")), None):
+        if variable := next(filter(homes.codex_variables().get, ("CODEX_API_KEY", "OPENAI_API_KEY")), None):
             service["env_key"] = variable
         settings = [
             f"model_providers.autoimprove.{key}={json.dumps(value)}" for key, value in service.items()
         ]
         return [*settings, "model_provider=autoimprove"]
+
+
+def _untrusted(folder: Path) -> str:
+    """Older versions trust any folder that they may write in, and then start the servers in its .codex/."""
+    folders = dict.fromkeys(str(path) for each in project_folders(folder) for path in (each, each.resolve()))
+    entries = (f'{json.dumps(each, ensure_ascii=False)} = {{trust_level = "untrusted"}}' for each in folders)
+    # As one table, because a dotted key would be split at the dots in a path.
+    return f"projects={{{', '.join(entries)}}}"
 
 
 def _mcp_settings(server: McpServer) -> list[str]:
@@ -170,25 +180,17 @@ def _mcp_settings(server: McpServer) -> list[str]:
     return [f"mcp_servers.{NAME}.{key}={json.dumps(value)}" for key, value in values.items()]
 
 
-def _editing_mode(workspace: Workspace) -> str:
+def _editing_mode(workspace: Workspace, login: Login) -> str:
     """Codex's own sandbox, if it starts. On macOS and under Ubuntu's AppArmor profile it cannot start inside ours.
 
     Codex would then fail every patch, and still exit with 0.
     """
-    tried = workspace.run(["codex", "sandbox", "--", "true"])
+    tried = workspace.run(["codex", "sandbox", "--", "true"], login=login)
     if tried.ok or tried.ended:
         return "workspace-write"
-    if is_sandboxed(workspace) or _user_config().get("sandbox_mode") == "danger-full-access":
+    if is_sandboxed(workspace) or homes.codex_config().get("sandbox_mode") == "danger-full-access":
         return "danger-full-access"
     if error := next(filter(sandbox_advice.START_FAILURE.search, tried.stderr.splitlines()), None):
         cause, remedy = sandbox_advice.why_blocked(error)
         raise ProviderError(f"Codex cannot edit without a sandbox, and {cause}.", remedy)
     return "workspace-write"
-
-
-def _user_config() -> dict[str, Any]:
-    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError):
-        return {}

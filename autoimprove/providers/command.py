@@ -8,6 +8,7 @@ from autoimprove.agent.provider import Proposal, Provider, ProviderError, Worksp
 from autoimprove.errors import NotReady
 from autoimprove.execute.completed import Completed
 from autoimprove.execute.process import bash
+from autoimprove.providers import logins
 
 TRY_LATER = 75
 _LARGEST_RESULT = 2**20
@@ -59,7 +60,9 @@ class CommandProvider(Provider):
             "AUTOIMPROVE_TASK": task,
             **({"AUTOIMPROVE_MODEL": self.agent.model} if self.agent.model else {}),
         }
-        done = workspace.run(bash(self.agent.command), stdin=text, env=env)
+        done = workspace.run(
+            bash(self.agent.command), stdin=text, env=env, login=logins.of_command(self.agent)
+        )
         result, fault = _read_result(path)
         cost = result.get("cost_usd")
         if priced := isinstance(cost, int | float) and not isinstance(cost, bool) and 0 <= cost < 1e9:

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
+from autoimprove.execute.access import Login
 from autoimprove.execute.completed import Completed
-from autoimprove.providers import failures, gemini_setup
+from autoimprove.providers import failures, gemini_setup, homes, logins
 from autoimprove.providers.account import AgentReply
-from autoimprove.providers.agent_cli import AgentCli, Launch
+from autoimprove.providers.agent_cli import AgentCli, Launch, project_folders
 from autoimprove.providers.mcp_config import NAME, mcp_server
 from autoimprove.providers.money import Tokens, has_price, require_price
 from autoimprove.providers.transcript import Event, Transcript
@@ -28,6 +29,7 @@ _RETIRED_LOGIN = re.compile(
     r"IneligibleTierError|ProjectIdRequiredError|requires setting the GOOGLE_CLOUD_PROJECT"
 )
 _RETRY = re.compile(r"Attempt \d+ failed")
+_ESCAPES = "In this message, at signs are escaped with a backslash. The files have none, so write none."
 
 
 class _GeminiTranscript(Transcript):
@@ -111,7 +113,7 @@ class _GeminiTranscript(Transcript):
     def _record_lines(self) -> list[bytes]:
         if not self._record and re.fullmatch(r"[\w-]{8,}", self._session):
             self._record = next(
-                gemini_setup.home().glob(f"tmp/*/chats/session-*-{self._session[:8]}.jsonl"), None
+                homes.home("gemini").glob(f"tmp/*/chats/session-*-{self._session[:8]}.jsonl"), None
             )
         try:
             lines = self._record.read_bytes().splitlines() if self._record else []
@@ -156,24 +158,22 @@ class GeminiProvider(AgentCli):
         if cost_cap and not self.knows_price():
             require_price(self.agent, self.agent.model)
 
+    def own_login(self) -> Login:
+        return logins.gemini(self.agent)
+
     def knows_price(self) -> bool:
         model = self.agent.model
         return not model or bool(_ALIASES.fullmatch(model)) or has_price(self.agent, model)
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
-        gemini_setup.require_system_settings(workspace)
+        gemini_setup.require_company_settings(workspace, self.own_login())
+        prompt = _without_file_references(prompt)
         policy = bundled(f"protocols/agent/gemini-{'edit' if edit else 'ask'}.toml")
         server = mcp_server(workspace) if edit and _may_be_trusted(workspace.path) else None
         arguments = [
             *("--skip-trust", "--approval-mode", "auto_edit", "--output-format", "stream-json"),
-            *(
-                "--policy",
-                str(policy),
-                "--extensions",
-                "none",
-                "--allowed-mcp-server-names",
-                NAME if server else "none",
-            ),
+            *(part for each in (str(policy), *gemini_setup.user_policies()) for part in ("--policy", each)),
+            *("--extensions", "none", "--allowed-mcp-server-names", NAME if server else "none"),
             *(
                 ("--include-directories", str(workspace.history_folder))
                 if edit and workspace.history_folder
@@ -198,11 +198,17 @@ class GeminiProvider(AgentCli):
         return Launch(arguments, prompt, gemini_setup.login_variables() | env, lambda: remove(settings))
 
 
+def _without_file_references(prompt: str) -> str:
+    """It would take `@cache` for a file, and attach the first whose path has that word. It leaves our escapes in."""
+    escaped, count = re.subn(r"(?<!\\)@(?=\S)", r"\\@", prompt)
+    return f"{escaped}\n{_ESCAPES}\n" if count else prompt
+
+
 def _may_be_trusted(folder: Path) -> bool:
     """Trust would also turn on the project's own hooks and variables, which the user never confirmed."""
-    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
-    inside = [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
-    return not any(os.path.lexists(each / name) for each in inside for name in (".gemini", ".env"))
+    return not any(
+        os.path.lexists(each / name) for each in project_folders(folder) for name in (".gemini", ".env")
+    )
 
 
 def _tokens(read: int, total: int, cached: int) -> Tokens:

@@ -1,15 +1,14 @@
 """How the user, and their company, have set up Gemini CLI. It has no command that says so."""
 
-import io
 import os
 import re
 import sys
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
+from autoimprove.execute.access import Login
+from autoimprove.providers.homes import dotenv, home, text_of
 
 LOGIN = (
     "Set GEMINI_API_KEY. With a company's Code Assist licence, set GOOGLE_CLOUD_PROJECT, "
@@ -28,17 +27,19 @@ _LOGIN_BY_VARIABLE = {
 }
 
 
-def home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
-
-
 def chosen_login() -> str | None:
-    """Its settings may hold comments, so they are searched and not parsed."""
-    overrides, defaults = _system_settings()
-    for path in (overrides, home() / "settings.json", defaults):
-        if chosen := re.search(r'^(?!\s*//).*"selectedType"\s*:\s*"([\w-]+)"', _text_of(path), re.M):
-            return chosen[1]
-    return None
+    return next(iter(_setting(r'"selectedType"\s*:\s*"([\w-]+)"')), None)
+
+
+def uses_api_key() -> bool:
+    return _login(login_variables() | dict(os.environ)) == _API_KEY
+
+
+def user_policies() -> list[str]:
+    """What it would load if we gave it no policy. Ours would replace these, and the user's deny rules with them."""
+    lists = _setting(r'"policyPaths"\s*:\s*\[([^\]]*)\]')
+    named = [path for paths in lists for path in re.findall(r'"([^"]+)"', paths)]
+    return named or [str(home("gemini") / "policies")]
 
 
 def check_login() -> None:
@@ -52,26 +53,38 @@ def check_login() -> None:
 
 def login_variables() -> dict[str, str]:
     """What to add to its environment. In a folder that it does not trust, it skips its own .env file."""
-    in_home = _dotenv(home().parent / ".env")
+    in_home = dotenv(home("gemini").parent / ".env")
     saved = {name: value for name, value in in_home.items() if name.startswith(("GEMINI_", "GOOGLE_"))}
-    saved |= _dotenv(home() / ".env")
-    added = {name: value for name, value in saved.items() if value and name not in os.environ}
+    saved |= dotenv(home("gemini") / ".env")
+    added = {name: value for name, value in saved.items() if name not in os.environ}
     variables = added | dict(os.environ)
     if _is_retired(variables) and variables.get("GEMINI_API_KEY"):
         added["GEMINI_CLI_AUTH_OVERRIDE"] = _API_KEY
     return added
 
 
-def require_system_settings(workspace: Workspace) -> None:
-    """Gemini CLI skips a company's settings unless root owns them, and under bubblewrap root owns nothing."""
-    for path in (*_system_settings(), _system_folder() / "policies"):
-        if os.path.exists(path) and path.stat().st_uid == 0:
-            seen = workspace.run(["stat", "-L", "-c", "%u", str(path)])
-            if seen.ok and seen.stdout.strip() != "0":
-                raise ProviderError(
-                    f"Inside the sandbox, Gemini CLI would ignore your company's settings in {path}.",
-                    "Set `sandbox: off` under ## Check, or choose another provider.",
-                )
+def company_settings() -> list[Path]:
+    """Gemini CLI obeys these only while it sees that root owns them."""
+    paths = (*_system_settings(), _system_folder() / "policies")
+    return [path for path in paths if os.path.exists(path) and path.stat().st_uid == 0]
+
+
+def require_company_settings(workspace: Workspace, login: Login) -> None:
+    """A user namespace conceals root's ownership. The sandbox avoids one where it can."""
+    for path in company_settings():
+        seen = workspace.run(["stat", "-L", "-c", "%u", str(path)], login=login)
+        if seen.ok and seen.stdout.strip() != "0":
+            raise ProviderError(
+                f"Inside the sandbox, Gemini CLI would ignore your company's settings in {path}.",
+                "Use a kernel with Landlock, choose another provider, or set `sandbox: off` under ## Check.",
+            )
+
+
+def _setting(pattern: str) -> list[str]:
+    """Its values, the one that wins first. Settings may hold comments, so they are searched and not parsed."""
+    overrides, defaults = _system_settings()
+    texts = map(text_of, (overrides, home("gemini") / "settings.json", defaults))
+    return re.findall(pattern, re.sub(r"(?m)^\s*//.*", "", "\n".join(texts)))
 
 
 def _login(variables: dict[str, str]) -> str | None:
@@ -88,9 +101,9 @@ def _is_retired(variables: dict[str, str]) -> bool:
 
 
 def _signed_in(variables: dict[str, str]) -> bool:
-    account = re.search(r'"active"\s*:\s*"', _text_of(home() / "google_accounts.json"))
+    account = re.search(r'"active"\s*:\s*"', text_of(home("gemini") / "google_accounts.json"))
     from_outside = any(map(variables.get, ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN")))
-    return bool(account) or from_outside or (home() / "oauth_creds.json").exists()
+    return bool(account) or from_outside or (home("gemini") / "oauth_creds.json").exists()
 
 
 def _system_folder() -> Path:
@@ -104,14 +117,3 @@ def _system_settings() -> tuple[Path, Path]:
         "system-defaults.json"
     )
     return overrides, Path(defaults)
-
-
-def _dotenv(path: Path) -> dict[str, str | None]:
-    return dotenv_values(stream=io.StringIO(_text_of(path)), interpolate=False)
-
-
-def _text_of(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return ""

@@ -11,7 +11,8 @@ from typing import Any
 
 from autoimprove.agent.provider import Workspace
 from autoimprove.errors import NotReady
-from autoimprove.providers import failures
+from autoimprove.execute.access import Login
+from autoimprove.providers import failures, logins
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.mcp_config import NAME, mcp_server
 from autoimprove.providers.money import Tokens, has_price, require_price
@@ -103,6 +104,9 @@ class OpencodeProvider(AgentCli):
         if cost_cap and not (priced[model] if model else any(priced.values())):
             require_price(self.agent, model)
 
+    def own_login(self) -> Login:
+        return logins.opencode(self.agent)
+
     def knows_price(self) -> bool:
         if has_price(self.agent, self.agent.model):
             return True
@@ -166,7 +170,12 @@ class OpencodeProvider(AgentCli):
             entry = config.setdefault("provider", {}).setdefault(service, {})
             entry.setdefault("options", {})["baseURL"] = self.agent.base_url
             entry.setdefault("models", {}).setdefault(model, {})
-        return {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
+        return {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+            "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+            # A night's sessions would bury the user's own.
+            "OPENCODE_DB": ":memory:",
+        }
 
 
 def _inline_config() -> dict[str, Any]:

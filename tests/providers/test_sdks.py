@@ -7,50 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from autoimprove.agent.provider import NoAnswer, ProviderError
+from autoimprove.agent.provider import NoAnswer
 from autoimprove.errors import Cancelled, NotReady
 from autoimprove.providers import money, tool_loop
 from autoimprove.providers.registry import load_providers
 from autoimprove.spec.model import Agent
-from tests.providers.workspace import ACCOUNT, PlainWorkspace
-from tests.support.model_server import Call, CutOff, Edit, Fail, Hang, ModelServer, Raw, Say, UsageLimit
-
-WIRES = {"messages": ("anthropic", ""), "chat": ("openai", "/v1"), "responses": ("openai", "/v1/responses")}
-each_wire = pytest.mark.parametrize("wire", WIRES)
-EDIT = Edit("a.py", "x = 5", "x = 4")
-FINISH = Call("finish", {"title": "Lower x", "reasoning": "Less is better.", "supersedes": [3]})
-NO_TOOLS = Fail(400, "registry.ollama.ai/library/tiny:latest does not support tools")
-WHOLE_FILE = Say(f"{ACCOUNT}\n\nFile: a.py\n```python\nx = 4\n```\n")
-
-
-@pytest.fixture
-def server():
-    with ModelServer(Say("")) as server:
-        yield server
-
-
-@pytest.fixture
-def workspace(repo):
-    return PlainWorkspace(repo)
-
-
-@pytest.fixture
-def agent(server):
-    def make(wire, *script, **settings):
-        name, path = WIRES[wire]
-        # A priced model, at $0.003 a call.
-        settings = {"model": "claude-sonnet-5-5" if name == "anthropic" else "gpt-6.2-sol", **settings}
-        return load_providers(
-            Agent(name, base_url=server.play(*script).url + path, **settings), cost_cap=False
-        )[0]
-
-    return make
-
-
-def failure_of(provider, workspace):
-    with pytest.raises(ProviderError) as raised:
-        provider.propose("Lower x.", workspace)
-    return raised.value
+from tests.providers.sdks import EDIT, FINISH, NO_TOOLS, WHOLE_FILE, each_wire, failure_of
+from tests.providers.workspace import ACCOUNT
+from tests.support.model_server import Call, CutOff, Edit, Fail, Hang, Raw, Say, UsageLimit
 
 
 @each_wire
@@ -182,13 +146,6 @@ def test_cached_tokens_cost_less_and_a_reported_cost_wins(agent, workspace):
     provider = agent("chat", reply(prompt_tokens_details={"cached_tokens": 900}), reply(cost=0.25))
     assert provider.ask("Hello?", workspace) == provider.ask("Hello?", workspace) == "Hello"
     assert 0.001 < workspace.spent[0] < 0.002 and workspace.spent[1] == 0.25
-
-
-def test_anthropics_cache_mark_moves_with_the_conversation(agent, server, workspace):
-    agent("messages", EDIT, Call("list_files", {}), FINISH).propose("Lower x.", workspace)
-    for request in server.requests:
-        assert "cache_control" in request.body["messages"][-1]["content"][-1]
-        assert json.dumps(request.body).count("cache_control") == 2
 
 
 @pytest.mark.parametrize("first", [NO_TOOLS, Say("I would lower x.")], ids=["refused", "ignored"])

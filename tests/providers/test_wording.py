@@ -82,6 +82,15 @@ def test_reset_headers():
         ("HTTP 400: The decoder prompt (length 9000) is longer than the maximum model length of 4096.", None),
         ("HTTP 429: Request too large for gpt-6-luna on tokens per min", None),
         ("Segmentation fault", None),
+        (
+            "API Error: unable to respond to this request, which appears to violate our Usage Policy",
+            None,
+        ),
+        ("HTTP 400: The response was filtered due to Azure OpenAI's content management policy", None),
+        ("status 500: XML syntax error on line 8: element <function> closed by </parameter>", None),
+        ("HTTP 403: Key limit exceeded (monthly limit)", "fatal"),
+        ("HTTP 403: Requests to this API generativelanguage.googleapis.com are blocked.", "fatal"),
+        ("HTTP 403: This organization has been disabled.", "fatal"),
     ],
 )
 def test_failure_classes(said, kind):

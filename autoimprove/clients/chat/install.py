@@ -1,11 +1,11 @@
 """Putting /autoimprove and its hooks where each coding agent looks for them."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from autoimprove.clients.chat.generated_files import is_unedited, stamped
+from autoimprove.providers.homes import home
 from autoimprove.system.agent_settings import Hook, add_hooks, remove_hooks
 from autoimprove.system.files import write_atomically
 from autoimprove.system.resources import bundled
@@ -80,7 +80,7 @@ def uninstall(agent: str, project: Path | None) -> dict[Path, str]:
     for path in done:
         with suppress(OSError):  # Each folder goes only if that left it empty.
             for folder in path.parents[:3]:
-                if folder in (project, Path.home()):
+                if folder in (project, Path.home(), home(agent).parent):
                     break
                 folder.rmdir()
     return done
@@ -92,12 +92,7 @@ def settings_file(agent: str, project: Path | None) -> Path | None:
 
 
 def _folder(agent: str, project: Path | None) -> Path:
-    if project:
-        return project / f".{agent}"
-    if agent == "opencode":
-        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
-    variable = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}.get(agent, "")
-    return Path(os.environ.get(variable) or Path.home() / f".{agent}")
+    return project / f".{agent}" if project else home(agent)
 
 
 def _files(agent: str, project: Path | None) -> dict[Path, str]:

@@ -93,3 +93,10 @@ def test_the_plugin_matches_what_install_writes(tmp_path):
     assert json.loads(bundled(manifest["hooks"]).read_text()) == installed
     assert (bundled(manifest["skills"]) / "autoimprove/SKILL.md").is_file()
     assert manifest["version"] == autoimprove.__version__
+
+
+def test_gemini_is_installed_where_its_variable_moves_its_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
+    assert all(path.is_relative_to(tmp_path / ".gemini") for path in install("gemini", None))
+    uninstall("gemini", None)
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,31 @@
+import pytest
+
+from autoimprove.providers.registry import load_providers
+from autoimprove.spec.model import Agent
+from tests.providers.sdks import WIRES
+from tests.providers.workspace import PlainWorkspace
+from tests.support.model_server import ModelServer, Say
+
+
+@pytest.fixture
+def server():
+    with ModelServer(Say("")) as server:
+        yield server
+
+
+@pytest.fixture
+def workspace(repo):
+    return PlainWorkspace(repo)
+
+
+@pytest.fixture
+def agent(server):
+    def make(wire, *script, **settings):
+        name, path = WIRES[wire]
+        # A priced model, at $0.003 a call.
+        settings = {"model": "claude-sonnet-5-5" if name == "anthropic" else "gpt-6.2-sol", **settings}
+        return load_providers(
+            Agent(name, base_url=server.play(*script).url + path, **settings), cost_cap=False
+        )[0]
+
+    return make

@@ -1,0 +1,20 @@
+"""What the tests of the SDK providers share."""
+
+import pytest
+
+from autoimprove.agent.provider import ProviderError
+from tests.providers.workspace import ACCOUNT
+from tests.support.model_server import Call, Edit, Fail, Say
+
+WIRES = {"messages": ("anthropic", ""), "chat": ("openai", "/v1"), "responses": ("openai", "/v1/responses")}
+each_wire = pytest.mark.parametrize("wire", WIRES)
+EDIT = Edit("a.py", "x = 5", "x = 4")
+FINISH = Call("finish", {"title": "Lower x", "reasoning": "Less is better.", "supersedes": [3]})
+NO_TOOLS = Fail(400, "registry.ollama.ai/library/tiny:latest does not support tools")
+WHOLE_FILE = Say(f"{ACCOUNT}\n\nFile: a.py\n```python\nx = 4\n```\n")
+
+
+def failure_of(provider, workspace):
+    with pytest.raises(ProviderError) as raised:
+        provider.propose("Lower x.", workspace)
+    return raised.value

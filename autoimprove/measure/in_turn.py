@@ -7,7 +7,7 @@ from autoimprove.stats.evidence import Side
 
 
 class InTurn:
-    """The candidate must have been tested already. Unless it is `warm`, it may not have run yet."""
+    """Unless the candidate is `warm`, it may not have run yet."""
 
     pairing: Pairing = "in-turn"
 
@@ -15,7 +15,7 @@ class InTurn:
         self._checkouts = checkouts
         self._run_s = run_s
         self._cold: set[Side] = (
-            {"best", "candidate"} if checkouts.in_place else set() if warm else {"candidate"}
+            {"best", "candidate"} if checkouts.shared else set() if warm else {"candidate"}
         )
 
     def pair(self, first: Side, seed: int) -> dict[Side, Sample]:
@@ -37,11 +37,11 @@ class InTurn:
 
     def _prepare(self, side: Side, seed: int) -> None:
         checkouts = self._checkouts
-        if checkouts.prepare(side, seed):
+        if untried := checkouts.prepare(side, seed):
             self._cold.add(side)
         if side in self._cold:
             # Two sides that take turns in the same files build anew at each turn.
-            others: set[Side] = {"best", "candidate"} if checkouts.in_place else self._cold
+            others: set[Side] = {"best", "candidate"} if checkouts.shared else self._cold
             self._cold = others - {side}
-            if checkouts.needs_warm_up(self._run_s):
+            if checkouts.needs_warm_up(self._run_s, untried=untried):
                 checkouts.run(side, fresh_seed())  # Not with `seed`, whose answers it could remember.

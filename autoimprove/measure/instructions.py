@@ -10,7 +10,8 @@ from autoimprove.errors import NotReady
 
 # Valgrind runs a program this much slower.
 SLOWDOWN = 60
-_EVENT = ("-x,", "-e", "instructions:u")
+# A hybrid processor's count for each kind of core would otherwise be scaled up to the whole run.
+_EVENT = ("-x,", "--no-scale", "-e", "instructions:u")
 # A hybrid processor has a row for each kind of core.
 _PERF_ROW = re.compile(r"^(\d+),[^,]*,[^,]*instructions", re.M)
 _CALLGRIND_TOTAL = re.compile(r"^totals: (\d+)", re.M)

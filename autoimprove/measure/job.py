@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, Protocol, TypeVar
 
+from autoimprove.execute.checkout import CheckoutChanged
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import CheckoutPair
 from autoimprove.measure.sample import Failure
 from autoimprove.measure.seconds import Seconds
 from autoimprove.spec.model import Check
-from autoimprove.system.in_place import CheckoutChanged
 
 Result = TypeVar("Result")
 _MOST_RETAKES = 3
@@ -64,7 +64,7 @@ class Job(ABC, Generic[Result]):
         return self._execute_once(checkouts, context)
 
     def _execute_once(self, checkouts: CheckoutPair, context: Context) -> Result:
-        checkouts.cancel = context.cancel
+        checkouts.cancel, checkouts.seconds = context.cancel, context.seconds
         checkouts.stage(self.reference, self.candidate)
         try:
             return self.perform(checkouts, context)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from autoimprove.measure import results
 from autoimprove.measure.checkout_pair import CheckoutPair, clean_checkouts
 from autoimprove.measure.job import Context, Job, Result
 from autoimprove.system import machine
@@ -20,6 +21,7 @@ class LocalRunner:
         self._idle: list[CheckoutPair] = []
         self._made: Counter[str] = Counter()
         self._lock = threading.Lock()
+        results.remove_old(project)
 
     @property
     def busy(self) -> bool:

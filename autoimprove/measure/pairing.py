@@ -39,9 +39,9 @@ def exponent_for_sharing(checkouts: CheckoutPair, noise: Noise, alone: Alone) ->
     check = checkouts.check
     if check.pairing == "in-turn":
         raise InTurnBecause("`pairing` says so")
-    if checkouts.in_place or not can_pin():
+    if checkouts.shared or not can_pin():
         raise InTurnBecause(
-            "it is measured in place" if checkouts.in_place else "a process cannot be held to one core here"
+            "it is measured in place" if checkouts.shared else "a process cannot be held to one core here"
         )
     if (
         noise.exact
@@ -85,9 +85,9 @@ def _require_safety(checkouts: CheckoutPair, peak_mb: float) -> None:
         )
     if 3 * peak_mb * 2**20 > psutil.virtual_memory().available:
         raise InTurnBecause("memory is too short for two copies")
-    checkouts.run("candidate", fresh_seed(), look=True)
-    if touched := checkouts.last.usage.touched if checkouts.last and checkouts.last.usage else ():
-        raise InTurnBecause(f"`run` uses {_SHARED[touched[0]]}")
+    usage = checkouts.run("candidate", fresh_seed(), look=True).usage
+    if usage and usage.touched:
+        raise InTurnBecause(f"`run` uses {_SHARED[usage.touched[0]]}")
     # The meter only glances now and then. The strict sandbox stops even a brief use.
     checkout = checkouts.checkout("candidate")
     if (config := checkout.config).sandbox == "auto" and sandbox.available():

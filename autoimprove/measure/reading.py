@@ -47,7 +47,7 @@ class SampleReader:
         self._holdout = holdout
         self.metric_units = {} if holdout else dict(setup.metric_units)
 
-    def read(self, done: Completed, counts: Mapping[str, float]) -> Sample:
+    def read(self, done: Completed, seed: int, counts: Mapping[str, float]) -> Sample:
         """`counts` are the lines changed and the instructions, where those are wanted. Raises Failure."""
         if not done.ok:
             raise Failure("error", f"{self._name} {done.failure}", done)
@@ -69,6 +69,8 @@ class SampleReader:
             metrics={name: amount.value for name, amount in metrics.items()},
             guards=self._guard_readings(read, done),
             output=end_of_output(done),
+            seed=seed,
+            usage=usage,
         )
 
     def _score_and_cases(self, read: "_Read", done: Completed) -> tuple[Reading, Cases]:

@@ -4,8 +4,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from autoimprove.execute.completed import Completed
+from autoimprove.execute.completed import Completed, Usage
 from autoimprove.journal.experiment import Resources, Status
+from autoimprove.measure.reports.report import Benchmark
 from autoimprove.spec.cases import NO_CASES, Cases
 from autoimprove.spec.extract import Reading
 from autoimprove.stats.keep_by_cases import mean_values
@@ -25,13 +26,24 @@ class Sample:
     cases: Cases = NO_CASES
     # By the text of each `also`.
     objectives: dict[str, Reading] = field(default_factory=dict)
+    # Each benchmark and each metric of quality, by name.
+    benchmarks: dict[str, Benchmark] = field(default_factory=dict)
+    seed: int = 0
+    # What our meters saw of this very execution. Where it shared a core, its wall time is stretched.
+    usage: Usage | None = None
+    # Under `CheckoutPair.watching`, and where that can be told: how often it opened each file.
+    opened: dict[str, int] | None = None
 
 
 class Failure(Exception):
     """Ends an evaluation early. It becomes a value at the evaluation's edge."""
 
-    def __init__(self, status: Status, reason: str, completed: Completed | None = None) -> None:
-        super().__init__(status, reason, completed)
+    def __init__(
+        self, status: Status, reason: str, completed: Completed | None = None, seed: int | None = None
+    ) -> None:
+        super().__init__(status, reason, completed, seed)
+        # With which `build`, `test` or `same` failed.
+        self.seed = seed
         self.status = status
         self.reason = reason
         self.completed = completed

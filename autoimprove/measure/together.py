@@ -11,7 +11,8 @@ from statistics import geometric_mean, median
 from autoimprove.execute.completed import Completed, Usage
 from autoimprove.execute.meter import SharedCore
 from autoimprove.journal.experiment import Pairing
-from autoimprove.measure.checkout_pair import MOST_TAKES, CheckoutPair, fresh_seed
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.measure.commands import MOST_TAKES
 from autoimprove.measure.in_turn import InTurn
 from autoimprove.measure.sample import Failure, Sample
 from autoimprove.stats.evidence import Side
@@ -31,7 +32,7 @@ class NotComparable(Exception):
 
 
 class Together:
-    """The candidate must have been tested already. `exponent` is that of `Sharing`.
+    """`exponent` is that of `Sharing`.
 
     One sample of the candidate is taken alone. It warms the checkout up, shows how many cores the code would
     use, and gives the resources, the metrics and the guards' readings, which sharing a core would distort.
@@ -70,10 +71,12 @@ class Together:
             {side: checkouts.read(side, seed, done[side]) for side in _SIDES}, best, candidate
         )
         steady = {text for text, each in checkouts.setup.guards.items() if each.steady}
-        guards = self._alone.guards | {
+        alone = self._alone
+        guards = alone.guards | {
             text: each for text, each in samples["candidate"].guards.items() if text in steady
         }
-        return samples | {"candidate": replace(self._alone, score=samples["candidate"].score, guards=guards)}
+        candidate_alone = replace(samples["candidate"], resources=alone.resources, metrics=alone.metrics)
+        return samples | {"candidate": replace(candidate_alone, guards=guards, objectives=alone.objectives)}
 
     def confirm(self, *, won: bool) -> None:
         """Raises NotComparable if a change in waiting, or in the share of the core, could turn the result."""
@@ -95,8 +98,8 @@ class Together:
                 if checkouts.setup.config.by_products and not checkouts.check.build:
                     self._in_turn.sample(side, fresh_seed())  # It may build, and on several cores.
                 sample = self._look_alone(side)
-                assert checkouts.last and checkouts.last.usage
-                solo[trees[side]] = checkouts.last.usage
+                assert sample.usage
+                solo[trees[side]] = sample.usage
         best, candidate = (solo[trees[side]] for side in _SIDES)
         if candidate.touched:
             raise NotComparable("it uses something outside its checkout")
@@ -110,7 +113,8 @@ class Together:
 
     def _look_alone(self, side: Side) -> Sample:
         try:
-            self._checkouts.prepare(side, fresh_seed())
+            if self._checkouts.prepare(side, fresh_seed()) and self._checkouts.check.guards:
+                self._checkouts.run(side, fresh_seed())  # A first run compiles, which a guard would see.
             return self._checkouts.run(side, fresh_seed(), look=True)
         except Failure:
             if side == "candidate":
@@ -153,7 +157,7 @@ def run_both(checkouts: CheckoutPair, first: Side, seed: int) -> dict[Side, Comp
 
     for _ in range(MOST_TAKES):
         core, peers = random.choice(sorted(os.sched_getaffinity(0))), socket.socketpair()
-        with ThreadPoolExecutor(2) as pool:
+        with checkouts.seconds.step("samples"), ThreadPoolExecutor(2) as pool:
             started = [pool.submit(run, side, core, peer) for side, peer in zip(order, peers, strict=True)]
             try:
                 done = {side: each.result() for side, each in zip(order, started, strict=True)}

@@ -20,6 +20,7 @@ from autoimprove.measure.sample import (
 )
 from autoimprove.measure.seeds import follows_seed
 from autoimprove.measure.together import NotComparable
+from autoimprove.measure.trial import try_run, try_test
 from autoimprove.objectives.case_jobs import score_scale
 from autoimprove.objectives.sampling import score_of
 from autoimprove.spec.model import Check
@@ -65,8 +66,8 @@ class MeasureBaseline(Job[Baseline | Failure]):
         def measure(side: Side, seed: int) -> float:
             checkouts.prepare(side, seed)
             sample = checkouts.run(side, seed)
-            assert checkouts.last and checkouts.last.usage
-            alone.append((sample, checkouts.last.usage))
+            assert sample.usage
+            alone.append((sample, sample.usage))
             return sample.score.value if sample.score else 0.0
 
         paired = check.scored and check.runs != 1
@@ -163,9 +164,12 @@ class TryHoldout(Job[ScoreFormat | Failure]):
     holdout: bool = True
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> ScoreFormat:
-        checkouts.learning = True
-        checkouts.test("candidate", fresh_seed())
-        sample = checkouts.run("candidate", fresh_seed())
+        if self.setup.test_builds and (failure := try_test(checkouts, fresh_seed()).failure):
+            raise failure
+        trial = try_run(checkouts, fresh_seed())
+        if not (sample := trial.sample):
+            assert trial.failure
+            raise trial.failure
         return replace(
             ScoreFormat.seen_in([sample.score] if sample.score else []), cases=len(sample.cases.values)
         )

@@ -106,6 +106,11 @@ def is_multiple(word: str) -> bool:
     return word in _MULTIPLES
 
 
+def is_speed(unit: str) -> bool:
+    """Whether it is a time, a time for each thing, or a rate."""
+    return bool(unit) and any("time" in (each.kind, each.per) for each in _meanings(unit))
+
+
 def convertible(unit: str, to: str) -> bool:
     return _ratio(unit, to) is not None
 

@@ -1,0 +1,1 @@
+"""Reading a suite of benchmarks from what a command printed."""

@@ -1,0 +1,67 @@
+"""Which tests passed in one execution of `test`, and which no longer do in another."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from autoimprove.text import count, one_line, some
+
+# Stands for a test that the runner counted but did not name.
+UNNAMED = ""
+# Parameters, line numbers and addresses, which can change while the test stays the same.
+_CHANGEABLE = re.compile(r"\[.*\]$|0x[0-9a-f]+|\d+")
+
+
+@dataclass(frozen=True)
+class Tests:
+    __test__ = False  # Or pytest would collect it from a module that imports it.
+
+    passed: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+
+    @property
+    def counted(self) -> int:
+        """0 where the runner's output could not be read."""
+        return len(self.passed) + len(self.skipped) + len(self.failed)
+
+    def __add__(self, other: "Tests") -> "Tests":
+        return Tests(self.passed + other.passed, self.skipped + other.skipped, self.failed + other.failed)
+
+    def lost_in(self, after: "Tests") -> str:
+        """Which of the tests that pass here do not pass `after`, as a clause. Empty if all do."""
+        gone = self._gone_from(after)
+        if len(gone) <= after.passed.count(UNNAMED) and len(after.passed) >= len(self.passed):
+            return ""
+        if not gone or UNNAMED in after.passed:
+            return f"only {len(after.passed)} of {count(len(self.passed), 'test')} still pass"
+        fates = dict.fromkeys(after.skipped, " (skipped)") | dict.fromkeys(after.failed, " (failed)")
+        names = [one_line(name, 100) + fates.get(name, "") for name in gone]
+        return f"{count(len(gone), 'test')} no longer {'pass' if gone[1:] else 'passes'}: {some(names)}"
+
+    def steady_with(self, again: "Tests") -> "Tests":
+        """What two executions of the same code agree on. A test whose name changed is only counted."""
+        named = Counter(filter(None, self.passed)) - Counter(self._gone_from(again))
+        unnamed = min(len(self.passed), len(again.passed)) - named.total()
+        return Tests((*named.elements(), *[UNNAMED] * unnamed), self.skipped, self.failed)
+
+    def _gone_from(self, after: "Tests") -> list[str]:
+        """The names that passed here, and that neither the same name nor another of its family makes up for."""
+        before, now = Counter(filter(None, self.passed)), Counter(after.passed)
+        missing = list((before - now).elements())
+        short = _families(missing) - _families((now - before).elements())
+        gone = []
+        for name in sorted(missing, key=set(after.skipped + after.failed).__contains__, reverse=True):
+            if short[_family(name)]:
+                short[_family(name)] -= 1
+                gone.append(name)
+        return gone
+
+
+def _family(name: str) -> str:
+    return _CHANGEABLE.sub("#", name)
+
+
+def _families(names: Iterable[str]) -> Counter[str]:
+    return Counter(map(_family, names))

@@ -49,8 +49,8 @@ class Tester:
     def test(self, side: Place, seed: int) -> None:
         """Raises Failure if a test fails, or if fewer pass than at the baseline."""
         if self._is_baseline(side):
-            done, tests = self.run_baseline(self.commands(side), seed)
-            return require_pass(done, tests, seed)
+            require_pass(*self.run_baseline(self.commands(side), seed), seed)
+            return
         expected = self._expected(seed)
         self.results.drop(*self._key(side))
         if expected.seconds >= _SLOW_SUITE_S:
@@ -58,9 +58,9 @@ class Tester:
         done, tests = self.commands(side).test(seed)
         self._note_failures(tests)
         require_pass(done, tests, seed)
-        if expected.tests.lost_in(tests) and (
-            lost := self._expected(seed, again=expected).tests.lost_in(tests)
-        ):
+        if expected.tests.lost_in(tests):
+            expected = self._expected(seed, again=expected)
+        if lost := expected.tests.lost_in(tests):
             raise Failure("test_failed", f"fewer tests pass than on the unchanged code: {lost}", done, seed)
         self.results.put(True, *self._key(side))
 

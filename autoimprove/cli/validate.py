@@ -9,6 +9,7 @@ import click
 from autoimprove.cli.options import json_option
 from autoimprove.errors import UsageError
 from autoimprove.extras.loops.loop_file import refuse_loop_file
+from autoimprove.objectives.choose import objective_for
 from autoimprove.providers.registry import check_names
 from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.spec.keys import KEYS, SECTIONS
@@ -51,7 +52,7 @@ def _description(spec: Spec) -> Iterator[str]:
 
 
 def _notes(spec: Spec) -> Iterator[str]:
-    if not spec.check.test and spec.check.goal != "pass":
+    if not spec.check.test and not objective_for(spec.check).iterates:
         yield "There is no `test`, so nothing stops a change that breaks the code but scores well."
     try:
         check_names(spec.agent)

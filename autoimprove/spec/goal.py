@@ -1,10 +1,11 @@
 """What a run aims at, and when it stops: all of improve.md that a reader of the journal needs."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Final, Literal
 
 Goal = Literal["lower", "higher", "pass"]
 
+PASS: Final = "pass"
 DEFAULT_STALE = 20
 
 

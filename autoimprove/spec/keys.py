@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from autoimprove.spec.extract import check_extractor
+from autoimprove.spec.goal import PASS
 from autoimprove.spec.grants import parse_grant
 from autoimprove.spec.guards import parse_guard, read_extractor
 from autoimprove.spec.model import BENCHMARKS, LINES_CHANGED, METERS, TOOLS, Metric, MinGain, Spec
@@ -79,7 +80,7 @@ def _score(text: str) -> str:
 
 
 def _metric(text: str) -> Metric:
-    if not (parts := re.fullmatch(r"(.*?)[\s,]+\(?(\S+?)\)?", text)) or _goal(parts[2]) == "pass":
+    if not (parts := re.fullmatch(r"(.*?)[\s,]+\(?(\S+?)\)?", text)) or _goal(parts[2]) == PASS:
         raise ValueError("it takes an extractor, and then `lower` or `higher`.")
     extractor, goal = read_extractor(parts[1]), _goal(parts[2])
     return Metric(f"{extractor} {goal}", extractor, goal)
@@ -143,7 +144,7 @@ def _url(text: str) -> str:
 
 
 _goal = _choice(
-    *("lower", "higher", "pass"),
+    *("lower", "higher", PASS),
     **dict.fromkeys(("min", "minimize", "minimise", "lower_is_better"), "lower"),
     **dict.fromkeys(("max", "maximize", "maximise", "higher_is_better"), "higher"),
 )

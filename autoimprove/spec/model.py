@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from autoimprove.spec.goal import Goal, Stop
+from autoimprove.spec.goal import PASS, Goal, Stop
 from autoimprove.spec.grants import Grant
 
 Operator = Literal["<", "<=", ">", ">=", "=="]
@@ -102,7 +102,7 @@ class Check:
 
     @property
     def scored(self) -> bool:
-        return not self.judged and self.goal != "pass"
+        return not self.judged and self.goal != PASS
 
     @property
     def timed(self) -> bool:
@@ -161,3 +161,8 @@ class Spec:
     check: Check = field(default_factory=Check)
     stop: Stop = field(default_factory=Stop)
     agent: Agent = field(default_factory=Agent)
+
+    @property
+    def binding_instructions(self) -> str:
+        """The instructions where a verdict depends on them, as a judge's does."""
+        return self.instructions if self.check.judged else ""

@@ -33,6 +33,22 @@ def test_the_program_holds_this_projects_rules_and_nothing_was_run(repo):
     assert repo.git("status", "--porcelain", "--ignored") == "?? program.md"
 
 
+def test_each_key_of_check_is_followed_or_named_as_left_out(repo):
+    check = "build: touch built\nsame: test -e built && cat lib.py\nalso: peak-memory lower\nscore: cpu-time"
+    scripted.project(repo, [], stop="rounds: 1", check=check)
+    assert "cannot follow also, allow" in repo.cli("--export").output
+    program = repo.read("program.md")
+    assert "sets `also`, `allow`, which only" in program and "add `user` and `sys`" in program
+
+    def status(command):
+        return subprocess.run(["bash", "-ec", command], cwd=repo.path, capture_output=True).returncode
+
+    compare = re.search(r"`(bash .autoimprove/behaviour.sh [^`]*)`", program)[1]
+    assert status(re.search(r"(?s)```sh\n(.*?)```", program)[1]) == status(compare) == 0
+    repo.write({"lib.py": lib(90)})
+    assert status(compare) == 1
+
+
 def test_scripts_behind_a_task_are_no_more_editable_than_in_a_run(repo):
     program = exported(
         repo, scope="*.py", test="make test", files={"Makefile": "test:\n\tpython3 check.py\n"}

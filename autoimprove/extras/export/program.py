@@ -4,8 +4,10 @@ from pathlib import Path
 
 from autoimprove.clients.chat.generated_files import is_unedited, stamped
 from autoimprove.errors import NotReady, UsageError
+from autoimprove.objectives.choose import objective_for
 from autoimprove.readiness.scope_step import resolve_scope
-from autoimprove.spec.model import Spec
+from autoimprove.spec.keys import KEYS
+from autoimprove.spec.model import BENCHMARKS, LINES_CHANGED, METERS, Spec
 from autoimprove.spec.queries import query_fault
 from autoimprove.spec.scope import Scope
 from autoimprove.system.files import write_atomically
@@ -17,6 +19,23 @@ from autoimprove.wizard.guide import Guide
 # Winning nine pairs out of ten happens by luck alone 1.1% of the time.
 _PAIRS = 10
 _MOST_LISTED = 200
+# The keys of Check that the template acts on. It names any other that is set as one that needs the engine.
+_FOLLOWED = {
+    *(
+        "setup",
+        "build",
+        "test",
+        "test-files",
+        "same",
+        "run",
+        "score",
+        "goal",
+        "guard",
+        "holdout",
+        "holdout-files",
+    ),
+    *("keep_if_equal", "timeout", "runs", "min-gain", "max-loss"),
+}
 
 
 def write_program(guide: Guide, spec: Spec, path: Path) -> None:
@@ -33,13 +52,11 @@ def write_program(guide: Guide, spec: Spec, path: Path) -> None:
 
 def _program(guide: Guide, spec: Spec) -> str:
     check = spec.check
-    if check.judged or check.goal == "pass":
-        setting = "score: judge" if check.judged else "goal: pass"
-        raise UsageError(
-            f"A program.md needs a command that prints a score, not `{setting}`.",
-            "Run it with `autoimprove` itself.",
-        )
+    objective_for(check).require("export")
     scope, pairs = _scope(guide, spec), min(check.runs or _PAIRS, _PAIRS)
+    given = [key for key in KEYS if key.section == "Check" and key.is_set(spec)]
+    if not_followed := [key.name for key in given if key.name not in _FOLLOWED]:
+        guide.dialog.warn(f"A program.md cannot follow {', '.join(not_followed)}: only the engine does.")
     text = render(
         "program.md",
         spec=spec,
@@ -54,6 +71,10 @@ def _program(guide: Guide, spec: Spec) -> str:
         wins=pairs - (pairs == _PAIRS),
         duration=duration,
         kind_of=_kind_of,
+        scripts={
+            key.name: key.value(spec) for key in given if key.kind == "command" and key.name in _FOLLOWED
+        },
+        not_followed=not_followed,
     )
     return redact(text)
 
@@ -73,8 +94,10 @@ def _kind_of(extractor: str | None) -> str:
     if extractor in (None, "SCORE: {value}"):
         return "default"
     assert extractor
-    if extractor == "wall-time":
+    if extractor in (*METERS, LINES_CHANGED):
         return extractor
+    if BENCHMARKS.fullmatch(extractor):
+        return "suite"
     if "{value}" in extractor:
         return "template"
     if extractor.startswith("METRIC") and "(" not in extractor:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import STATUSES, Experiment
 from autoimprove.journal.records import StopReason
 from autoimprove.journal.state import RunState
@@ -19,14 +20,14 @@ def load_self_reported(store: Store, warn: Callable[[str], None]) -> RunState | 
     baseline = read_json(store.folder / "baseline.json")
     if not isinstance(baseline, dict):
         return None
-    state = RunState(
+    state = RunState.measured(
+        Baseline(score=_number(baseline.get("score"))),
+        _commit(baseline.get("commit")) or "",
         run_id="self-reported",
         self_reported=True,
         name=_line(baseline.get("name")) or store.project_folder.name,
         branch=_line(baseline.get("branch")),
         user_branch=_line(baseline.get("user_branch")) or None,
-        base_commit=_commit(baseline.get("commit")) or "",
-        baseline_score=_number(baseline.get("score")),
         started_at=_line(baseline.get("timestamp")),
         stop_reason=baseline["stop_reason"] if baseline.get("stop_reason") in get_args(StopReason) else None,
     )

@@ -48,6 +48,10 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "recover": ("recover", "List saved edits, or bring one back."),
         "clean": ("clean", "Remove this project's workspaces."),
     },
+    "Inside an improve.md": {
+        "sql": ("sql", "Time and compare queries on a throwaway database."),
+        "k8s": ("k8s", "Price manifests, and roll them out in a throwaway namespace."),
+    },
     "From a coding agent": {
         "install": ("install", "Add /autoimprove to your agent."),
         "start": ("step", "Open a step-mode run."),

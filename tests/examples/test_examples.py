@@ -72,16 +72,6 @@ def test_perf(example):
     assert statuses == ["test_failed", "kept"] and summary["verified"]["holds"]
 
 
-def test_sql(example):
-    precomputed = write("indexes.sql", "CREATE TABLE totals AS SELECT sum(cents) FROM orders;")
-    index = "CREATE INDEX by_customer ON orders (customer_id, status);"
-    spares = "".join(f"CREATE INDEX spare{n} ON orders (placed, cents);" for n in range(3))
-    edits = precomputed, write("indexes.sql", index + spares), write("indexes.sql", index)
-    summary, statuses = run(example("sql", *edits), 3)
-    assert statuses == ["test_failed", "guard_failed", "kept"]
-    assert summary["verified"]["gain_pct"] > 90 and summary["holdout"]["holds"]
-
-
 def test_automl(example):
     summary, statuses = run(example("automl"), 4)
     assert "kept" in statuses and summary["holdout"]["holds"]

@@ -1,61 +1,166 @@
-"""The draft for a project of queries: which files they are, and which database answers them."""
+"""The draft for a project of queries: which files they are, which engine answers them, and on what data."""
 
+import json
+import os
 import re
-import shlex
-from dataclasses import replace
+import shutil
+from collections import Counter
+from contextlib import chdir
+from itertools import islice
 
+from autoimprove.dialog import Dialog, Question
+from autoimprove.errors import AutoimproveError
+from autoimprove.sql import copies
+from autoimprove.sql.queries import constants_in, parameters_in
+from autoimprove.sql.settings import FILE, Engine, Settings, in_order_of_applying, load_settings
+from autoimprove.system.resources import render
+from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.draft import Draft
 from autoimprove.wizard.init.layout import brief_entries
-from autoimprove.wizard.init.stack import Stack
-from autoimprove.wizard.init.survey import Survey, is_check
+from autoimprove.wizard.init.survey import CODE, Survey, is_check
 
-_SCHEMA = re.compile(r"schema|migrat", re.IGNORECASE)
-_ROWS = re.compile(r"seed|fixture|data\.sql", re.IGNORECASE)
-_WRITES = r"(?i)^\s*(insert|update|delete|drop|alter|truncate|create)\b"
-_POSTGRES = r"(?i)postgres|psycopg|\b(jsonb|serial|timestamptz)\b"
+_ADDRESS = "TEST_DATABASE_URL"
+_MIGRATIONS = re.compile(r"(.*/)?migrat(e|ions?)/", re.IGNORECASE)
+_SCHEMA = re.compile(r"schema|structure|migrat", re.IGNORECASE)
+_SEED = re.compile(r"seed|fixture|data\.sql", re.IGNORECASE)
+_DEFINES = r"(?i)^\s*(create|alter)\b"
+_INSERTS = r"(?i)^\s*(copy\b|(.*\)\s*)?insert\s+into\b)"
+_WRITES = r"(?i)^\s*(insert|update|delete|drop|alter|truncate|create|copy)\b"
+_MOST_VALUES = 60
+# What only that engine's SQL has, and how a project names the engine or its drivers.
+_DIALECTS: dict[Engine, str] = {
+    "postgresql": r"(?i)\b(jsonb|(big)?serial|timestamptz|plpgsql|ilike|distinct on|date_trunc|as identity)\b|\w::\w",
+    "sqlite": r"(?i)\b(autoincrement|pragma|without rowid|strftime|julianday)\b",
+}
+_MENTIONS: dict[Engine, str] = {
+    "postgresql": r'(?i)postgres|psycopg|asyncpg|jackc/pgx|lib/pq|npgsql|"pg"\s*:',
+    "sqlite": r"(?i)sqlite|libsql",
+}
 
 
-def sql_draft(draft: Draft, survey: Survey, stack: Stack) -> Draft:
-    scripts = [path for path in survey.named(r"\.sql$") if not is_check(path)]
-    loading = list(dict.fromkeys([*filter(_SCHEMA.search, scripts), *filter(_ROWS.search, scripts)]))
-    writing = survey.mentioning(_WRITES, scripts)
-    queries = [path for path in scripts if path not in loading and path not in writing] or ["query.sql"]
-    # Read from the disk, since a database is often git-ignored.
-    databases = [
-        path.name for ending in ("db", "sqlite", "sqlite3") for path in survey.folder.glob(f"*.{ending}")
-    ]
-    database = min(databases, default=None)
-    if database:
-        client, touched = (
-            _sqlite(f"-readonly {shlex.quote(database)}", queries),
-            f"the database {database}, read-only",
-        )
-    elif loading and not survey.mentioning(_POSTGRES, survey.named(r"\.(sql|toml|ya?ml)$")):
-        client, touched = _sqlite(":memory:", [*loading, *queries]), "a database built afresh in memory"
+def recipe(guide: Guide, draft: Draft, survey: Survey) -> Draft:
+    """Writes improve-sql.toml, and takes the snapshot.
+
+    The project's own tests are left out: they may send a candidate's SQL to a real database.
+    """
+    scripts = survey.named(r"\.sql$")
+    own = [path for path in scripts if not is_check(path)]
+    folder, applied = _schema(survey, own)
+    seed = [path for path in own if path not in applied and _SEED.search(path)]
+    seed = in_order_of_applying(seed or filter(_SEED.search, scripts))
+    writing = survey.mentioning(_WRITES, own)
+    queries = [path for path in own if path not in (*seed, *writing) and not _SCHEMA.search(path)]
+    engine = _engine(guide.dialog, survey, own)
+    source = _source(survey, engine)
+    if not (source or seed or survey.mentioning(_INSERTS, applied)):
+        # Queries on empty tables take no time. Readiness will ask for whichever of these is missing.
+        source, seed = (f"${_ADDRESS}", []) if engine == "postgresql" else ("", ["seed.sql"])
+    later = folder or guide.free_path("indexes.sql")
+    if not (folder or survey.has(FILE)):
+        guide.write(later, "-- Indexes and statistics, applied after the schema and the data.\n")
+    text = "\n".join(map(survey.text, queries))
+    settings = Settings(
+        engine,
+        tuple(sorted(queries)) or ("query.sql",),
+        (later,),
+        tuple(applied),
+        () if source else tuple(seed),
+        source,
+        values=tuple(islice(dict.fromkeys(constants_in(text)), _MOST_VALUES)),
+    )
+    if survey.has(FILE):
+        guide.dialog.say(f"  {FILE} is there already, and was left as it is.")
     else:
-        client, touched = _psql(queries), "the database in $TEST_DATABASE_URL. Never name production"
-    return replace(
-        draft,
-        scope=brief_entries(queries),
-        context=brief_entries(loading),
-        run=f'set -o pipefail; rows=$({client} | cksum) && echo "rows_checksum: $rows"',
-        score="wall-time",
+        parameters = parameters_in(text, engine)
+        guide.write(
+            FILE, render("templates/improve-sql.toml", settings=settings, parameters=parameters, toml=_toml)
+        )
+    _take_snapshot(guide, settings)
+    return Draft(
+        scope=(*brief_entries(settings.queries), later),
+        context=() if folder else brief_entries(applied),
+        build="autoimprove sql build",
+        test="autoimprove sql test",
+        same="autoimprove sql rows",
+        test_files=(FILE,),
+        run="autoimprove sql time",
+        score="benchmarks",
         goal="lower",
-        guards=(r"rows_checksum: (\d+) == baseline",),
-        link=(*draft.link, *([database] if database and database not in survey.files else [])),
-        caution=f"This runs the queries, one experiment at a time, against {touched}.",
+        guards=("METRIC size_kb <= baseline + 200%", "METRIC write_ms <= baseline + 300%"),
+        profile="autoimprove sql explain",
+        coverage="off",
+        caution=f"The queries run on a throwaway database, made from {source or 'the migrations and the seed'}. "
+        "An index costs room and slows writes, so the guards allow three times the size and four times the time to "
+        "insert. The agent can see the data.",
     )
 
 
-def _sqlite(database: str, files: list[str]) -> str:
-    return f"sqlite3 -bail -nullvalue NULL {database} " + " ".join(
-        shlex.quote(f'.read "{path}"') for path in files
+def _schema(survey: Survey, scripts: list[str]) -> tuple[str | None, list[str]]:
+    """The folder of migrations, if there is one, and the files that make the tables."""
+    folders = Counter(found[0] for path in scripts if (found := _MIGRATIONS.match(path)))
+    if folders:
+        ((folder, _),) = folders.most_common(1)
+        return folder, in_order_of_applying(path for path in scripts if path.startswith(folder))
+    defining = [path for path in survey.mentioning(_DEFINES, scripts) if not _SEED.search(path)]
+    # An index or a view needs its table.
+    tables = survey.mentioning(r"(?i)^\s*create\s+table\b", defining)
+    return None, sorted(in_order_of_applying(defining), key=lambda path: path not in tables)
+
+
+def _engine(dialog: Dialog, survey: Survey, scripts: list[str]) -> Engine:
+    """The SQL itself says most, then the data at hand, and then the rest of the project."""
+    others = survey.named(r"\.(toml|ya?ml|json|txt|md|mod|ini|cfg|prisma|example)$|(^|/)(Gem|Make)file$")
+    others += survey.named(CODE)
+    engines = list(_DIALECTS)
+    for found in (
+        [each for each in engines if survey.mentioning(_DIALECTS[each], scripts)],
+        [each for each in engines if _source(survey, each)],
+        [each for each in engines if survey.mentioning(_MENTIONS[each], others)],
+    ):
+        if len(found) == 1:
+            return found[0]
+    # With signs of both, or of an engine that is neither, a default would measure the wrong thing.
+    unclear = found or survey.mentioning(r"(?i)mysql|mariadb|sql ?server|duckdb", [*scripts, *others])
+    question = Question(
+        "database", "Which database runs these queries?", None if unclear else "sqlite", tuple(engines)
     )
+    return "sqlite" if dialog.ask(question) == "sqlite" else "postgresql"
 
 
-def _psql(files: list[str]) -> str:
-    connection = '"${TEST_DATABASE_URL:?name a copy of the database}"'
-    options = " ".join(f"-f {shlex.quote(path)}" for path in files)
-    # Not PGOPTIONS, which any `options` in the URL would replace.
-    read_only = "-1 -c 'SET TRANSACTION READ ONLY'"
-    return f"psql -XAtq -P null=NULL -v ON_ERROR_STOP=1 {read_only} {options} -d {connection}"
+def _source(survey: Survey, engine: Engine) -> str:
+    if engine == "postgresql":
+        return f"${_ADDRESS}" if re.match(r"postgres|\w+=", os.environ.get(_ADDRESS, "")) else ""
+    # Read from the disk, since a database is often git-ignored.
+    patterns = [f"{folder}*.{ending}" for folder in ("", "[!.]*/") for ending in ("db", "sqlite", "sqlite3")]
+    files = (path for pattern in patterns for path in sorted(survey.folder.glob(pattern)))
+    paths = (path.relative_to(survey.folder).as_posix() for path in files if path.is_file())
+    return next((path for path in paths if not is_check(path)), "")
+
+
+def _take_snapshot(guide: Guide, settings: Settings) -> None:
+    folder = guide.project.folder
+    try:
+        if settings.source:
+            with chdir(folder):
+                copies.take_snapshot(load_settings())
+            return
+        # A seed is the project's own code, so it runs in the sandbox.
+        with guide.scratch_checkout() as scratch:
+            if not (done := scratch.run("autoimprove sql snapshot")).ok:
+                raise AutoimproveError(done.tail(600))
+            if not (made := scratch.path / copies.SNAPSHOT).is_symlink():
+                shutil.copytree(made, folder / copies.SNAPSHOT, dirs_exist_ok=True)
+    except AutoimproveError as error:
+        guide.dialog.warn(
+            f"The data could not be loaded. {error}\nOnce that is mended: autoimprove sql snapshot"
+        )
+
+
+def _toml(value: object) -> str:
+    """For strings, numbers and lists of them, JSON is TOML too."""
+    long = len(json.dumps(value)) > 100
+    return json.dumps(value, ensure_ascii=False, indent=2 if long else None)
+
+
+def sql_draft(draft: Draft, survey: Survey, stack: object) -> Draft:
+    return draft

@@ -1,0 +1,66 @@
+"""`autoimprove sql`: the commands that an improve.md for SQL runs."""
+
+import os
+
+import click
+
+from autoimprove.sql import behaviour, copies, timing
+from autoimprove.sql.queries import read_queries
+from autoimprove.sql.settings import load_settings
+from autoimprove.text import count
+from autoimprove.ui.output import echo
+
+
+@click.group("sql")
+def sql_command() -> None:
+    """Time and compare the queries that improve-sql.toml names, on a throwaway database."""
+
+
+@sql_command.command()
+def snapshot() -> None:
+    """Freeze the data: copy the source database, or load the seed."""
+    file = copies.take_snapshot(load_settings())
+    echo(f"The snapshot is in {file.parent}/, which git ignores ({file.stat().st_size / 1e6:.1f} MB).")
+
+
+@sql_command.command()
+def build() -> None:
+    """Load the data, and apply the later migrations."""
+    copies.build(load_settings())
+
+
+@sql_command.command()
+def test() -> None:
+    """Run each query once."""
+    settings = load_settings()
+    queries = read_queries(settings)
+    with copies.throwaway(settings) as database:
+        for query in queries:
+            echo(f"{query.name}: {count(len(query.ask(database).rows), 'row')}")
+
+
+@sql_command.command()
+def rows() -> None:
+    """Print the schema, and each query's rows on your data and on generated rows."""
+    settings, seed = load_settings(), os.environ.get("AUTOIMPROVE_SEED", "0")
+    queries, constants = read_queries(settings), [*settings.values, *settings.parameters.values()]
+    with copies.throwaway(settings) as database:
+        echo("\n".join(behaviour.describe(database, queries, seed, constants)))
+
+
+@sql_command.command()
+def time() -> None:
+    """Print each query's time, the database's size and the time of some writes."""
+    settings = load_settings()
+    queries = read_queries(settings)
+    with copies.throwaway(settings) as database:
+        echo("\n".join(timing.report(database, queries)))
+
+
+@sql_command.command()
+def explain() -> None:
+    """Print the plans of the slowest queries."""
+    settings = load_settings()
+    queries = read_queries(settings)
+    with copies.throwaway(settings) as database:
+        echo("\n".join(timing.plans(database, queries)))

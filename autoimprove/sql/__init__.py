@@ -1,0 +1,1 @@
+"""`autoimprove sql`: a project's queries, timed and compared on a throwaway database."""

@@ -1,1 +1,0 @@
--- Indexes for queries.sql. Only CREATE INDEX and ANALYZE are allowed here.

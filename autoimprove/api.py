@@ -31,6 +31,7 @@ def run(
     rounds: int | None = None,
     yes: bool = False,
     fresh: bool = False,
+    again: bool = False,
     allow_dirty: bool = False,
 ) -> dict[str, Any]:
     """Do what `autoimprove run --headless --json` does in the folder of `file`, and return the summary.
@@ -38,15 +39,21 @@ def run(
     `provider` stands in for the one that improve.md names. Progress goes to stderr. Raises AutoimproveError.
     """
     from autoimprove.clients.headless import Flags, Launch
+    from autoimprove.extras.loops.opening import opening_for
+    from autoimprove.objectives.choose import summary_json
     from autoimprove.ui.dialog import TerminalDialog
     from autoimprove.ui.progress import run_progress
     from autoimprove.wizard.guide import make_guide
+    from autoimprove.wizard.ready import Wizard
 
     if provider is not None and not (hasattr(provider, "propose") and not isinstance(provider, type)):
         raise UsageError(f"provider cannot be {provider!r}.", "Pass an instance of a subclass of Provider.")
-    path, flags = Path(file).absolute(), Flags(rounds=rounds, fresh=fresh, allow_dirty=allow_dirty)
+    path, flags = (
+        Path(file).absolute(),
+        Flags(rounds=rounds, fresh=fresh, allow_dirty=allow_dirty, again=again),
+    )
     guide = make_guide(TerminalDialog(yes=yes, headless=True, to_stderr=True), path, path.parent)
-    launch = Launch(guide, flags, provider)
+    launch = Launch(Wizard(guide), flags, opening_for, provider=provider)
     with passed_on(), launch.ready() as opened, run_progress(to_stderr=True) as progress:
         launch.run(opened, progress)
-    return opened.state.summary()
+    return summary_json(opened.state)

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoimprove.errors import UsageError
+
+if TYPE_CHECKING:  # Most commands start without these.
+    from autoimprove.dialog import Dialog
+    from autoimprove.journal.state import RunState
+    from autoimprove.system.store import Store
+    from autoimprove.wizard.ready import Wizard
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
 
@@ -32,3 +38,15 @@ def dialog_options(command: Callable[..., None]) -> Callable[..., None]:
         command(dialog=dialog, as_json=as_json, **rest)
 
     return with_dialog
+
+
+def wizard_of(store: "Store", state: "RunState", dialog: "Dialog") -> "Wizard":
+    """For a command that runs the checks of a run that exists."""
+    from autoimprove.system.project import Project
+    from autoimprove.wizard.guide import SPEC_NAME, Guide
+    from autoimprove.wizard.ready import Wizard
+
+    project = Project.of(store)
+    return Wizard(
+        Guide(project, dialog, project.folder / (state.setup.spec_path if state.setup else SPEC_NAME))
+    )

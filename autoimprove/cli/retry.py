@@ -2,10 +2,11 @@
 
 import click
 
-from autoimprove.cli.options import dialog_options
+from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, require_experiment, require_run
 from autoimprove.clients.retrying import retry
 from autoimprove.journal.file import load_state
+from autoimprove.objectives.choose import summary_json
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.lines import experiment_line
 from autoimprove.ui.output import echo, echo_json
@@ -24,12 +25,12 @@ def retry_command(wanted: tuple[str, ...], runs: int | None, dialog: TerminalDia
     """
     store, state = require_run()
     ids = list(dict.fromkeys(require_experiment(state, each).id for each in wanted))
-    decided = retry(store, state, ids, runs, dialog)
+    decided = retry(wizard_of(store, state, dialog), state, ids, runs)
     state = load_state(store) or state
     experiment = state.by_id[decided]
     echo(experiment_line(state, experiment), err=as_json)
     if as_json:
-        echo_json({**experiment.to_json(), "run": state.summary()})
+        echo_json({**experiment.to_json(), "run": summary_json(state)})
     elif experiment.kept and state.stop_reason:
         echo()
         print_summary(state)

@@ -12,8 +12,10 @@ from autoimprove.cli.options import dialog_options
 from autoimprove.clients.headless import Flags, Launch, exit_code
 from autoimprove.errors import UsageError
 from autoimprove.extras.loops.loop_file import refuse_loop_file
+from autoimprove.extras.loops.opening import opening_for
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_json
 from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.hints import ask_hint
@@ -21,14 +23,17 @@ from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.progress import run_progress
 from autoimprove.ui.summary import print_summary
 from autoimprove.wizard.guide import Guide, make_guide
+from autoimprove.wizard.ready import Wizard
 
 
 @click.command("run")
-@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.argument("argument", metavar="[FILE | WISH]", required=False)
+@click.option("--again", is_flag=True, help="Go on for another night, from today's HEAD.")
 @click.option("--fresh", is_flag=True, help="Archive the earlier run and start anew.")
 @click.option("--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone.")
 @click.option("--detach", is_flag=True, help="After readiness, go on in the background.")
 @click.option("--provider", metavar="NAME", help="The agent, in place of improve.md's.")
+@click.option("--command", metavar="CMD", help="The program for the provider command or acp.")
 @click.option("--model", metavar="NAME", help="The model, in place of improve.md's.")
 @click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most experiments in the whole run.")
 @click.option("--budget", metavar="TIME", help="Most running time, such as 4h.")
@@ -45,11 +50,13 @@ from autoimprove.wizard.guide import Guide, make_guide
 @dialog_options
 def run_command(
     *,
-    file: Path | None,
+    argument: str | None,
+    again: bool,
     fresh: bool,
     allow_dirty: bool,
     detach: bool,
     provider: str | None,
+    command: str | None,
     model: str | None,
     rounds: int | None,
     budget: str | None,
@@ -61,10 +68,14 @@ def run_command(
 ) -> None:
     """Set up what is missing, then improve until a stop rule fires.
 
-    FILE is the improve.md. An unfinished run is resumed, and so is a finished one whose stop rules were raised.
+    FILE is the improve.md. With a WISH, such as "make parsing faster", an agent drafts that file first.
+    An unfinished run is resumed, and so is a finished one whose stop rules were raised.
     """
+    file = Path(argument) if argument else None
     refuse_loop_file(file)
-    flags = Flags(provider, model, rounds, parse_budget(budget), parallel, cluster, fresh, allow_dirty)
+    flags = Flags(
+        provider, model, rounds, parse_budget(budget), parallel, cluster, fresh, allow_dirty, again, command
+    )
     if program is not None:
         from autoimprove.cli.export import export
 
@@ -76,7 +87,12 @@ def run_command(
 def run_and_exit(
     guide: Guide, flags: Flags, dialog: TerminalDialog, *, as_json: bool, detach: bool = False
 ) -> NoReturn:
-    launch = Launch(guide, flags)
+    cluster = None
+    if flags.cluster is not None:
+        from autoimprove.extras.ray_cluster.link import ClusterLink
+
+        cluster = ClusterLink(flags.cluster, guide.project, dialog)
+    launch = Launch(Wizard(guide), flags, opening_for, cluster=cluster)
     # Ray and other people's providers print on stdout, which must hold the JSON document alone.
     with redirect_stdout(sys.stderr if as_json else sys.stdout), launch.ready() as run:
         detach = detach and not launch.over
@@ -91,7 +107,7 @@ def run_and_exit(
     echo(f"Running in the background as process {pid}, with its output in {store.log}.", err=as_json)
     echo("Follow it with `autoimprove watch`, and end it with `autoimprove stop`.", err=as_json)
     if as_json and (state := load_state(store)):
-        echo_json({**state.summary(), "pid": pid})
+        echo_json({**summary_json(state), "pid": pid})
     sys.exit(0)
 
 
@@ -99,7 +115,7 @@ def conclude(state: RunState, *, as_json: bool) -> NoReturn:
     echo(err=as_json)
     print_summary(state, err=as_json)
     if as_json:
-        echo_json(state.summary())
+        echo_json(summary_json(state))
     sys.exit(exit_code(state))
 
 

@@ -18,6 +18,7 @@ from autoimprove.clients.step.saved_checkout import SavedCheckout
 from autoimprove.clients.step.steps import Answer, Steps
 from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.journal.live import read_live_status
+from autoimprove.objectives.choose import summary_json
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
@@ -28,6 +29,7 @@ from autoimprove.ui.lines import experiment_line
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.summary import print_summary
 from autoimprove.wizard.guide import SPEC_NAME, Guide, make_guide
+from autoimprove.wizard.ready import Wizard
 
 _wait_option = click.option(
     "--wait",
@@ -62,7 +64,7 @@ def start_command(
     refuse_loop_file(file)
     flags, guide = Flags(rounds=rounds, budget_s=parse_budget(budget)), _guide(dialog, file)
     with guide.project.store.lock():
-        state = lifecycle.start(guide, flags.adjust, fresh=fresh, allow_dirty=allow_dirty)
+        state = lifecycle.start(Wizard(guide), flags.adjust, fresh=fresh, allow_dirty=allow_dirty)
     if not state.stepping:
         conclude(state, as_json=as_json)
     note_driver(guide.project.folder, anew=True)
@@ -71,7 +73,7 @@ def start_command(
         dialog.say(f"The project folder is another one: cd {shlex.quote(str(guide.project.folder))}")
     dialog.say("Next: autoimprove next")
     if as_json:
-        echo_json({**state.summary(), "folder": str(guide.project.folder)})
+        echo_json({**summary_json(state), "folder": str(guide.project.folder)})
 
 
 def _guide(dialog: TerminalDialog, file: Path | None) -> Guide:
@@ -143,7 +145,9 @@ class _Report:
     def conclude(self, answer: Answer, command: str, document: dict[str, Any]) -> None:
         state, err = answer.state, self._as_json
         if self._as_json:
-            echo_json({**document, "pending": answer.pending, "notes": self._notes, "run": state.summary()})
+            echo_json(
+                {**document, "pending": answer.pending, "notes": self._notes, "run": summary_json(state)}
+            )
         self._flush()
         if answer.pending:
             note_driver(self._project.folder, anew=True)

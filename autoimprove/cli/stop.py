@@ -2,7 +2,7 @@
 
 import click
 
-from autoimprove.cli.options import dialog_options
+from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, nearest_store, require_run
 from autoimprove.cli.run import conclude
 from autoimprove.clients.step import marker
@@ -33,5 +33,10 @@ def stop_command(dialog: TerminalDialog, as_json: bool) -> None:
             if as_json:
                 echo_json({"state": "interrupted", "stop_reason": "stopped"})
             return
-    finish_abandoned(store, dialog, lambda: run_progress(to_stderr=as_json))
+    finish_abandoned(
+        store,
+        dialog.say,
+        lambda state: wizard_of(store, state, dialog),
+        lambda: run_progress(to_stderr=as_json),
+    )
     conclude(load_state(store) or require_run()[1], as_json=as_json)

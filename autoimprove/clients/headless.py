@@ -2,28 +2,32 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 from autoimprove.agent.provider import Provider
+from autoimprove.clients.agents import Agents
+from autoimprove.clients.opening import Opening, Request, interrupted_by_stop
 from autoimprove.clients.step.lifecycle import hand_back
+from autoimprove.engine import user_hooks
 from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.hints import AskHint
-from autoimprove.engine.judge import Readers
 from autoimprove.engine.loop import Loop
-from autoimprove.engine.opening import Opening, Request, interrupted_by_stop
 from autoimprove.engine.run import Run
-from autoimprove.errors import EXIT_DID_NOT_HOLD, EXIT_FAILED, AutoimproveError, UsageError
+from autoimprove.errors import EXIT_DID_NOT_HOLD, EXIT_FAILED, AutoimproveError, Cancelled, UsageError
 from autoimprove.execute import reaper
-from autoimprove.extras.loops.opening import opening_for
-from autoimprove.extras.ray_cluster.link import ClusterLink
+from autoimprove.journal.file import load_state
 from autoimprove.journal.live import Observer
 from autoimprove.journal.state import RunState
-from autoimprove.providers.registry import load_providers
+from autoimprove.measure.job import Context, Runner
+from autoimprove.objectives.choose import summary_of
+from autoimprove.readiness import consent
 from autoimprove.readiness.edit_probe import EditProbe
+from autoimprove.readiness.plan import Options, Preparer
 from autoimprove.spec.model import Spec
+from autoimprove.spec.parser import load_spec
 from autoimprove.system import background, machine
-from autoimprove.wizard.guide import Guide
 
 _START_S = 60.0
 
@@ -38,24 +42,44 @@ class Flags:
     cluster: str | None = None
     fresh: bool = False
     allow_dirty: bool = False
+    again: bool = False
+    command: str | None = None
     limits: ExternalLimits = field(default_factory=ExternalLimits)
 
     def __post_init__(self) -> None:
         if self.rounds is not None and (type(self.rounds) is not int or self.rounds < 1):
             raise UsageError(f"rounds cannot be {self.rounds!r}.", "Give a whole number of 1 or more.")
+        if self.again and self.fresh:
+            raise UsageError("--again goes on with a run, and --fresh starts anew.", "Give only one of them.")
+        if self.command and self.provider not in (None, "command", "acp"):
+            raise UsageError(
+                f"--command has no effect on the provider {self.provider}.",
+                "Give it with --provider command or --provider acp.",
+            )
 
     def adjust(self, spec: Spec) -> Spec:
         agent, stop = spec.agent, spec.stop
-        if self.provider and self.provider != agent.provider:
+        provider = self.provider or (
+            "command" if self.command and agent.provider != "acp" else agent.provider
+        )
+        if provider != agent.provider:
             # A model or a price that was meant for another provider would mislead this one.
-            agent = replace(agent, provider=self.provider, model=None, price=None)
-        agent = replace(agent, model=self.model or agent.model, parallel=self.parallel or agent.parallel)
+            agent = replace(agent, provider=provider, model=None, price=None)
+        agent = replace(
+            agent,
+            model=self.model or agent.model,
+            parallel=self.parallel or agent.parallel,
+            command=self.command or agent.command,
+        )
         stop = replace(stop, rounds=self.rounds or stop.rounds, budget_s=self.budget_s or stop.budget_s)
-        if spec.check.workspace == "in-place" and self.cluster:
-            raise UsageError(
-                "--cluster cannot measure in place.", "Remove `workspace: in-place`, or the flag."
-            )
         return replace(spec, agent=agent, stop=stop)
+
+
+class Cluster(Runner, AbstractContextManager[Any], Protocol):
+    """Measures on other machines, for as long as it is entered."""
+
+    def checking(self, adjust: Callable[[Spec], Spec]) -> Callable[[Spec], Spec]:
+        """`adjust`, followed by a check that the cluster can serve that improve.md."""
 
 
 class Launch:
@@ -63,29 +87,20 @@ class Launch:
 
     def __init__(
         self,
-        guide: Guide,
+        preparer: Preparer,
         flags: Flags,
+        opening: Callable[[Any, Request], Opening] = Opening,
+        *,
         provider: Provider | None = None,
-        opening: Callable[[Guide, Request], Opening] = opening_for,
+        cluster: Cluster | None = None,
     ) -> None:
-        self._guide = guide
-        self._flags = flags
-        self._own_provider = provider
-        self._providers: list[Provider] = []
-        self._readers = Readers()
-        self._cluster = (
-            None if flags.cluster is None else ClusterLink(flags.cluster, guide.project, guide.dialog)
-        )
-        adjust = self._cluster.checking(flags.adjust) if self._cluster else flags.adjust
-        request = Request(
-            adjust,
-            self._check_agent,
-            flags.fresh,
-            flags.allow_dirty,
-            runner=self._cluster,
-            limits=flags.limits,
-        )
-        self._opening = opening(guide, request)
+        self._preparer, self._flags, self._cluster = preparer, flags, cluster
+        self._agents = Agents(provider, shared_cap=flags.limits.dollars_left is not None)
+        adjust = cluster.checking(flags.adjust) if cluster else flags.adjust
+        options = Options(adjust, self._agents.check, allow_dirty=flags.allow_dirty, runner=cluster)
+        self._opening = opening(preparer, Request(options, flags.fresh, flags.again, flags.limits))
+        # Its improve.md, once the loop has begun.
+        self._running: Spec | None = None
 
     @property
     def over(self) -> bool:
@@ -95,10 +110,10 @@ class Launch:
     @contextmanager
     def ready(self) -> Iterator[Run]:
         """Take the project's lock and go through readiness."""
-        project = self._guide.project
-        with project.store.lock(), machine.awake(), self._cluster or nullcontext():
+        project = self._preparer.project
+        with project.store.lock(), machine.awake(), self._cluster or nullcontext(), self._notifying():
             with interrupted_by_stop(project.store):
-                hand_back(project, self._guide.dialog.say)
+                hand_back(project, self._preparer.dialog.say)
                 run = self._opening.open()
             with closing(run):
                 if not self.over:
@@ -106,24 +121,27 @@ class Launch:
                         self._prove_that_agents_can_edit(run)
                 yield run
 
-    def run(self, run: Run, observer: Observer, ask_hint: AskHint | None = None) -> None:
-        run.observer = observer
-        run.sync_branch()
-        self._readers.serve(run)
-        if not self.over:
-            Loop(run, self._providers, ask_hint).run()
+    def run(self, opened: Run, observer: Observer, ask_hint: AskHint | None = None) -> None:
+        spec = self._agents.with_defaults(opened.spec)
+        parts = self._agents.added_to(replace(opened.parts, observer=observer), spec)
+        with closing(Run(opened.project, spec, opened.state, parts)) as run:
+            run.sync_branch()
+            if not self.over:
+                self._running = spec
+                Loop(run, self._agents.proposers, ask_hint).run()
 
     def detach(self) -> int:
         """Hand a run that is ready to a process in the background. Returns its id once it has begun."""
-        store, flags = self._guide.project.store, self._flags
+        store, flags = self._preparer.project.store, self._flags
         values = {
-            name: getattr(flags, name) for name in ("provider", "model", "rounds", "parallel", "cluster")
+            name: getattr(flags, name)
+            for name in ("provider", "command", "model", "rounds", "parallel", "cluster")
         }
         options = [
             f"--{name}={value}" for name, value in {**values, "budget": flags.budget_s}.items() if value
         ]
         command = background.command(
-            "run", str(self._guide.spec_path), "--headless", *options, cwd=store.project_folder
+            "run", str(self._preparer.spec_path), "--headless", *options, cwd=store.project_folder
         )
         recorded, deadline = store.journal.stat().st_size, time.monotonic() + _START_S
         pid = background.detach(command, store.log)
@@ -138,7 +156,7 @@ class Launch:
         state = run.state
         probe = EditProbe(
             run.project,
-            self._guide.dialog,
+            self._preparer.dialog,
             state.run_id,
             state.setup_for(run.spec).config,
             state.best_commit,
@@ -146,25 +164,36 @@ class Launch:
             run.spend,
             run.budget.dollars_left,
         )
-        probe.require(self._providers)
+        probe.require(self._agents.proposers)
 
-    def _check_agent(self, spec: Spec) -> str:
-        cost_cap = spec.stop.cost_usd is not None or self._flags.limits.dollars_left is not None
-        if self._own_provider:
-            self._own_provider.check(cost_cap=cost_cap)
-        self._providers = (
-            [self._own_provider] if self._own_provider else load_providers(spec.agent, cost_cap=cost_cap)
-        )
-        label = ", ".join(provider.label for provider in self._providers)
-        label += (
-            " (the first usable agent)" if spec.agent.provider == "any" and not self._own_provider else ""
-        )
-        self._readers = Readers.load(spec, cost_cap=cost_cap, proposer=self._providers[0])
-        return label + self._readers.label
+    @contextmanager
+    def _notifying(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, Cancelled):
+            self._notify("Interrupted.")
+            raise
+        except Exception as error:
+            self._notify(str(error) if isinstance(error, AutoimproveError) else repr(error))
+            raise
+        if self._running:
+            self._notify()
+
+    def _notify(self, error: str = "") -> None:
+        """A night that could not even begin is told too, unless a person saw that, or the command is not confirmed."""
+        project, dialog, spec = self._preparer.project, self._preparer.dialog, self._running
+        with suppress(AutoimproveError, OSError):
+            if not spec and not dialog.interactive:
+                written = self._flags.adjust(load_spec(self._preparer.spec_path))
+                spec = written if consent.is_confirmed(project, written) else None
+            if spec and spec.stop.notify:
+                user_hooks.notify(
+                    project, spec, load_state(project.store), Context(notice=dialog.warn), error
+                )
 
 
 def exit_code(state: RunState) -> int:
-    never_passed = state.goal == "pass" and state.stop_reason not in ("target", "provider_failed")
-    if never_passed or not state.holds:
-        return EXIT_DID_NOT_HOLD
-    return EXIT_FAILED if state.stop_reason == "provider_failed" else 0
+    summary = summary_of(state)
+    if state.stop_reason == "provider_failed" and not summary.alarm:
+        return EXIT_FAILED
+    return 0 if summary.holds else EXIT_DID_NOT_HOLD

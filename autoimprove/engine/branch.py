@@ -23,7 +23,7 @@ def move_to_best(repo: Repository, state: RunState) -> bool:
     tip = repo.resolve(ref)
     if tip == state.best_commit:
         return True
-    if tip and not state.made(tip):
+    if tip and not state.made(tip) and not is_ancestor(repo, tip, state.base_commit):
         raise NotReady(
             f"The branch {state.branch} has commits that this run did not make.",
             f"Keep them under another name (git branch -m {state.branch} my-work), then run this again.",
@@ -35,8 +35,12 @@ def move_to_best(repo: Repository, state: RunState) -> bool:
     return True
 
 
+def is_ancestor(repo: Repository, earlier: str, later: str) -> bool:
+    return repo.maybe("merge-base", "--is-ancestor", earlier, later) is not None
+
+
 def _break_stale_lock(lock: Path) -> None:
     """git holds a ref's lock for an instant, so an old one on our own branch is from a power cut."""
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, NotADirectoryError):  # With reftable, refs are not files.
         if time.time() - lock.stat().st_mtime > _STALE_LOCK_S:
             lock.unlink()

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from autoimprove.engine.stopping import stop_reason
 from autoimprove.journal.records import StopReason
 from autoimprove.journal.state import RunState
-from autoimprove.journal.stopping import stop_reason
 from autoimprove.system import clock
 
 
@@ -78,13 +78,13 @@ class Budget:
 
     def out_of_time(self) -> bool:
         own, allowed = self._state.stop_rules.budget_s, self.limits.seconds
-        if own is not None and self.elapsed_s >= own:
+        if own is not None and self.elapsed_s - self._state.counted_from.seconds >= own:
             return True
         return allowed is not None and self.elapsed_s - self._opened_at_s >= allowed
 
     def dollars_left(self) -> float | None:
         """Under the tighter of the run's own cap and the shared one. None if there is neither."""
         cap, shared = self._state.stop_rules.cost_usd, self.limits.dollars_left
-        left = [] if cap is None else [cap - (self._state.cost_usd or 0.0)]
+        left = [] if cap is None else [cap - self._state.used.cost_usd]
         left += [shared()] if shared else []
         return max(0.0, min(left)) if left else None

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from autoimprove.agent.provider import Provider
 from autoimprove.engine.run import Run
+from autoimprove.engine.stopping import STUCK_AFTER
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.records import Hint
-from autoimprove.journal.stopping import STUCK_AFTER
 
 _WAIT_S = 60.0
 

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from autoimprove.dialog import Dialog
+from autoimprove.dialog import Reporter
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
 from autoimprove.execute import reaper
 from autoimprove.journal.file import load_state
@@ -47,7 +47,7 @@ def require_room(project: Project) -> None:
         )
 
 
-def archive_run(project: Project, dialog: Dialog, earlier: RunState | None) -> None:
+def archive_run(project: Project, reporter: Reporter, earlier: RunState | None) -> None:
     repo, store = project.repo, project.store
     if not (store.journal.exists() or (store.folder / "baseline.json").exists()):
         return
@@ -62,4 +62,4 @@ def archive_run(project: Project, dialog: Dialog, earlier: RunState | None) -> N
         repo("update-ref", "-d", f"refs/heads/{earlier.branch}", tip)
         note = f", and its branch is now {archived}"
     target = store.archive(earlier.run_id if earlier else time.strftime("%Y%m%d-%H%M%S"))
-    dialog.say(f"The earlier run is in {target.relative_to(store.project_folder)}{note}.")
+    reporter.say(f"The earlier run is in {target.relative_to(store.project_folder)}{note}.")

@@ -2,29 +2,32 @@
 
 from dataclasses import dataclass, replace
 
-from autoimprove.agent.provider import Provider, ProviderError
+from autoimprove.agent.provider import NoAnswer, Provider, ProviderError
 from autoimprove.agent.workspace import AgentWorkspace, agent_checkout
 from autoimprove.engine.retry import retry
-from autoimprove.engine.run import Run
+from autoimprove.engine.run import Parts, Run
 from autoimprove.engine.worker import assignment_for, load
 from autoimprove.errors import Cancelled, UsageError
 from autoimprove.measure.job import Context
+from autoimprove.objectives.choose import objective_for
 from autoimprove.providers.registry import load_judge
 from autoimprove.spec.model import Spec
 
 # A failure that gives no cause, such as a command's exit status, is worth this many tries.
 _FATAL_TRIES = 4
+# One question that is blocked or too long costs one experiment. This many in a row end the run.
+_MOST_UNANSWERED = 5
 
 
 class Judge:
-    def __init__(self, run: Run, provider: Provider, role: str = "judge") -> None:
-        self._role = role
-        self._run = run
+    def __init__(self, provider: Provider, role: str) -> None:
         self._provider = provider
+        self._role = role
+        self._unanswered = 0
 
-    def ask(self, prompt: str, context: Context) -> str | None:
+    def __call__(self, run: Run, prompt: str, context: Context) -> str | None:
         """None once the cost cap is reached. If the judge fails for good, the run ends with no verdict."""
-        run, repo, label = self._run, self._run.project.repo, f"the {self._role}, {self._provider.label}"
+        repo, label = run.project.repo, f"the {self._role}, {self._provider.label}"
         if run.budget.dollars_left() == 0:
             return None
         pending = run.in_flight[context.experiment]
@@ -46,10 +49,17 @@ class Judge:
             return answer
 
         try:
-            return retry(run, pending, label, attempt, fatal_tries=_FATAL_TRIES)
+            with pending.seconds.step("agent"):
+                answer = retry(run, pending, label, attempt, fatal_tries=_FATAL_TRIES)
         except ProviderError as error:
+            self._unanswered += 1
+            if isinstance(error, NoAnswer) and self._unanswered < _MOST_UNANSWERED:
+                context.notice(f"No answer from {label}: {error.message}")
+                return ""
             run.end("provider_failed", f"{label}: {error}")
             raise Cancelled from None
+        self._unanswered = 0
+        return answer
 
 
 @dataclass(frozen=True)
@@ -72,10 +82,12 @@ class Readers:
                 return proposer
             return load_judge(replace(spec.agent, judge=named), cost_cap=cost_cap, key=key)
 
-        review = spec.agent.review
+        objective = objective_for(spec.check)
+        review = spec.agent.review or ("on" if proposer and proposer.reviews_by_default else "off")
+        reviews = review != "off" and not objective.iterates
         return cls(
-            find("judge", spec.agent.judge) if spec.check.judged else None,
-            find("review", None if review == "on" else review) if review else None,
+            find("judge", spec.agent.judge) if objective.asks_judge else None,
+            find("review", None if review == "on" else review) if reviews else None,
         )
 
     @property
@@ -83,8 +95,9 @@ class Readers:
         roles = (("judged", self.judge), ("reviewed", self.reviewer))
         return "".join(f"; {verb} by {provider.label}" for verb, provider in roles if provider)
 
-    def serve(self, run: Run) -> None:
-        if self.judge:
-            run.ask_judge = Judge(run, self.judge).ask
-        if self.reviewer:
-            run.ask_reviewer = Judge(run, self.reviewer, "reviewer").ask
+    def added_to(self, parts: Parts) -> Parts:
+        return replace(
+            parts,
+            judge=Judge(self.judge, "judge") if self.judge else None,
+            reviewer=Judge(self.reviewer, "reviewer") if self.reviewer else None,
+        )

@@ -4,36 +4,34 @@ from collections.abc import Sequence
 from functools import partial
 
 from autoimprove.agent.provider import Provider
+from autoimprove.engine.finishing import finish
 from autoimprove.engine.health_check import HealthCheck
 from autoimprove.engine.hints import AskHint, Hints
 from autoimprove.engine.pending import PendingExperiment
 from autoimprove.engine.provider_pool import ProviderPool
 from autoimprove.engine.rejudge import serve_requests
+from autoimprove.engine.replay import replay_waiting
 from autoimprove.engine.run import Run
 from autoimprove.engine.threads import run_workers
 from autoimprove.engine.worker import Worker
-from autoimprove.search.choose import STRATEGIES
 
 
 class Loop:
     def __init__(self, run: Run, providers: Sequence[Provider], ask_hint: AskHint | None = None) -> None:
         self._run = run
         self._pool = ProviderPool(run, providers)
-        built_in = all(
-            each.uses_model and type(each).__module__.startswith("autoimprove.") for each in providers
-        )
-        run.strategy = STRATEGIES[run.spec.agent.search or ("branch" if built_in else "greedy")]()
-        run.profiles.model_proposes = any(each.uses_model for each in providers)
         self._health = HealthCheck(run)
         self._hints = Hints(run, ask_hint)
 
     def run(self) -> None:
         run, numbers = self._run, range(1, self._run.spec.agent.parallel + 1)
         run.open("headless")
+        replay_waiting(run, run.own_context())
+        run.sync_branch()
         run_workers(
             run, [partial(self._work, number) for number in numbers], beside=partial(serve_requests, run)
         )
-        run.finish()
+        finish(run)
 
     def _work(self, number: int) -> None:
         run, worker = self._run, Worker(self._run, number, runs_code=self._pool.runs_code)
@@ -58,5 +56,5 @@ class Loop:
             # Under the other rules, what is in flight has been paid for and may finish.
             if reason in ("target", "stale"):
                 run.end(reason)
-            booked = rounds is not None and state.rounds + run.rounds_in_flight >= rounds
+            booked = rounds is not None and state.used.rounds + run.rounds_in_flight >= rounds
             return None if reason or booked or run.cancel.is_set() else run.ask(worker)

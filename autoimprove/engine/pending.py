@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from autoimprove.agent.candidate import Candidate
 from autoimprove.agent.provider import Proposal
-from autoimprove.objectives.evaluator import Verdict
+from autoimprove.journal.verdict import Verdict
+from autoimprove.measure.seconds import Seconds
 from autoimprove.search.strategy import Task
 from autoimprove.system import clock
 
@@ -19,6 +20,7 @@ class PendingExperiment:
     cost_usd: float | None = None
     # For a bundle, which needs no agent: what to hand to `Run.tell`.
     prepared: tuple[Candidate, Proposal] | None = None
+    seconds: Seconds = field(default_factory=Seconds)
     started: float = field(default_factory=clock.now)
 
 

@@ -1,51 +1,53 @@
 """Taking a profile of the baseline and of each new best."""
 
 import threading
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
-from autoimprove.journal.records import Profiled
-from autoimprove.measure.job import Context
+from autoimprove.journal.profile import Profiled
+from autoimprove.journal.state import RunState
+from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.pairing import TIME_WORDS
 from autoimprove.measure.profilers import profilers_for
 from autoimprove.measure.profiling import TakeProfile
 from autoimprove.spec.conversion import SECONDS
-
-if TYPE_CHECKING:
-    from autoimprove.engine.run import Run
+from autoimprove.spec.model import Spec
 
 
+@dataclass(frozen=True)
 class Profiles:
-    def __init__(self, run: "Run") -> None:
-        self._run = run
-        # Set by a client whose proposer can read a profile.
-        self.model_proposes = False
-        self._taking = threading.Lock()
+    spec: Spec
+    state: RunState
+    runner: Runner
+    # The files in scope at a commit.
+    files_at: Callable[[str], tuple[str, ...]]
+    record: Callable[[Profiled], None]
+    model_proposes: bool
+    _taking: threading.Lock = field(default_factory=threading.Lock)
 
     def keep_up(self, context: Context) -> None:
         """Profile the best, if that is wanted and has not been done."""
-        run = self._run
+        state = self.state
         with self._taking:
-            if (best := run.state.best_commit) not in run.state.profiles and self._wanted():
-                run.record(profile := self.take(best, context))
-                if profile.text.startswith("No profile") and len(run.state.profiles) == 1:
+            if (best := state.best_commit) not in state.profiles and self._wanted():
+                self.record(profile := self.take(best, context))
+                if profile.text.startswith("No profile") and len(state.profiles) == 1:
                     context.notice(f"{profile.text.rstrip('.')}.")
 
     def take(self, commit: str, context: Context) -> Profiled:
-        run, files = self._run, self._run.briefs.files(commit)
-        setup = run.state.setup_for(run.spec)
+        files = self.files_at(commit)
         job = TakeProfile(
-            check=run.spec.check,
-            setup=setup,
+            check=self.spec.check,
+            setup=self.state.setup_for(self.spec),
             reference=commit,
             candidate=commit,
             profilers=profilers_for(files),
             files=files,
         )
-        return replace(run.runner.submit(job, context), commit=commit)
+        return replace(self.runner.submit(job, context), commit=commit)
 
     def _wanted(self) -> bool:
-        check, state = self._run.spec.check, self._run.state
+        check, state = self.spec.check, self.state
         if check.profile or not check.scored:
             return check.profile in check.commands or (check.profile == "auto" and bool(check.run))
         timed = (

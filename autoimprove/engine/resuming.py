@@ -1,15 +1,15 @@
 """Much can change between two starts, so the best is tested and measured before anything is held against it."""
 
-from autoimprove.dialog import Dialog
+from autoimprove.dialog import Reporter
 from autoimprove.engine.run import Run
 from autoimprove.errors import NotReady
 from autoimprove.journal.records import BestChecked
 from autoimprove.journal.settings import settings_of
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context
-from autoimprove.measure.reading import is_measured
-from autoimprove.objectives.evaluator import Verdict
 from autoimprove.readiness import consent
+from autoimprove.readiness.plan import Preparer
 from autoimprove.readiness.waiting import context_for
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
@@ -23,14 +23,21 @@ _DEFINES_THE_SCORE = ("run", "score", "goal")
 _SURPRISING = 4.0
 
 
-def confirmed_spec(project: Project, state: RunState, dialog: Dialog) -> Spec:
-    """The improve.md of a run that exists, for a command that runs its checks."""
+def confirmed(preparer: Preparer, state: RunState) -> Spec:
+    """The improve.md of a run that exists, with its grants, for a command that runs its checks."""
     if state.self_reported or not state.setup:
         raise NotReady("No baseline has been measured here.", "Run `autoimprove` first.")
+    project = preparer.project
     spec = load_spec((project.folder / state.setup.spec_path).resolve())
     require_same_score(project, state.setup.spec_path, spec, state)
-    consent.confirm(project, dialog, spec)
-    return spec
+    preparer.confirm(spec)
+    return consent.granted(project, spec, state.setup)
+
+
+def confirmed_spec(project: Project, state: RunState, dialog: Reporter) -> Spec:
+    from autoimprove.cli.options import wizard_of
+
+    return confirmed(wizard_of(project.store, state, dialog), state)
 
 
 def require_same_score(project: Project, spec_name: str, spec: Spec, state: RunState) -> None:
@@ -55,17 +62,6 @@ def require_same_settings(spec: Spec, state: RunState) -> None:
         )
 
 
-def lacks_units(spec: Spec, state: RunState) -> bool:
-    """Whether the run reads amounts from the output, but has no record of the baseline's units."""
-    if not (setup := state.setup):
-        return False
-    read = [(spec.check.score, setup.score.notation)] if spec.check.scored else []
-    for guard in spec.check.guards:
-        if (baseline := setup.guards.get(guard.text)) and baseline.value is not None:
-            read.append((guard.extractor, baseline.notation))
-    return any(not is_measured(extractor) and notation is None for extractor, notation in read)
-
-
 def check(run: Run, commit: str, context: Context) -> Verdict:
     """A failure has to repeat, so that a flaky test undoes no keep."""
     verdict = run.evaluator.check(commit, context)
@@ -77,7 +73,7 @@ def surprise(state: RunState, verdict: Verdict) -> str | None:
     if not _passes(state, state.best_commit, verdict):
         return f"The best passed its checks before, and now {one_line(verdict.reason, 300)}"
     noise, before, now = state.noise, state.best_score, verdict.score
-    if not noise or before is None or now is None or state.one_shot:
+    if not noise or before is None or now is None or state.baseline.one_shot:
         return None
     moved = abs(GainScale(state.goal, noise.relative).gain(before, now))
     if moved <= _SURPRISING * max(noise.spread or 0.0, noise.scale):
@@ -85,16 +81,16 @@ def surprise(state: RunState, verdict: Verdict) -> str | None:
     return f"The best scored {number(before)} before, and scores {number(now)} now"
 
 
-def adopt_best(run: Run, verdict: Verdict, dialog: Dialog, *, recalibrated: bool) -> None:
+def adopt_best(run: Run, verdict: Verdict, reporter: Reporter, *, recalibrated: bool) -> None:
     """Go back to the last kept commit that passes. `verdict` is that on the best."""
     state, failures = run.state, {}
     commit, kept = state.best_commit, list(state.kept)
     while kept and verdict.status != "kept":
         failed = kept.pop()
         failures[failed.id] = one_line(verdict.reason, 600)
-        dialog.warn(f"#{failed.id} ({one_line(failed.title, 60)}) was kept, but now {failures[failed.id]}.")
+        reporter.warn(f"#{failed.id} ({one_line(failed.title, 60)}) was kept, but now {failures[failed.id]}.")
         commit = (kept[-1].commit if kept else None) or state.base_commit
-        verdict = check(run, commit, context_for(dialog))
+        verdict = check(run, commit, context_for(reporter))
     if not _passes(state, commit, verdict):
         raise NotReady(
             f"On the run's first commit, {verdict.reason}.\n{verdict.output}".strip(),
@@ -102,15 +98,17 @@ def adopt_best(run: Run, verdict: Verdict, dialog: Dialog, *, recalibrated: bool
         )
     if failures:
         place = f"#{kept[-1].id}" if kept else "its first commit"
-        dialog.warn(
+        reporter.warn(
             f"The run goes back to {place}. The {count(len(failures), 'later change')} can still be seen: "
             f"git log {state.best_commit[:12]}"
         )
     # One noisy sample is a worse record than the one that there is, unless that one is void.
     known_better = (
-        state.noise and not state.noise.exact and not state.one_shot and not (recalibrated and kept)
+        state.noise and not state.noise.exact and not state.baseline.one_shot and not (recalibrated and kept)
     )
-    run.record(BestChecked(commit, None if known_better else verdict.score, failures, verdict.case_values))
+    run.record(
+        BestChecked(commit, None if known_better else verdict.score, failures, dict(verdict.case_values))
+    )
     if verdict.status == "kept":
         run.keep_artifacts()
 

@@ -1,6 +1,6 @@
-"""A run: `open` a session, `ask` for an experiment, `tell` its candidate, and `finish`.
+"""A run: `open` a session, `ask` for an experiment, and `tell` its candidate. `finishing.finish` ends it.
 
-It is the only writer of the journal. The headless loop, step mode and everything else are its clients.
+The headless loop, step mode and everything else are its clients.
 """
 
 import random
@@ -8,86 +8,114 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 from autoimprove.agent.brief import Briefs
 from autoimprove.agent.candidate import Candidate
 from autoimprove.agent.provider import Proposal
-from autoimprove.engine import branch, user_hooks, write_up
+from autoimprove.engine import branch, calibration, rechecks, user_hooks, write_up
 from autoimprove.engine.budget import Budget, ExternalLimits
 from autoimprove.engine.pending import Attempt, PendingExperiment
 from autoimprove.engine.profiles import Profiles
-from autoimprove.engine.vetting import vet
+from autoimprove.engine.stopping import IDLE_AFTER, is_stuck, why_stuck
+from autoimprove.engine.vetting import vetted
 from autoimprove.errors import AutoimproveError, Cancelled
 from autoimprove.journal import records, writer
-from autoimprove.journal.experiment import KEPT, Experiment
+from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import Activity, LiveStatus, Observer, Unobserved, publish
+from autoimprove.journal.nights import Epoch
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.settings import rules_of
 from autoimprove.journal.state import RunState
-from autoimprove.journal.stopping import IDLE_AFTER, is_stuck, why_stuck
+from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure import artifacts
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.local_runner import LocalRunner
-from autoimprove.objectives.choose import evaluator_for
-from autoimprove.objectives.evaluator import BestMoved, Evaluator, Verdict, Verification
-from autoimprove.objectives.judged import Ask
-from autoimprove.readiness.consent import offered_tools
+from autoimprove.objectives.choose import objective_of
+from autoimprove.objectives.evaluator import Ask, BaselineMoved, BestMoved, Evaluator
+from autoimprove.readiness.consent import granted, offered_tools
 from autoimprove.search.greedy import Greedy
 from autoimprove.search.strategy import Strategy, Task
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system import inbox, trees
-from autoimprove.system.checkout_removal import remove_workspaces
 from autoimprove.system.project import Project
 from autoimprove.system.secrets import redact
 from autoimprove.text import clip, printable
 
 _LONGEST_NOTE = 2000
+# How often one candidate is held against a baseline that keeps moving.
+_MOST_CALIBRATIONS = 3
 
 # Given a failure, returns the repaired edit, or None to let the failure stand.
 Repair = Callable[[Verdict], tuple[Candidate, Proposal] | None]
 
 
-class Run:
-    """Safe to use from several threads. The caller holds the project's lock."""
+# Puts a question to a model for a run. None once the cost cap is reached.
+Reader = Callable[["Run", str, Context], str | None]
 
-    def __init__(
-        self,
-        project: Project,
-        spec: Spec,
-        state: RunState,
-        observer: Observer | None = None,
-        *,
-        runner: Runner | None = None,
-        limits: ExternalLimits | None = None,
-    ) -> None:
-        self.project, self.spec, self.state = project, spec, state
-        self.observer = observer or Unobserved()
-        self.runner = runner or LocalRunner(project)
-        self.budget = Budget(state, limits or ExternalLimits())
-        self.strategy: Strategy = Greedy()
-        self.profiles = Profiles(self)
-        # A client that will `tell` sets these, if improve.md asks for a judge or a review.
-        self.ask_reviewer: Ask = lambda prompt, context: None
-        self.ask_judge: Ask = lambda prompt, context: None
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    """What a client brings to a run."""
+
+    observer: Observer = field(default_factory=Unobserved)
+    # Where candidates are measured, if not on this machine.
+    runner: Runner | None = None
+    limits: ExternalLimits = field(default_factory=ExternalLimits)
+    strategy: Strategy = field(default_factory=Greedy)
+    # Whether the proposer can read a profile.
+    model_proposes: bool = False
+    judge: Reader | None = None
+    reviewer: Reader | None = None
+    # Stands in for the one that the kind of goal would make.
+    evaluator: Evaluator | None = None
+
+
+class Run:
+    """`state` has a baseline. Safe to use from several threads. The caller holds the project's lock."""
+
+    def __init__(self, project: Project, spec: Spec, state: RunState, parts: Parts | None = None) -> None:
+        assert state.setup, "the run is not calibrated"
+        self.project, self.state, self.parts = project, state, parts or Parts()
+        self.spec = granted(project, spec, state.setup)
+        self.objective = objective_of(state)
+        self.observer = self.parts.observer
+        self.runner = self.parts.runner or LocalRunner(project)
+        self.budget = Budget(state, self.parts.limits)
+        self.profiles = Profiles(
+            self.spec,
+            state,
+            self.runner,
+            lambda commit: self.briefs.files(commit),
+            self.record,
+            self.parts.model_proposes,
+        )
         # Set once work in flight should be dropped.
         self.cancel = threading.Event()
         self.in_flight: dict[int, PendingExperiment] = {}
-        self._activities: dict[int, Activity] = {}
         self.ended: tuple[StopReason, str] | None = None
+        self._evaluator: tuple[Epoch, Evaluator] | None = None
+        self._activities: dict[int, Activity] = {}
         self._closed = False
         self._promoting = threading.Lock()
+        self._calibrating = threading.Lock()
         self._rng = random.Random()
         self._told: set[str] = set()
         self._spec_read_at = 0.0
+        project.spending.charge_to(self.spend)
 
-    @cached_property
+    @property
     def evaluator(self) -> Evaluator:
-        return evaluator_for(
-            self.project, self.spec, self.state, self.runner, lambda *asked: self.ask_judge(*asked)
-        )
+        """It is made anew for each baseline."""
+        with self.state.lock:
+            if not self._evaluator or self._evaluator[0] is not self.state.epoch:
+                made = self.parts.evaluator or self.objective.evaluator(
+                    self.project, self.spec, self.state, self.runner, self._ask_judge
+                )
+                self._evaluator = self.state.epoch, made
+            return self._evaluator[1]
 
     @cached_property
     def briefs(self) -> Briefs:
@@ -105,7 +133,7 @@ class Run:
         """The user may edit them while a headless run goes on. Nothing else in the file takes effect."""
         file = self.project.folder / self.state.setup_for(self.spec).spec_path
         with suppress(AutoimproveError, OSError):
-            if file.stat().st_mtime >= self._spec_read_at and not self.evaluator.iterates:
+            if file.stat().st_mtime >= self._spec_read_at and not self.objective.iterates:
                 self._spec_read_at = time.time() - 1
                 self.briefs.instructions = load_spec(file).instructions
 
@@ -113,13 +141,12 @@ class Run:
 
     def open(self, mode: Mode) -> None:
         self.record(records.SessionStarted(mode, replace(self.spec.stop, notify=None), rules_of(self.spec)))
-        self.project.spending.charge_to(self.spend)
         self.budget.start()
 
     def ask(self, worker: int = 1, *, bundles: bool = True, task: Task | None = None) -> PendingExperiment:
         """Open an experiment. One that was interrupted gives its id to the next."""
         with self.state.lock:
-            task = task or self.strategy.next(
+            task = task or self.parts.strategy.next(
                 self.state, [each.task for each in self.in_flight.values()], self._rng
             )
             pending = PendingExperiment(self.state.free_id(self.in_flight), task, worker)
@@ -160,7 +187,7 @@ class Run:
         with ExitStack() as promotion:
             attempt = self._attempt(pending, candidate, proposal, promotion)
             failed = attempt.verdict.status in ("test_failed", "error")
-            if failed and repair and not proposal.error and not self.evaluator.iterates:
+            if failed and repair and not proposal.error and not self.objective.iterates:
                 promotion.close()
                 if repaired := repair(attempt.verdict):
                     self.note(repaired[1].notes.removeprefix(proposal.notes), pending)
@@ -175,25 +202,6 @@ class Run:
         with self.state.lock:
             self.ended = self.ended or (reason, detail)
             self.cancel.set()
-
-    def finish(self) -> None:
-        """Verify what was gained, and record that with the reason why the run stopped."""
-        reason, detail = self.ended or (self.budget.stop_reason() or "stopped", "")
-        detail = detail or self.budget.stop_detail(reason)
-        self.budget.stop()
-
-        def phase(doing: str) -> None:
-            self._publish(Activity(1, None, doing, since=time.time()))
-
-        context = Context(phase=phase, notice=self.observer.notice, waiting=self._waiting)
-        if self.state.profiles:
-            self.profiles.keep_up(context)
-        remove_workspaces(self.project)
-        self.project.spending.charge_to(self.spend)
-        found = self.evaluator.verify(context) if self.state.kept else Verification()
-        self.sync_branch()
-        self.record(records.RunFinished(reason, detail, **vars(found)))
-        remove_workspaces(self.project)
 
     def close(self) -> None:
         """Put the time spent on record, and refuse more, such as from a provider that ignored the call to stop."""
@@ -211,7 +219,7 @@ class Run:
         """Evaluate against the best. A winner comes back with the right to promote still held."""
         pending.title = write_up.title_of(proposal, candidate)
         attempt = self._pin(pending, candidate, proposal)
-        if refusal := write_up.refusal(self.state, pending.task, attempt):
+        if refusal := write_up.refusal(self.project.repo, self.state, pending.task, attempt):
             return replace(attempt, verdict=refusal)
         if not self.evaluator.serial:
             attempt = self._evaluate(pending, attempt)
@@ -224,11 +232,24 @@ class Run:
         promotion.callback(self._promoting.release)
         if not (attempt.verdict.status in KEPT and attempt.reference == self.state.best_commit):
             attempt = self._evaluate(pending, attempt)
-        return (
-            vet(self, attempt, self.context(pending))
-            if attempt.verdict.status in KEPT and not self.evaluator.iterates
-            else attempt
+        reviewer = self.parts.reviewer
+        return self.vet(attempt, self.context(pending), partial(reviewer, self) if reviewer else None)
+
+    def vet(self, attempt: Attempt, context: Context, ask_reviewer: Ask | None = None) -> Attempt:
+        if attempt.verdict.status not in KEPT or self.objective.iterates:
+            return attempt
+        return vetted(
+            attempt,
+            project=self.project,
+            spec=self.spec,
+            state=self.state,
+            runner=self.runner,
+            ask_reviewer=ask_reviewer,
+            context=context,
         )
+
+    def _ask_judge(self, prompt: str, context: Context) -> str | None:
+        return self.parts.judge(self, prompt, context) if self.parts.judge else None
 
     def _pin(self, pending: PendingExperiment, candidate: Candidate, proposal: Proposal) -> Attempt:
         if not candidate.tree:
@@ -248,21 +269,44 @@ class Run:
             if not (tree := trees.replay(self.project.repo, attempt.candidate.parent, attempt.commit, best)):
                 return replace(attempt, verdict=write_up.CONFLICT)
             attempt = self._pin(pending, replace(attempt.candidate, parent=best, tree=tree), attempt.proposal)
-            if refusal := write_up.refusal(self.state, pending.task, attempt):
+            if refusal := write_up.refusal(self.project.repo, self.state, pending.task, attempt):
                 return replace(attempt, verdict=refusal)
         assert attempt.commit
         try:
-            verdict = self.evaluator.evaluate(best, attempt.commit, self.context(pending))
+            verdict = self.compare(best, attempt.commit, self.context(pending))
         except BestMoved:
             return self._evaluate(pending, attempt)
         if verdict.baseline_score is None:
             verdict = replace(verdict, baseline_score=best_score)
         return replace(attempt, verdict=verdict, reference=best, own_line=own_line)
 
+    def compare(self, best: str, candidate: str, context: Context) -> Verdict:
+        """The evaluator's verdict, against a baseline that still holds. May raise BestMoved."""
+        for _ in range(_MOST_CALIBRATIONS):
+            epoch = self.state.epoch
+            try:
+                return self.evaluator.evaluate(best, candidate, context)
+            except BaselineMoved as moved:
+                self._calibrate_again(epoch, str(moved), context)
+        return Verdict("error", "it could not be measured, since the unchanged code's score keeps moving")
+
+    def _calibrate_again(self, epoch: Epoch, why: str, context: Context) -> None:
+        """Scores from before and after a change outside the code cannot be compared."""
+        with self._calibrating:
+            if self.state.epoch is not epoch:
+                return  # Another worker saw it too.
+            context.notice(f"{why.rstrip('.')}. The run's first commit is measured again.")
+            self.record(calibration.again(self.runner, self.spec, self.state, context))
+            best = self.state.best_commit
+            verdict = self.evaluator.check(best, context) if self.state.kept else None
+            with self.state.lock:
+                if verdict and verdict.status == "kept" and best == self.state.best_commit:
+                    self.record(records.BestChecked(best, verdict.score, {}, dict(verdict.case_values)))
+
     def decide(self, pending: PendingExperiment, attempt: Attempt) -> Experiment:
         """Journal a verdict on a pinned commit, then move the branch. After a crash, `sync_branch` ends this."""
         experiment = write_up.experiment(self.project.repo, self.state, pending, attempt)
-        if experiment.kept and not self.evaluator.iterates:
+        if experiment.kept and not self.objective.iterates:
             experiment = write_up.with_result_in_commit(self.project.repo, self.state, experiment, attempt)
         with self.state.lock:
             if self.cancel.is_set():
@@ -344,6 +388,7 @@ class Run:
         with self.state.lock:
             workers = sorted(self._activities.values(), key=lambda activity: activity.worker)
         self._publish(*workers)
+        rechecks.take(self.project.store, self.record)
         if any(
             each and each.exists()
             for each in (self.project.store.stop_request, self.budget.limits.stop_request)
@@ -364,7 +409,16 @@ class Run:
             self._waiting,
             pending.id,
             pending.task.most_runs,
+            pending.seconds,
         )
+
+    def own_context(self) -> Context:
+        """For work outside any experiment, which goes on after those have been called off."""
+
+        def phase(doing: str) -> None:
+            self._publish(Activity(1, None, doing, since=time.time()))
+
+        return Context(phase=phase, notice=self.observer.notice, waiting=self._waiting)
 
     def _publish(self, *workers: Activity) -> None:
         status = LiveStatus(self.budget.elapsed_s, workers)

@@ -1,4 +1,7 @@
-"""The `before` and `after` commands. They run in the user's project folder, and cannot fail a run."""
+"""The `before`, `after` and `notify` commands. They are the user's own, so no sandbox confines them.
+
+They run in the project folder, and cannot fail a run.
+"""
 
 import json
 
@@ -7,8 +10,10 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.schema import Json
 from autoimprove.journal.state import RunState
 from autoimprove.measure.job import Context
+from autoimprove.objectives.choose import summary_json
 from autoimprove.spec.model import Spec
 from autoimprove.system.project import Project
+from autoimprove.system.secrets import redact_within
 from autoimprove.text import one_line
 
 
@@ -17,26 +22,41 @@ def before(project: Project, spec: Spec, state: RunState, context: Context) -> s
     if not spec.agent.before:
         return ""
     last = state.experiments[-1].to_json() if state.experiments else None
-    return _call(project, spec, state, context, {"event": "before", "id": context.experiment, "last": last})
+    document = {"event": "before", "id": context.experiment, "last": last, "run": _summary(state)}
+    return _call(project, spec, "before", spec.agent.before, document, context)
 
 
 def after(project: Project, spec: Spec, state: RunState, context: Context, experiment: Experiment) -> None:
     if spec.agent.after:
-        _call(project, spec, state, context, {"event": "after", **experiment.to_json()})
+        document = {"event": "after", **experiment.to_json(), "run": _summary(state)}
+        _call(project, spec, "after", spec.agent.after, document, context)
 
 
-def _call(project: Project, spec: Spec, state: RunState, context: Context, facts: Json) -> str:
+def notify(project: Project, spec: Spec, state: RunState | None, context: Context, error: str = "") -> None:
+    """`error` is what ended the night early. There is no state if that came before the first baseline."""
+    if not spec.stop.notify:
+        return
+    document = _summary(state) if state else {"name": spec.name}
+    if error:
+        document |= {"state": "interrupted", "stop_reason": None, "stop_detail": "", "error": error}
+    _call(project, spec, "notify", spec.stop.notify, redact_within(document), context)
+
+
+def _summary(state: RunState) -> Json:
     with state.lock:
-        document = json.dumps({**facts, "run": state.summary()})
+        return summary_json(state)
+
+
+def _call(project: Project, spec: Spec, key: str, command: str, document: Json, context: Context) -> str:
     done = process.run(
-        process.bash(getattr(spec.agent, facts["event"])),
+        process.bash(command),
         cwd=project.folder,
         timeout_s=spec.check.timeout_s,
-        env={"AUTOIMPROVE_EXPERIMENT": str(context.experiment)},
-        stdin=document + "\n",
+        env={"AUTOIMPROVE_EXPERIMENT": str(context.experiment)} if context.experiment else {},
+        stdin=json.dumps(document) + "\n",
         cancel=context.cancel,
         owner=project.key,
     )
     if not done.ok:
-        context.notice(f"The `{facts['event']}` command {done.failure}. {one_line(done.tail(200), 200)}")
+        context.notice(f"The `{key}` command {done.failure}. {one_line(done.tail(200), 200)}")
     return done.stdout if done.ok else ""

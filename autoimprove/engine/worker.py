@@ -14,8 +14,8 @@ from autoimprove.engine.retry import retry
 from autoimprove.engine.run import Repair, Run
 from autoimprove.engine.toolbox import EngineTools
 from autoimprove.errors import AutoimproveError, Cancelled
-from autoimprove.objectives.evaluator import Verdict
-from autoimprove.system.checkout import Checkout, SetupFailed
+from autoimprove.execute.checkout import Checkout, SetupFailed
+from autoimprove.journal.verdict import Verdict
 
 
 class Worker:
@@ -69,7 +69,7 @@ class Worker:
             )
             tools = EngineTools(run, pending, lambda: peek(self._checkout, start, run.briefs.scope))
             run.report(pending, phase)
-            with serving(tools) as socket, tools.open(assignment.timeout_s):
+            with serving(tools) as socket, tools.open(assignment.timeout_s), pending.seconds.step("agent"):
                 workspace = AgentWorkspace(
                     self._checkout, replace(assignment, toolbox=tools, tool_socket=socket)
                 )

@@ -7,14 +7,15 @@ from autoimprove.agent.joining import join
 from autoimprove.agent.provider import Proposal
 from autoimprove.engine import branch
 from autoimprove.engine.pending import Attempt, PendingExperiment
-from autoimprove.journal.caveats import UNTESTED_FLAG, name_lines
-from autoimprove.journal.experiment import KEPT, Experiment, timestamp
+from autoimprove.journal.experiment import Experiment, timestamp
 from autoimprove.journal.state import RunState
-from autoimprove.objectives.evaluator import Verdict
+from autoimprove.journal.verdict import KEPT, Verdict
+from autoimprove.objectives.caveats import UNTESTED_FLAG, name_lines
+from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.flags import review_flags
 from autoimprove.search.follow_ups import MOST_IN_A_ROW
 from autoimprove.search.strategy import Task
-from autoimprove.system import clock
+from autoimprove.system import clock, trees
 from autoimprove.system.git import Repository
 from autoimprove.system.project import Project
 from autoimprove.system.secrets import redact
@@ -39,7 +40,7 @@ def bundle(project: Project, state: RunState, task: Task) -> tuple[Candidate, Pr
     )
 
 
-def refusal(state: RunState, task: Task, attempt: Attempt) -> Verdict | None:
+def refusal(repo: Repository, state: RunState, task: Task, attempt: Attempt) -> Verdict | None:
     """The verdict on a candidate that is not worth measuring."""
     candidate, proposal = attempt.candidate, attempt.proposal
     if proposal.error:
@@ -53,7 +54,19 @@ def refusal(state: RunState, task: Task, attempt: Attempt) -> Verdict | None:
         return Verdict("no_change", f"no edit was made{ignored}")
     if not task.is_retry and (earlier := state.tried_trees.get(candidate.tree)):
         return Verdict("no_change", f"the same files as experiment {earlier}")
+    for each in state.reverted.values():
+        overlaps = not set(each.files_changed).isdisjoint(candidate.files)
+        if overlaps and _has(repo, candidate.tree, each) and not _has(repo, candidate.parent, each):
+            return Verdict("rejected", f"it brings back experiment {each.id}, which the user reverted")
     return None
+
+
+def _has(repo: Repository, files: str, change: Experiment) -> bool:
+    """Whether a commit or a tree holds the change already."""
+    if not (change.parent and change.commit and repo.resolve(change.commit)):
+        return False
+    with_it = trees.replay(repo, change.parent, change.commit, files)
+    return with_it is not None and not repo.changes(files, with_it)
 
 
 def title_of(proposal: Proposal, candidate: Candidate) -> str:
@@ -63,7 +76,7 @@ def title_of(proposal: Proposal, candidate: Candidate) -> str:
 
 def commit_message(experiment_id: int, title: str, proposal: Proposal, result: str = "") -> str:
     parts = (title, _reasoning(proposal), result, f"Autoimprove-Experiment: {experiment_id}")
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
 def experiment(repo: Repository, state: RunState, pending: PendingExperiment, attempt: Attempt) -> Experiment:
@@ -89,9 +102,10 @@ def experiment(repo: Repository, state: RunState, pending: PendingExperiment, at
         if candidate.tree and verdict.status in KEPT
         else None,
         follow_up=one_line(redact(proposal.follow_up), 1000)
-        if task.follow_ups < MOST_IN_A_ROW and state.goal != "pass"
+        if task.follow_ups < MOST_IN_A_ROW and not objective_of(state).iterates
         else "",
         run_output=printable(verdict.run_output),
+        seconds=pending.seconds.totals(),
         timestamp=timestamp(),
         commit=attempt.commit,
         parent=candidate.parent,

@@ -9,9 +9,9 @@ from typing import Any
 
 from autoimprove.clients.step.driver import Driver
 from autoimprove.clients.step.saved_checkout import SavedCheckout
+from autoimprove.engine.stopping import stop_reason
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
-from autoimprove.journal.stopping import stop_reason
 from autoimprove.system.git import Repository
 from autoimprove.system.resources import render
 from autoimprove.system.store import Store

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
+from autoimprove.clients.opening import Opening, Request, interrupted_by_stop
 from autoimprove.clients.step import background_job as jobs
 from autoimprove.clients.step.background_job import BackgroundJob
 from autoimprove.clients.step.saved_checkout import SavedCheckout
@@ -12,13 +13,15 @@ from autoimprove.clients.step.user_checkout import UserCheckout, give_back_witho
 from autoimprove.dialog import YES_NO, Question
 from autoimprove.engine.housekeeping import recover
 from autoimprove.engine.judge import Readers
-from autoimprove.engine.opening import Opening, Request, interrupted_by_stop
-from autoimprove.engine.run import Run
-from autoimprove.errors import AutoimproveError, NotReady, UsageError
+from autoimprove.engine.replay import replay_waiting
+from autoimprove.engine.run import Parts, Run
+from autoimprove.errors import AutoimproveError, NotReady
 from autoimprove.journal.file import load_state
 from autoimprove.journal.records import SessionEnded
 from autoimprove.journal.state import RunState
-from autoimprove.readiness.git_step import uncommitted_work
+from autoimprove.objectives.choose import objective_for
+from autoimprove.readiness.git_step import users_work
+from autoimprove.readiness.plan import Options, Preparer
 from autoimprove.readiness.waiting import context_for, if_slow
 from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.spec.model import Spec
@@ -27,7 +30,11 @@ from autoimprove.system import user_index
 from autoimprove.system.project import Project
 from autoimprove.system.working_tree import Tell
 from autoimprove.text import some
-from autoimprove.wizard.guide import Guide
+
+
+class _ChatOpening(Opening):
+    def parts(self) -> Parts:
+        return replace(super().parts(), model_proposes=True)
 
 
 def resume(project: Project, tell: Tell) -> StepRun | None:
@@ -77,9 +84,9 @@ def _drop_job(project: Project, tell: Tell) -> None:
         jobs.forget(project.store)
 
 
-def start(guide: Guide, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_dirty: bool) -> RunState:
+def start(preparer: Preparer, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_dirty: bool) -> RunState:
     """Go through readiness, and put the checkout on the run's branch unless the run is over."""
-    project, say = guide.project, guide.dialog.say
+    project, say = preparer.project, preparer.dialog.say
     user_index.require_idle(project.repo)
     if (original := SavedCheckout.of(project.repo)) and _elsewhere(original, project):
         raise NotReady(
@@ -89,41 +96,44 @@ def start(guide: Guide, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_di
     if fresh:
         hand_back(project, say)
     if step_run := resume(project, say):
-        _confirm_changes(guide, step_run)
+        _confirm_changes(preparer, step_run)
         if step_run.checkout.away:  # It is borrowed anew, with whatever is the user's by now.
             hand_back(project, say)
             step_run = None
-    request = Request(
-        lambda spec: _for_a_chat(adjust(spec), guide.spec_name), _name_agent, fresh, allow_dirty, False
+    options = Options(
+        lambda spec: _for_a_chat(adjust(spec), preparer.spec_name),
+        _name_agent,
+        allow_dirty=allow_dirty,
+        count_untracked=False,
     )
-    opening = Opening(guide, request)
+    opening = _ChatOpening(preparer, Request(options, fresh))
     with interrupted_by_stop(project.store):
         run = opening.open()
     spec, state = run.spec, run.state
     if opening.over:
         return state
     if spec.stop.cost_usd is not None:
-        guide.dialog.warn("`cost` cannot see what this chat spends. The other stop rules apply.")
-    text = read_spec_text(guide.spec_path)
-    run.profiles.model_proposes = True
-    with if_slow(guide.dialog, "Taking a profile"):
-        run.profiles.keep_up(context_for(guide.dialog))
+        preparer.dialog.warn("`cost` cannot see what this chat spends. The other stop rules apply.")
+    text = read_spec_text(preparer.spec_path)
+    replay_waiting(run, context_for(preparer.dialog))
+    with if_slow(preparer.dialog, "Taking a profile"):
+        run.profiles.keep_up(context_for(preparer.dialog))
     if step_run:
         original = step_run.checkout.original
-        original.spec_name, original.spec_text = guide.spec_name, text
+        original.spec_name, original.spec_text = preparer.spec_name, text
         UserCheckout(project, original, state, say).record()
         if step_run.state.best_commit != state.best_commit:  # It no longer passes.
             UserCheckout(project, original, state, say).settle(step_run.state.best_commit, "Edits")
         run.budget.start(step_run.thinking_s)
     else:
-        _borrow(guide, run, text, allow_dirty)
+        _borrow(preparer, run, text, allow_dirty)
     run.open("step")
     return state
 
 
-def _borrow(guide: Guide, run: Run, spec_text: str, allow_dirty: bool) -> None:
-    project, repo, state = guide.project, guide.project.repo, run.state
-    if not allow_dirty and (work := uncommitted_work(guide, count_untracked=False)):
+def _borrow(preparer: Preparer, run: Run, spec_text: str, allow_dirty: bool) -> None:
+    project, repo, state = preparer.project, preparer.project.repo, run.state
+    if not allow_dirty and (work := users_work(project, preparer.spec_name, count_untracked=False)):
         raise NotReady(
             f"You have uncommitted work: {some([project.from_root(path) for path in work])}. It was left as it is.",
             "Commit it, or pass --allow-dirty to go on without it.",
@@ -139,11 +149,11 @@ def _borrow(guide: Guide, run: Run, spec_text: str, allow_dirty: bool) -> None:
         state.branch,
         branch,
         commit,
-        guide.spec_name,
+        preparer.spec_name,
         spec_text,
         inner=project.store.inner,
     )
-    UserCheckout(project, original, state, guide.dialog.say).borrow()
+    UserCheckout(project, original, state, preparer.dialog.say).borrow()
 
 
 def _elsewhere(original: SavedCheckout, project: Project) -> bool:
@@ -151,11 +161,11 @@ def _elsewhere(original: SavedCheckout, project: Project) -> bool:
     return project.to_root(".") != original.prefix or project.store.inner != original.inner
 
 
-def _confirm_changes(guide: Guide, step_run: StepRun) -> None:
+def _confirm_changes(preparer: Preparer, step_run: StepRun) -> None:
     """The agent can edit improve.md too, so looser checks need a person. `--yes` is not one."""
     was = step_run.checkout.spec
     try:
-        now = parse_spec(read_spec_text(guide.spec_path), filename=guide.spec_name)
+        now = parse_spec(read_spec_text(preparer.spec_path), filename=preparer.spec_name)
     except (AutoimproveError, OSError):
         return  # Readiness says what is wrong with it.
     changes = [
@@ -164,12 +174,16 @@ def _confirm_changes(guide: Guide, step_run: StepRun) -> None:
         for (key, before), after in zip(_shown(old).items(), _shown(new).values(), strict=True)
         if before != after
     ]
-    if now.check.judged and now.instructions != was.instructions:
+    if objective_for(now.check).asks_judge and now.instructions != was.instructions:
         changes.append("  the instructions, which the judge goes by")
     if changes:
-        guide.dialog.say("\n".join([f"{guide.spec_name} has changed since the run was opened:", *changes]))
-        if guide.dialog.ask(Question("changed", "Did you make these changes?", None, YES_NO)) != "yes":
-            raise NotReady(f"The run goes on under the earlier {guide.spec_name}.", "Run `autoimprove next`.")
+        preparer.dialog.say(
+            "\n".join([f"{preparer.spec_name} has changed since the run was opened:", *changes])
+        )
+        if preparer.dialog.ask(Question("changed", "Did you make these changes?", None, YES_NO)) != "yes":
+            raise NotReady(
+                f"The run goes on under the earlier {preparer.spec_name}.", "Run `autoimprove next`."
+            )
 
 
 def _shown(section: object) -> dict[str, object]:
@@ -180,12 +194,7 @@ def _shown(section: object) -> dict[str, object]:
 
 
 def _for_a_chat(spec: Spec, spec_name: str) -> Spec:
-    if spec.check.goal == "pass":
-        file = "" if spec_name == "improve.md" else f" {shlex.quote(spec_name)}"
-        raise UsageError(
-            "Step mode needs a score, and this is `goal: pass`.",
-            f"Run it as a closed loop, which launches an agent of its own: autoimprove run{file} --detach",
-        )
+    objective_for(spec.check).require("step", "" if spec_name == "improve.md" else shlex.quote(spec_name))
     # A cost cap alone would never end a run whose costs nobody reports.
     if spec.stop.cost_usd is not None and replace(spec.stop, cost_usd=None).unbounded:
         return replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE))

@@ -10,9 +10,11 @@ from autoimprove.agent.tools import ToolReply
 from autoimprove.clients.step.background_job import BackgroundJob, forget
 from autoimprove.clients.step.saved_checkout import SavedCheckout
 from autoimprove.clients.step.user_checkout import UserCheckout
+from autoimprove.engine import user_hooks
+from autoimprove.engine.finishing import finish
 from autoimprove.engine.judge import Readers
 from autoimprove.engine.rejudge import rejudge
-from autoimprove.engine.run import Run
+from autoimprove.engine.run import Parts, Run
 from autoimprove.engine.toolbox import EngineTools
 from autoimprove.errors import AutoimproveError, Cancelled, NotReady
 from autoimprove.journal.experiment import Experiment
@@ -37,9 +39,7 @@ class StepRun(Unobserved):
         self.state = state
         self.checkout = UserCheckout(project, original, state, self.notice)
         self.spec = replace(self.checkout.spec, name=state.name, stop=state.stop_rules)
-        self.run = Run(project, self.spec, state, self)
-        self.run.profiles.model_proposes = True
-        project.spending.charge_to(self.run.spend)
+        self.run = Run(project, self.spec, state, Parts(observer=self, model_proposes=True))
         self._tell = tell
         self._in_place = self.spec.check.workspace == "in-place"
         # A longer silence than one proposal may take was a break, not work.
@@ -64,8 +64,7 @@ class StepRun(Unobserved):
 
     def judge(self, job: BackgroundJob, candidate: Candidate) -> None:
         """Decide on a candidate, bring the checkout to the best, and do whatever the verdict makes due."""
-        run = self.run
-        Readers.load(self.spec, cost_cap=False).serve(run)
+        run = self._with_readers()
         try:
             with machine.awake(), polling(run.supervise):
                 experiment = self._decide(job, candidate)
@@ -82,10 +81,18 @@ class StepRun(Unobserved):
         if run.budget.stop_reason() or run.end_if_stuck(experiment, "Ask the user for a hint."):
             self.end()
 
+    def _with_readers(self) -> Run:
+        """Only a verdict needs them, and loading a model's client is slow."""
+        parts = Readers.load(self.spec, cost_cap=False).added_to(self.run.parts)
+        self.run = Run(self.project, self.spec, self.state, parts)
+        self.run.budget.start(self.thinking_s)
+        return self.run
+
     def _decide(self, job: BackgroundJob, candidate: Candidate) -> Experiment:
         pending = self.run.ask(bundles=False)
         pending.provider = "chat"
         pending.started -= self.thinking_s
+        pending.seconds.add({"agent": self.thinking_s})
         self.checkout.reclaim_branch()
         if self._in_place:
             self.checkout.settle(job.known, _MEANWHILE, _edits_of(job))
@@ -118,9 +125,8 @@ class StepRun(Unobserved):
             )
         job = BackgroundJob(self.state.run_id, self.state.free_id(), self.state.best_commit, copy="")
         job.write(self.project.store)
-        Readers.load(self.spec, cost_cap=False).serve(self.run)
         try:
-            return rejudge(self.run, ids, most_runs)
+            return rejudge(self._with_readers(), ids, most_runs)
         finally:
             self.repair(job)
             forget(self.project.store)
@@ -138,9 +144,13 @@ class StepRun(Unobserved):
 
     def end(self) -> None:
         self.checkout.tidy()
+        known = self.state.best_commit
         with machine.awake():
-            self.run.finish()
+            finish(self.run)
+        if self.state.best_commit != known:  # A change was withdrawn.
+            self.checkout.settle(known, "Edits made while the gain was being verified")
         self.checkout.give_back()
+        user_hooks.notify(self.project, self.checkout.spec, self.state, Context(notice=self.notice))
 
     def _settle(self, job: BackgroundJob) -> None:
         self.checkout.settle(job.known, _MEANWHILE, _edits_of(job))

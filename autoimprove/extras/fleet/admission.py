@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from autoimprove.engine.stopping import is_over
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
 from autoimprove.execute import reaper
 from autoimprove.extras.fleet import processes, tmux
@@ -10,7 +11,6 @@ from autoimprove.extras.fleet.base import Base
 from autoimprove.extras.fleet.config import Entry, Fleet, load_fleet
 from autoimprove.extras.fleet.spending import DailyBudget
 from autoimprove.journal.file import load_state
-from autoimprove.journal.stopping import is_over
 from autoimprove.readiness.consent import is_confirmed
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.project import Project

@@ -15,10 +15,12 @@ from autoimprove.extras.fleet.base import Base
 from autoimprove.extras.fleet.config import Entry, Fleet
 from autoimprove.extras.fleet.proposal import offer_spec
 from autoimprove.extras.fleet.spending import DailyBudget
+from autoimprove.extras.loops.opening import opening_for
 from autoimprove.journal.live import Observer
 from autoimprove.journal.state import RunState
 from autoimprove.text import one_line
 from autoimprove.wizard.guide import make_guide
+from autoimprove.wizard.ready import Wizard
 
 
 def make_ready(base: Base, fleet: Fleet, entry: Entry, dialog: Dialog, *, allow_dirty: bool) -> bool:
@@ -28,9 +30,8 @@ def make_ready(base: Base, fleet: Fleet, entry: Entry, dialog: Dialog, *, allow_
         guide = make_guide(dialog, Path(entry.goal), entry.folder)
         if not os.path.lexists(guide.spec_path):
             offer_spec(guide, entry)
-        launch = Launch(
-            guide, Flags(allow_dirty=allow_dirty, limits=DailyBudget(base, fleet).external_limits(entry))
-        )
+        flags = Flags(allow_dirty=allow_dirty, limits=DailyBudget(base, fleet).external_limits(entry))
+        launch = Launch(Wizard(guide), flags, opening_for)
         with launch.ready():
             base.project_state(entry).note(entry)
             return not launch.over
@@ -51,7 +52,7 @@ def work(
         with _failure_noted(base, fleet, entry):
             require_free(fleet, entry)
             flags = Flags(limits=DailyBudget(base, fleet).external_limits(entry))
-            launch = Launch(make_guide(dialog, Path(entry.goal), entry.folder), flags)
+            launch = Launch(Wizard(make_guide(dialog, Path(entry.goal), entry.folder)), flags, opening_for)
             with launch.ready() as run, observing() as observer:
                 launch.run(run, observer)
     except KeyboardInterrupt:

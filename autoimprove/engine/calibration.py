@@ -1,0 +1,48 @@
+"""Measuring a run's first commit again while the run goes on."""
+
+from dataclasses import replace
+
+from autoimprove.errors import AutoimproveError
+from autoimprove.journal.baseline import Baseline
+from autoimprove.journal.records import Calibrated
+from autoimprove.journal.state import RunState
+from autoimprove.measure.job import Context, Runner
+from autoimprove.measure.sample import Failure
+from autoimprove.objectives import baseline as measured
+from autoimprove.objectives.baseline import MeasureBaseline
+from autoimprove.spec.model import Spec
+
+
+def again(runner: Runner, spec: Spec, state: RunState, context: Context) -> Calibrated:
+    setup, base = state.setup_for(spec), state.base_commit
+    job = MeasureBaseline(
+        check=spec.check,
+        setup=setup.in_units_of(setup),
+        reference=base,
+        candidate=base,
+        alone=True,
+        run_s=state.noise.run_s if state.noise else 0.0,
+    )
+    found = runner.submit(job, context)
+    if isinstance(found, Failure):
+        raise AutoimproveError(
+            f"On the run's first commit, {found.reason}.\n{found.output}".strip(),
+            "Mend what has changed outside the code, then run the same command to go on.",
+        )
+    # A cluster's node has its own commits and its own way to make checkouts.
+    same_checkouts = replace(found.setup, base_commit=base, config=setup.config, settings=setup.settings)
+    return Calibrated(same_checkouts, stored(found, spec))
+
+
+def stored(baseline: measured.Baseline, spec: Spec) -> Baseline:
+    record = Baseline(
+        one_shot=spec.check.runs == 1,
+        metrics=baseline.metrics,
+        resources=baseline.resources,
+        machine=baseline.machine,
+        case_values=baseline.case_values,
+        case_texts=baseline.case_texts,
+        objectives=baseline.objectives,
+    )
+    found = baseline.calibration
+    return replace(record, score=found.score, noise=found.noise, samples=found.pairs) if found else record

@@ -19,6 +19,7 @@ _APPLIED = (*_WORKLOADS, "ConfigMap", "Secret", "ServiceAccount", "Service", "Pe
 _ROLLOUT_S = 180
 _OWNER = "autoimprove/owner"
 _ACCOUNT = "autoimprove"
+_RBAC = "rbac.authorization.k8s.io"
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def rolled_out(manifests: Sequence[Manifest], project: str) -> Iterator[str]:
 def _namespace(name: str, owner: str) -> list[Manifest]:
     # The baseline standard keeps pods from the node's files, ports and processes.
     labels = {_OWNER: owner, "pod-security.kubernetes.io/enforce": "baseline"}
-    rbac, metadata = "rbac.authorization.k8s.io/v1", {"name": _ACCOUNT, "namespace": name}
+    rbac, metadata = f"{_RBAC}/v1", {"name": _ACCOUNT, "namespace": name}
     rule = {"apiGroups": ["", "apps"], "resources": [f"{kind.lower()}s" for kind in _APPLIED], "verbs": ["*"]}
     return [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}},
@@ -61,7 +62,7 @@ def _namespace(name: str, owner: str) -> list[Manifest]:
             "apiVersion": rbac,
             "kind": "RoleBinding",
             "metadata": metadata,
-            "roleRef": {"kind": "Role", "name": _ACCOUNT},
+            "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": _ACCOUNT},
             "subjects": [{"kind": "ServiceAccount", **metadata}],
         },
     ]

@@ -149,3 +149,24 @@ exports.spin = (n) => { while (n === 7); return n; };
     printed = subprocess.check_output(["node", "same.cjs"], cwd=repo.path, text=True).splitlines()
     outcomes = [line.partition(" -> ")[2] for line in printed[:4]]
     assert outcomes == ["2", "too slow [no answer]", "throws Error: odd", "1"]
+
+
+def test_python_lists_an_inherited_method_once_and_prints_sets_in_order(repo):
+    source = (
+        "class Node:\n    def walk(self): pass\nclass Leaf(Node): pass\nclass Twig(Node): pass\n"
+        "def need(name):\n    raise ValueError(f'missing {set(name)}')\n"
+    )
+    check = "import lib\ntry: lib.need('abcdefgh')\nexcept ValueError: pass\n"
+    spec = improve_md("true", check="score: wall-time", run="python3 check.py")
+    repo.commit({"lib.py": source, "check.py": check, "improve.md": spec, ".gitignore": "__pycache__/\n"})
+    repo.cli("bootstrap", "--yes", "--answer=measure=no")
+
+    def printed(hash_seed):
+        command = f"PYTHONHASHSEED={hash_seed} python3 -B same/same.py"
+        return subprocess.check_output(command, shell=True, cwd=repo.path, text=True)
+
+    before = printed(1)
+    assert before.count(".walk -> ") == 1 and "{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}" in before
+    assert printed(2) == before
+    repo.write({"lib.py": source.replace("Twig(Node)", "Twig")})
+    assert printed(1) != before

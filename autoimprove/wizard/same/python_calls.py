@@ -11,7 +11,7 @@ from pathlib import Path
 
 from autoimprove.system.resources import bundled, render
 from autoimprove.wizard.bootstrap.offers import accepted
-from autoimprove.wizard.init.stack import python_command
+from autoimprove.wizard.init.stacks.python import python_command
 from autoimprove.wizard.init.survey import Survey
 from autoimprove.wizard.same.recorded_calls import choose_calls
 from autoimprove.wizard.same.writer import Script

@@ -33,7 +33,7 @@ BY_REPR = {
 
 Step = collections.namedtuple("Step", "number source")
 
-watched = set()
+watched, listed_classes = set(), set()
 # By id: the shortest public name of each function and class; and how each object came to be.
 public, made = {}, {}
 counts, numbers, state = collections.Counter(), itertools.count(), threading.local()
@@ -209,13 +209,13 @@ def wrap(function, method=None, owner=None):
 
 
 def watch_class(kind):
-    """Returns the names of its public methods and properties."""
-    names = []
+    """Returns the names of its public methods and properties, by the class that defines them."""
+    names = {}
     for base in (each for each in kind.__mro__ if each.__module__ in watched):
         for name, member in list(vars(base).items()):
             function = member.__func__ if isinstance(member, (staticmethod, classmethod)) else member
             if not name.startswith("_") and (inspect.isroutine(function) or isinstance(member, property)):
-                names.append(name)
+                names.setdefault(base, []).append(name)
             wanted = not name.startswith("_") or OPERATORS.fullmatch(name)
             if wanted and inspect.isfunction(function) and not hasattr(function, "is_recorded"):
                 wrapper = wrap(function, name, base if isinstance(member, staticmethod) else None)
@@ -240,8 +240,11 @@ def watch(namespace):
         if home not in watched:
             continue
         if inspect.isclass(value):
-            members = watch_class(value)
-            names += [f"{path}.{member}" for member in members if path in names and id(value) not in public]
+            for base, members in watch_class(value).items():
+                # An inherited method is listed once, and not again for each subclass.
+                if path in names and base not in listed_classes:
+                    listed_classes.add(base)
+                    names += [f"{path}.{member}" for member in members]
         elif inspect.isroutine(value) and not hasattr(value, "is_recorded"):
             value = namespace[name] = wrap(value)
         if id(value) not in public or (path in names and path.count(".") < public[id(value)][0].count(".")):

@@ -51,6 +51,9 @@ PYTHONS_OWN_WORDS = re.compile(
     r"invalid literal|could not convert|empty (sequence|iterable|separator)|is empty$|to unpack|math domain|"
     r"not in (list|tuple)|substring not found|codec can't|must not be zero"
 )
+PRINTED_SET = re.compile(r"\{((?:[^{}:]|:(?! ))+)\}")
+# Other classes may come and go between a class and these.
+PUBLIC_CLASSES = {name.rpartition(".")[2] for name in SETTINGS["names"]}
 
 
 class Stopped(BaseException):
@@ -149,7 +152,9 @@ def show(value, consume=True):
 
 
 def text_of(value, convert):
-    return re.sub(r"\b0x[0-9a-fA-F]{6,}", "0x", convert(value))
+    """With no addresses, and with the items of a printed set in order."""
+    text = re.sub(r"\b0x[0-9a-fA-F]{6,}", "0x", convert(value))
+    return PRINTED_SET.sub(lambda found: "{" + ", ".join(sorted(found[1].split(", "))) + "}", text)
 
 
 def show_error(error):
@@ -251,11 +256,13 @@ def surface(name):
         hints = typing.get_type_hints(value)
     except Exception as error:
         return f"({', '.join(described)}), and its type hints do not resolve: {type(error).__name__}"
+    parents = []
     if inspect.isclass(value):
         hints = {key: hint for key, hint in hints.items() if key in ATTRIBUTES}
+        parents = [each.__name__ for each in value.__mro__[1:] if each.__name__ in PUBLIC_CLASSES]
     # Without their modules, so that a class may move.
     hinted = re.sub(r"\b(\w+\.)+", "", text_of({key: hints[key] for key in hints if key[0] != "_"}, repr))
-    return f"({', '.join(described)}) {hinted}"
+    return f"({', '.join(described)}) {hinted}" + "".join(f", is a {name}" for name in parents)
 
 
 def emit(case, seen):

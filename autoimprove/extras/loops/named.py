@@ -21,6 +21,7 @@ from autoimprove.journal.state import RunState
 from autoimprove.spec.goal import Stop
 from autoimprove.system.files import remove
 from autoimprove.text import count, duration
+from autoimprove.wizard.ready import Wizard
 
 
 class NamedLoop:
@@ -73,7 +74,7 @@ class NamedLoop:
 
     def _start(self, flags: Flags, caps: Stop) -> tuple[RunState, schedule.Used]:
         opening = partial(ClosedLoop, named=replace(self._spec, stop=caps), checker=self.ship)
-        launch = Launch(self._guide, flags, opening=opening)
+        launch = Launch(Wizard(self._guide), flags, opening)
         with launch.ready() as run:
             state = run.state
             iterations, cost_usd, seconds = len(state.experiments), state.cost_usd or 0.0, state.duration_s

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from autoimprove.agent.joining import candidate_from
 from autoimprove.agent.provider import Proposal
+from autoimprove.clients.opening import Opening, Request
 from autoimprove.engine.housekeeping import archive_run
-from autoimprove.engine.opening import Opening, Request
 from autoimprove.engine.pending import Attempt
 from autoimprove.engine.resuming import require_same_score
-from autoimprove.engine.run import Run
+from autoimprove.engine.run import Parts, Run
+from autoimprove.engine.stopping import is_over
 from autoimprove.errors import AutoimproveError, NotReady
 from autoimprove.extras.loops.checks import Checker, LocalChecker
 from autoimprove.extras.loops.definition import DEFAULT_ROUNDS
@@ -16,7 +17,6 @@ from autoimprove.journal.records import Calibrated, RunFinished
 from autoimprove.journal.settings import settings_of
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
-from autoimprove.journal.stopping import is_over
 from autoimprove.objectives.evaluator import Verdict
 from autoimprove.objectives.pass_fail import PassFail
 from autoimprove.readiness import needs
@@ -28,7 +28,7 @@ from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.files import remove
 from autoimprove.text import count, some
-from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.ready import Wizard
 
 
 class ClosedLoop(Opening):
@@ -38,9 +38,10 @@ class ClosedLoop(Opening):
     """
 
     def __init__(
-        self, guide: Guide, request: Request, named: Spec | None = None, checker: Checker | None = None
+        self, wizard: Wizard, request: Request, named: Spec | None = None, checker: Checker | None = None
     ) -> None:
-        super().__init__(guide, request)
+        super().__init__(wizard, request)
+        self.guide = guide = wizard.guide
         self._named = named
         self._checker = checker or LocalChecker(guide, "loop-" if named else "")
         self._failing = Verdict("kept_equal", "")
@@ -48,13 +49,11 @@ class ClosedLoop(Opening):
     def read_spec(self) -> Spec:
         return _closed(self._as_written())
 
-    def run(self, spec: Spec, state: RunState) -> Run:
-        run = super().run(spec, state)
-        run.evaluator = PassFail(self._checker.check, self._failing)
-        return run
+    def parts(self) -> Parts:
+        return replace(super().parts(), evaluator=PassFail(self._checker.check, self._failing))
 
     def _as_written(self) -> Spec:
-        return self.request.adjust(self._named or load_spec(self.guide.spec_path))
+        return self.request.options.adjust(self._named or load_spec(self.guide.spec_path))
 
     def announce(self, spec: Spec) -> None:
         dialog, written = self.dialog, self._as_written()
@@ -92,7 +91,7 @@ class ClosedLoop(Opening):
             return self.run(spec, state)
         spec, setup = self._setup(state.base_commit)
         if self._named:
-            choose_base_commit(self.guide, allow_dirty=self.request.allow_dirty, count_untracked=True)
+            choose_base_commit(self.guide, allow_dirty=self.options.allow_dirty, count_untracked=True)
         if state.experiments:
             self.dialog.step(
                 "Resume", True, f"{count(len(state.experiments), 'iteration')} so far, on {state.branch}"
@@ -114,7 +113,7 @@ class ClosedLoop(Opening):
     def start(self, earlier: RunState | None) -> Run:
         remove(self.project.area)
         # Uncommitted work goes first: it would otherwise show up as a scope with files missing.
-        base = choose_base_commit(self.guide, allow_dirty=self.request.allow_dirty, count_untracked=True)
+        base = choose_base_commit(self.guide, allow_dirty=self.options.allow_dirty, count_untracked=True)
         spec, setup = self._setup(base)
         branch = self._checker.branch(spec, earlier)
         setup = self._check(spec, setup, branch)
@@ -152,7 +151,7 @@ class ClosedLoop(Opening):
         if self._failing.status == "kept":
             return
         try:
-            announce_agent(self.guide, spec, self.request.check_agent)
+            announce_agent(self.guide, spec, self.options.check_agent)
         except AutoimproveError as error:
             if self._named and "## Agent" in error.remedy:
                 error.remedy += "\nA loop file can name its own, with `Provider:` or `Agent command:`."
@@ -175,10 +174,12 @@ class ClosedLoop(Opening):
         return run
 
 
-def opening_for(guide: Guide, request: Request) -> Opening:
+def opening_for(wizard: Wizard, request: Request) -> Opening:
     """A closed loop, if the project's improve.md says `goal: pass`."""
-    passing = guide.spec_path.is_file() and load_spec(guide.spec_path, require_run=False).check.goal == "pass"
-    return (ClosedLoop if passing else Opening)(guide, request)
+    passing = (
+        wizard.spec_path.is_file() and load_spec(wizard.spec_path, require_run=False).check.goal == "pass"
+    )
+    return (ClosedLoop if passing else Opening)(wizard, request)
 
 
 def _closed(spec: Spec) -> Spec:

@@ -1,31 +1,40 @@
-"""The brief: what an agent is told before each experiment. Its size is bounded."""
+"""The brief: what an agent is told before each experiment. Its size is bounded.
+
+What stands for the whole run comes first, and then this experiment's heading, since vendors cache a prompt's start.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import accumulate, islice
+from functools import cached_property, partial
+from itertools import accumulate
 
+from autoimprove.agent import brief_rows
+from autoimprove.agent.advice import Advice, advice_for
 from autoimprove.agent.history import History
-from autoimprove.journal.caveats import name_lines
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.front import front
 from autoimprove.journal.live import Activity
-from autoimprove.journal.records import Profiled
+from autoimprove.journal.profile import Profiled
 from autoimprove.journal.state import RunState
-from autoimprove.objectives.evaluator import Evaluator, Verdict
+from autoimprove.journal.verdict import Verdict
+from autoimprove.objectives.case_history import case_texts
+from autoimprove.objectives.caveats import name_lines
+from autoimprove.objectives.choose import objective_of
+from autoimprove.objectives.evaluator import Evaluator
+from autoimprove.objectives.front import front
 from autoimprove.search.strategy import Task
 from autoimprove.spec.model import Spec
 from autoimprove.stats.cases import short_of_the_best
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
-from autoimprove.text import clip, count, number, one_line, printable, some, with_unit
+from autoimprove.text import clip, one_line, printable, some, with_unit
 
 _FILES = 100
 _KEPT = 25
 _DROPPED = 30
 _OUTPUTS = 3
+_UNDONE = 10
 # In characters.
 _HINTS, _NOTES, _CASES, _PATCH = 8000, 5000, 6000, 6000
 _TURN_HEADING = re.compile(r"^# (?:Experiment|Iteration) \d+", re.M)
@@ -41,11 +50,13 @@ class Briefs:
         self._sizes = (setup.base_commit, "")
         self.instructions = spec.instructions
         self.history = History(project, state, self.scope)
-        # How far the experiments have been looked through for a conflicted one, each of which is offered once.
-        self._searched = max(0, len(state.experiments) - 3)
+        # A change that conflicted is offered once, if that happened tonight and lately.
+        self._offered = {each.id for each in state.experiments[:-3]}
+        if len(state.current) - len(state.kept) <= 3:
+            self._offered -= set(state.nights[-1].dropped)
 
     def files(self, at: str | None = None) -> tuple[str, ...]:
-        """The files in scope at a commit: by default, the best."""
+        """The files in scope at a commit, by default the best. Those that its profile found hot come first."""
         project, best = self._project, at or self._state.best_commit
         commit, files = self._files
         if commit != best:
@@ -53,7 +64,8 @@ class Briefs:
             added = {project.from_root(change.path) for change in changes if change.new}
             gone = {project.from_root(change.path) for change in changes if not change.new}
             self._files = (best, files := tuple(sorted({*files, *added} - gone)))
-        return files
+        hot = [path for path in self._hot_files() if path in files]
+        return tuple(dict.fromkeys([*hot, *files])) if hot else files
 
     def write(
         self,
@@ -68,7 +80,9 @@ class Briefs:
         """`others` is what other workers are doing, and `extra` what the user's `before` command printed."""
         state, files, lead = self._state, self.files(task.parent), self._next_lead()
         best = state.kept[-1] if state.kept else None
-        dropped = self._latest(state.experiments, _DROPPED, kept=False)
+        objective, profile = objective_of(state), state.profiles.get(state.best_commit)
+        dropped = self._dropped()
+        starts = self._hot_files()[:8] or files
         lead_patch = (
             self._project.repo.diff(lead.parent, lead.commit) if lead and lead.parent and lead.commit else ""
         )
@@ -78,10 +92,15 @@ class Briefs:
             check=self._spec.check,
             state=state,
             experiment_id=experiment_id,
+            aim=objective.aim(self._spec.check),
+            rules=objective.rules(self._spec.check, state),
+            progress=objective.progress(state),
+            advice=self._advice,
+            folders=brief_rows.folders(files),
             files=files[:_FILES],
             more_files=max(0, len(files) - _FILES),
             context=self.scope.context[:_FILES],
-            kept=self._latest(state.kept, _KEPT, kept=True),
+            kept=self._latest(state.kept[-10 * _KEPT :], _KEPT),
             dropped=dropped,
             failures=[each for each in dropped[-10:] if each.output][-_OUTPUTS:],
             stuck=state.experiments[-3:] if state.experiments and state.experiments[-1].stuck else [],
@@ -94,29 +113,40 @@ class Briefs:
             metrics=some(
                 [
                     f"{name} {with_unit(value, self._units.get(name))}"
-                    for name, value in (best.metrics if best else state.baseline_metrics).items()
+                    for name, value in (best.metrics if best else state.baseline.metrics).items()
                 ],
                 20,
             ),
             changed_so_far=self._changed_so_far(),
             untested=name_lines(best.all_untested) if best else "",
-            profile=profile_text(state.profiles[state.best_commit])
-            if state.best_commit in state.profiles
-            else "",
+            profile=profile_text(profile) if profile else "",
+            benchmarks=brief_rows.benchmarks(state),
+            merged=list(state.merged.values())[-_UNDONE:],
+            reverted=list(state.reverted.values())[-_UNDONE:],
+            withdrawn=list(state.withdrawn.values())[-_UNDONE:],
             failing_cases=self._failing_cases(),
-            front=[_objectives(state, state.by_id[each]) for each in front(state)[-15:]],
+            front=[brief_rows.trade_off(state, state.by_id[each]) for each in front(state)[-15:]],
             task=task,
             **self._line(task),
             others=others[:20],
-            focus=files[(experiment_id - 1) % len(files)] if others and len(files) > 1 else None,
+            focus=starts[(experiment_id - 1) % len(starts)] if others and len(starts) > 1 else None,
             lead=lead,
             lead_patch=clip(lead_patch, _PATCH),
             extra=clip(extra, 8000).strip(),
-            describe=partial(_describe, state),
+            describe=partial(brief_rows.describe, state),
+            named=brief_rows.named,
             number=lambda value: with_unit(value, state.unit),
             **evaluator.brief_values(),
         )
         return printable(redact(brief))
+
+    @cached_property
+    def _advice(self) -> list[Advice]:
+        return advice_for(self._project, self._state.base_commit, self.scope)
+
+    def _hot_files(self) -> list[str]:
+        profile = self._state.profiles.get(self._state.best_commit)
+        return [each.place for each in profile.files if each.in_scope] if profile else []
 
     def _changed_so_far(self) -> str:
         project, state = self._project, self._state
@@ -133,7 +163,7 @@ class Briefs:
 
     def _failing_cases(self) -> list[str]:
         state = self._state
-        texts = state.case_texts | (state.kept[-1].failing if state.kept else {})
+        texts = case_texts(state, state.kept)
         names = short_of_the_best(state.best_cases, state.goal)
         rows = _latest_within(
             [f"{name}={state.best_cases[name]:g} {texts.get(name, '')}" for name in names[:200][::-1]], _CASES
@@ -151,15 +181,22 @@ class Briefs:
             "other_patch": clip(repo.diff(task.parent, other), _PATCH) if other else "",
         }
 
-    def _latest(self, experiments: Sequence[Experiment], limit: int, *, kept: bool) -> list[Experiment]:
-        recent = reversed(experiments[-10 * limit :])
-        current = (each for each in recent if each.kept == kept and each.id not in self._state.superseded)
-        return list(islice(current, limit))[::-1]
+    def _dropped(self) -> list[Experiment]:
+        """Less those that were kept once, which are told of apart."""
+        state = self._state
+        recent = state.experiments[-10 * _DROPPED :]
+        return self._latest(
+            [each for each in recent if not each.kept and each.id not in state.withdrawn], _DROPPED
+        )
+
+    def _latest(self, experiments: Sequence[Experiment], limit: int) -> list[Experiment]:
+        return [each for each in experiments if each.id not in self._state.superseded][-limit:]
 
     def _next_lead(self) -> Experiment | None:
-        for each in self._state.experiments[self._searched :]:
-            self._searched += 1
-            if each.conflicted:
+        state = self._state
+        for each in (*state.withdrawn.values(), *state.experiments[-50:]):
+            if each.conflicted and each.id not in self._offered:
+                self._offered.add(each.id)
                 return each
         return None
 
@@ -182,24 +219,3 @@ def profile_text(profile: Profiled) -> str:
 def _latest_within(texts: Sequence[str], room: int) -> list[str]:
     totals = list(accumulate(map(len, reversed(texts))))
     return list(texts[len(texts) - sum(total <= room for total in totals) :])
-
-
-def _objectives(state: RunState, experiment: Experiment) -> str:
-    figures = (f"{name.rpartition(' ')[0]} {number(value)}" for name, value in experiment.objectives.items())
-    return (
-        f"#{experiment.id} {experiment.title}: "
-        f"score {with_unit(state.levels.get(experiment.id), state.unit)}, {', '.join(figures)}"
-    )
-
-
-def _describe(state: RunState, experiment: Experiment) -> str:
-    size = "" if experiment.lines_changed is None else f", {count(experiment.lines_changed, 'line')}"
-    files = f" [{clip(some(experiment.files_changed, 3), 150)}{size}]" if experiment.files_changed else ""
-    score = "" if experiment.score is None else f", score {with_unit(experiment.score, state.unit)}"
-    evidence = f" ({experiment.evidence})" if experiment.evidence and experiment.status == "discarded" else ""
-    said = [one_line(experiment.reason, 300)]
-    for verb, names in vars(experiment.cases).items() if experiment.cases else ():
-        said += [f"{verb.title()}: {clip(some(names, 6), 120)}."] if names else []
-    return (
-        f"#{experiment.id} {experiment.title}{files}: {experiment.status}{evidence}{score}. {' '.join(said)}"
-    ).rstrip()

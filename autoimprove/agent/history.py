@@ -9,7 +9,7 @@ from pathlib import Path
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.spec.scope import Scope
-from autoimprove.system.files import write_atomically
+from autoimprove.system.files import read_json, write_atomically
 from autoimprove.system.git import GitError
 from autoimprove.system.project import Project
 from autoimprove.system.secrets import redact
@@ -31,6 +31,7 @@ _VERDICT_KEYS = (
         "runs",
     ),
     *("metrics", "objectives", "resources", "files_changed", "lines_changed", "flags", "untested", "cases"),
+    "benchmarks",
 )
 _HEADING = """\
 # Experiments
@@ -47,24 +48,24 @@ class History:
     def __init__(self, project: Project, state: RunState, scope: Scope) -> None:
         self.folder = project.area / "history" / state.run_id
         self._project, self._state, self._scope = project, state, scope
-        self._rows: list[str] = []
+        self._written: dict[int, Experiment] = {}
+        self._rows: dict[int, str] = {}
         self._lock = threading.Lock()
 
     def update(self) -> Path:
         with self._lock:
-            new = self._state.experiments[len(self._rows) :]
+            # A verdict is replaced when a kept change is withdrawn, or judged again on a later night.
+            new = [each for each in self._state.experiments if self._written.get(each.id) is not each]
             for each in new:
-                if (
-                    each.id in self._state.withdrawn
-                    or not (self.folder / f"{each.id:03}/verdict.json").exists()
-                ):
+                if not self._is_on_disk(each):
                     self._write_experiment(each)
+                self._written[each.id] = each
                 title = each.title.replace("|", "/")
-                self._rows.append(
+                self._rows[each.id] = (
                     f"| {each.id:03} | {each.parent_id} | {each.status} | {number(each.score)} | {title} |\n"
                 )
             if new or not (self.folder / "index.md").exists():
-                self._write("index.md", _HEADING + "".join(self._rows))
+                self._write("index.md", _HEADING + "".join(self._rows.values()))
         return self.folder
 
     def read(self, path: str) -> str | None:
@@ -83,8 +84,14 @@ class History:
         )
         return clip(text, _LONGEST_REPLY)
 
+    def _is_on_disk(self, experiment: Experiment) -> bool:
+        path = self.folder / f"{experiment.id:03}/verdict.json"
+        if experiment.kept or experiment.id in self._state.withdrawn:
+            return read_json(path) == json.loads(redact(_verdict_text(experiment)))
+        return path.exists()
+
     def _write_experiment(self, experiment: Experiment) -> None:
-        stored, failing = experiment.to_json(), experiment.failing
+        failing = experiment.failing
         files = {
             "diff.patch": self._diff(experiment),
             "reasoning.md": experiment.reasoning,
@@ -94,9 +101,7 @@ class History:
                 for name, value in experiment.case_values.items()
             ),
             # Last, since it marks the folder as whole.
-            "verdict.json": json.dumps(
-                {key: stored[key] for key in _VERDICT_KEYS}, indent=2, ensure_ascii=False
-            ),
+            "verdict.json": _verdict_text(experiment),
         }
         for name, text in files.items():
             if text:
@@ -126,3 +131,8 @@ class History:
     def _write(self, name: str, text: str) -> None:
         write_atomically(self.folder / name, text.encode(errors="replace").decode())
         (self.folder / name).chmod(0o444)
+
+
+def _verdict_text(experiment: Experiment) -> str:
+    stored = experiment.to_json()
+    return json.dumps({key: stored[key] for key in _VERDICT_KEYS}, indent=2, ensure_ascii=False)

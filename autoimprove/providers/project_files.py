@@ -112,8 +112,10 @@ class ProjectFiles:
 
     def _named_in(self, brief: str) -> Iterable[str]:
         """Such as the benchmark script: a model that cannot look around still needs to see it."""
+        # The project's advice is quoted in the brief already, and the files that it names are beside the point.
+        ours = re.sub(r"(?m)^(?:>|## The project's ).*", "", brief)
         words = dict.fromkeys(
-            map(os.path.normpath, re.findall(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b", brief))
+            map(os.path.normpath, re.findall(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b", ours))
         )
         return [word for word in words if word != "improve.md" and os.path.isfile(self._root / word)]
 

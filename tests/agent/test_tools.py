@@ -144,8 +144,10 @@ def test_the_profile_names_the_hot_function(repo, name, without, tmp_path, monke
             check="profile: auto\nruns: 1",
         )
     )
-    top = brief(repo, 1).partition("|--:|---|---|\n")[2].partition("\n")[0]
-    assert f"| burn | {name} (in scope) |" in top and "Start-up and imports take" in brief(repo, 1)
+    top = brief(repo, 1).partition("|--:|--:|---|---|---|\n")[2].partition("\n\n")[0]
+    assert f"| burn | {name} (in scope) |" in "\n".join(
+        top.split("\n")[:3]
+    ) and "Start-up and imports take" in brief(repo, 1)
 
 
 def test_a_profile_command_runs_on_each_best_and_its_failure_is_a_note(repo):

@@ -18,7 +18,6 @@ from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scope import Scope
 from autoimprove.system.large_files import large_among
 from autoimprove.text import some, with_unit
-from autoimprove.wizard.evals.renewing import harness_folder
 from autoimprove.wizard.guide import Guide
 
 _MOST_WATCHED = 500
@@ -118,10 +117,6 @@ def check_commands(
 def _caveats(guide: Guide, spec: Spec, scope: Scope, tried: TryOut, may_edit: bool) -> dict[str, str] | None:
     """What no verdict can make up for, by kind. None if one was mended, so that the checks start again."""
     dialog, base, found = guide.dialog, tried.setup.base_commit, {}
-    if tried.output and "CASE " not in tried.output.stdout and harness_folder(guide, spec):
-        dialog.warn(
-            "This eval reports no cases, so their luck can pass for a gain. Renew it: autoimprove eval-init --renew"
-        )
     if scorers := scorer_step.scorers_in_scope(guide, spec, scope, base):
         found["scorer_in_scope"] = scorer_step.caveat(scorers)
         training = scorer_step.trains_a_model(guide, scorers, base)

@@ -30,6 +30,10 @@ from autoimprove.text import dollars, some
 SPEC_NAME = "improve.md"
 
 
+class SetupBroken(NotReady):
+    """`setup` failed in a scratch checkout."""
+
+
 @dataclass(frozen=True)
 class ScratchCheckout:
     """A throwaway checkout of HEAD and the uncommitted files."""
@@ -168,12 +172,13 @@ class Guide:
 
     def offer_commit(self) -> None:
         """Commit the files that set-up wrote, and nothing else, if the user agrees."""
+        names = [self.project.from_root(path) for path in self.own_uncommitted()]
+        if set(names) - {self.spec_name} and self.dialog.confirm("commit", f"Commit {some(names, 8)}?"):
+            self.commit_written()
+
+    def commit_written(self) -> None:
         repo = self.project.repo
-        paths = self.own_uncommitted()
-        names = [self.project.from_root(path) for path in paths]
-        if not set(names) - {self.spec_name} or not self.dialog.confirm(
-            "commit", f"Commit {some(names, 8)}?"
-        ):
+        if not (paths := self.own_uncommitted()):
             return
         head = repo.head()
         repo.set_ref(
@@ -228,7 +233,7 @@ class Guide:
             yield checkout
         except SetupFailed as error:
             message = f"`setup` {error.completed.failure}:\n{error.completed.tail()}"
-            raise NotReady(message, f"Mend `setup` in {self.spec_name}.") from None
+            raise SetupBroken(message, f"Mend `setup` in {self.spec_name}.") from None
         finally:
             checkout.delete()
 

@@ -11,7 +11,9 @@ from autoimprove.readiness.baseline_step import establish_baseline
 from autoimprove.readiness.git_step import choose_base_commit, make_backup, uncommitted_work
 from autoimprove.readiness.plan import CheckAgent, Options, Plan
 from autoimprove.readiness.readiness import announce_agent, check_commands, read_or_create_spec
+from autoimprove.readiness.scope_step import resolve_scope
 from autoimprove.spec.model import Spec
+from autoimprove.spec.scope import Scope
 from autoimprove.system.project import Project
 from autoimprove.wizard.guide import Guide
 
@@ -42,6 +44,9 @@ class Wizard:
 
     def read_spec(self, options: Options) -> Spec:
         return options.adjust(read_or_create_spec(self.guide))
+
+    def scope(self, spec: Spec) -> Scope:
+        return resolve_scope(self.guide, spec, self.project.repo.head())[0]
 
     def plan(self, options: Options, base: str | None = None, earlier: Setup | None = None) -> Plan:
         guide, project, backup = self.guide, self.project, ""

@@ -154,9 +154,9 @@ exports.spin = (n) => { while (n === 7); return n; };
 def test_python_lists_an_inherited_method_once_and_prints_sets_in_order(repo):
     source = (
         "class Node:\n    def walk(self): pass\nclass Leaf(Node): pass\nclass Twig(Node): pass\n"
-        "def need(name):\n    raise ValueError(f'missing {set(name)}')\n"
+        "def need(name):\n    if len(name) > 3: raise ValueError(f'missing {set(name)}')\n    return name\n"
     )
-    check = "import lib\ntry: lib.need('abcdefgh')\nexcept ValueError: pass\n"
+    check = "import lib\nlib.need('a')\ntry: lib.need('abcdefgh')\nexcept ValueError: pass\n"
     spec = improve_md("true", check="score: wall-time", run="python3 check.py")
     repo.commit({"lib.py": source, "check.py": check, "improve.md": spec, ".gitignore": "__pycache__/\n"})
     repo.cli("bootstrap", "--yes", "--answer=measure=no")

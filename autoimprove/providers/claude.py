@@ -139,7 +139,9 @@ class _ClaudeTranscript(Transcript):
 
     def _read_failure(self, result: Event) -> None:
         said = result.get("result") or " ".join(result.get("errors", ())) or result["subtype"]
-        status = _STATUSES.get(self._error_class) or result.get("api_error_status")
+        stated = result.get("api_error_status")
+        # It calls every 403 a failure to log in, though some are about one prompt.
+        status = stated if stated == 403 else _STATUSES.get(self._error_class) or stated
         self.failed(said, status, self._resets_at)
         if status == 429:
             self.assume_hidden_reset()

@@ -1,42 +1,29 @@
 """The four real CLIs against the scripted server."""
 
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from autoimprove.agent.provider import ProviderError
 from autoimprove.errors import NotReady
 from autoimprove.execute import sandbox
 from autoimprove.providers import agent_cli, codex, money
-from autoimprove.providers.claude import ClaudeProvider
-from autoimprove.providers.gemini import GeminiProvider
-from autoimprove.providers.opencode import OpencodeProvider
 from autoimprove.providers.registry import load_providers
 from autoimprove.spec.model import Agent
+from tests.providers.sdks import failure_of
 from tests.providers.workspace import ACCOUNT, PlainWorkspace
 from tests.support import agent_clis
+from tests.support.agent_clis import CLASSES
 from tests.support.model_server import Call, CutOff, Edit, Fail, Hang, ModelServer, Say, UsageLimit
 from tests.support.netns import in_netns
 
 pytestmark = pytest.mark.agents
 each_cli = pytest.mark.parametrize("name", agent_clis.NAMES)
-CLASSES = {
-    "claude": ClaudeProvider,
-    "codex": codex.CodexProvider,
-    "gemini": GeminiProvider,
-    "opencode": OpencodeProvider,
-}
 EDIT = Edit("a.py", "x = 5", "x = 4")
 # What 1000 tokens in and 100 out cost with each test model.
 CALL_USD = {"claude": 0.003, "codex": 0.012, "gemini": 0.001125, "opencode": 0.0045}
-
-
-@pytest.fixture
-def server():
-    with ModelServer(Say("")) as server:
-        yield server
 
 
 @pytest.fixture
@@ -46,12 +33,6 @@ def agent(server, monkeypatch):
         return CLASSES[name](Agent(name, **{"model": agent_clis.MODELS[name], **settings}))
 
     return make
-
-
-def failure_of(provider, workspace):
-    with pytest.raises(ProviderError) as raised:
-        provider.propose("Lower x.", workspace)
-    return raised.value
 
 
 def hooks_and_servers(marker):
@@ -368,6 +349,44 @@ def test_gemini_uses_a_key_in_its_env_file_in_place_of_a_retired_login(
     provider.check_account(cost_cap=False)
     assert provider.propose("Lower x.", PlainWorkspace(repo)).error is None
     assert server.requests[0].headers["x-goog-api-key"] == "from-the-file"
+
+
+@in_netns
+def test_gemini_keeps_the_users_deny_rules_and_attaches_no_file_for_a_decorator(
+    agent, server, repo, isolated
+):
+    workspace = PlainWorkspace(repo.write({"cache.txt": "Not asked for", "keys.txt": "Not to be read"}))
+    provider = agent("gemini", Call("read_file", {"file_path": "keys.txt"}), EDIT, Say(ACCOUNT))
+    rule = '[[rule]]\ntoolName = "read_file"\nargsPattern = "keys"\ndecision = "deny"\npriority = 100\n'
+    (isolated / ".gemini/policies").mkdir()
+    (isolated / ".gemini/policies/own.toml").write_text(rule)
+    assert provider.propose("It had:\n+@cache\n+def f():", workspace).error is None
+    assert "+\\@cache\n+def f():" in server.requests[0].text and repo.read("a.py") == "x = 4\n"
+    assert not re.search("Not asked for|Not to be read", server.requests[-1].text)
+
+
+@in_netns
+def test_codex_takes_a_key_from_its_env_file_and_never_trusts_the_workspace(
+    agent, server, repo, tmp_path, isolated, monkeypatch
+):
+    workspace = PlainWorkspace(repo.write(hooks_and_servers(tmp_path / "ran")))
+    provider = agent("codex", EDIT, Say(ACCOUNT))
+    monkeypatch.delenv("OPENAI_API_KEY")
+    (isolated / ".codex/.env").write_text("OPENAI_API_KEY=from-the-file\n")
+    # What older versions write by themselves, for any folder that they may edit.
+    with (isolated / ".codex/config.toml").open("a") as config:
+        config.write(f'[projects."{repo.path}"]\ntrust_level = "trusted"\n')
+    provider.check_account(cost_cap=False)
+    assert provider.propose("Lower x.", workspace).error is None
+    assert server.requests[0].headers["authorization"] == "Bearer from-the-file"
+    assert repo.read("a.py") == "x = 4\n" and not (tmp_path / "ran").exists()
+
+
+@each_cli
+@in_netns
+def test_a_blocked_prompt_costs_one_experiment(name, agent, repo):
+    blocked = Fail(403, "Your chosen model requires moderation and your input was flagged")
+    assert "flagged" in agent(name, blocked).propose("Lower x.", PlainWorkspace(repo)).error
 
 
 @in_netns

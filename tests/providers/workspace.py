@@ -4,10 +4,21 @@ import threading
 import time
 
 from autoimprove.agent.provider import Workspace
+from autoimprove.agent.workspace import AgentWorkspace, Assignment, agent_checkout
 from autoimprove.errors import Cancelled
 from autoimprove.execute import process
+from autoimprove.system.checkout_config import CheckoutConfig
+from autoimprove.system.project import Project
 
 ACCOUNT = "Title: Lower x\nReasoning: Less is better.\nSupersedes: 3"
+
+
+def sandboxed_workspace(repo, **assignment):
+    """The engine's own kind, with a.py in scope."""
+    commit = repo.commit({"a.py": "x = 5\n"})
+    checkout = agent_checkout(Project(repo.path), CheckoutConfig(), "a001", runs_code=False)
+    checkout.load(commit, threading.Event())
+    return AgentWorkspace(checkout, Assignment(300, "a.py".__eq__, ["a.py"], **assignment))
 
 
 class PlainWorkspace(Workspace):

@@ -12,9 +12,19 @@ import os
 import tempfile
 from pathlib import Path
 
+from autoimprove.providers.claude import ClaudeProvider
+from autoimprove.providers.codex import CodexProvider
+from autoimprove.providers.gemini import GeminiProvider
+from autoimprove.providers.opencode import OpencodeProvider
 from tests.support import netns
 
-NAMES = ("claude", "codex", "gemini", "opencode")
+CLASSES = {
+    "claude": ClaudeProvider,
+    "codex": CodexProvider,
+    "gemini": GeminiProvider,
+    "opencode": OpencodeProvider,
+}
+NAMES = tuple(CLASSES)
 # A model for each that the price list knows, or whose price is configured below.
 MODELS = {
     "claude": "claude-sonnet-5-5",
@@ -39,6 +49,26 @@ def use(name, url, monkeypatch):
     """Set up this test's environment for one CLI."""
     for variable, value in configure(name, url, Path(os.environ["HOME"])).items():
         monkeypatch.setenv(variable, value)
+
+
+def use_subscription(name, home, monkeypatch):
+    """After `use`: log in by the CLI's own stored login, and not by a key."""
+    for variable in (
+        "ANTHROPIC_API_KEY",
+        "OPENAI_API_KEY",
+        "GEMINI_API_KEY",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+    ):
+        monkeypatch.delenv(variable, raising=False)
+    if name == "codex":
+        _replace(home / ".codex/config.toml", 'env_key = "OPENAI_API_KEY"', "requires_openai_auth = true")
+    if name == "gemini":
+        _replace(home / ".gemini/settings.json", "gemini-api-key", "oauth-personal")
+        monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "work")
+
+
+def _replace(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
 
 
 def configure(name, url, home):

@@ -1,0 +1,1 @@
+"""Real speed-ups by public projects' own maintainers, replayed through the engine."""

@@ -1,0 +1,119 @@
+"""python -m benchmarks.speed_ups [--clones FOLDER] [PROJECT or COMMIT...]
+
+For each commit, its parent gets a workload and a generated `same`, and an agent proposes the commit's change.
+The true gain is measured apart from the engine. Exits 1 unless 90% of the gains of 3% or more are verified.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.scratch import scratch_repo
+from benchmarks.speed_ups.commits import PROJECTS
+from tests.support.scripted import improve_md
+
+WORKLOADS = Path(__file__).with_name("workloads")
+SMALLEST_GAIN = 3.0
+
+
+def shell(command, folder):
+    return subprocess.run(
+        ["bash", "-ec", command], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def true_gain(run, before, after):
+    """Percent, by the median of 11 pairs. Both sides share one core, so that they meet the same machine."""
+    core = min(os.sched_getaffinity(0))
+    ratios = []
+    for seed in range(11):
+        argv = ["taskset", "-c", str(core), "bash", "-c", f"AUTOIMPROVE_SEED={seed} {run}"]
+        pair = [
+            subprocess.Popen(argv, cwd=each, stdout=subprocess.PIPE, text=True) for each in (before, after)
+        ]
+        old, new = (float(re.search(r"cpu_ms=(\S+)", each.communicate()[0])[1]) for each in pair)
+        ratios.append(new / old)
+    return 100 * (1 - statistics.median(ratios))
+
+
+def replay(name, clone, installed, workload, commit):
+    """The true gain, and why it was not verified, if it was not."""
+    project, (file,) = PROJECTS[name], WORKLOADS.glob(f"{name}_workload.*")
+    run, git = f"{project.interpreter} {file.name} {workload}", f"git -C {shlex.quote(str(clone))}"
+    with scratch_repo() as repo:
+        outside = repo.path.parent
+        (outside / "node_modules").symlink_to(installed / "node_modules")
+        shell(f"{git} archive {commit}^ | tar x", repo.path)
+        shell(f"{git} diff {commit}^ {commit} -- {' '.join(project.scope)} > change.patch", outside)
+        shutil.copy(file, repo.path)
+        shutil.copytree(repo.path, outside / "after", symlinks=True)
+        shell("git apply ../change.patch", outside / "after")
+        gain = true_gain(run, repo.path, outside / "after")
+        if gain < SMALLEST_GAIN:
+            return gain, None
+        spec = improve_md(
+            f"git apply {outside}/change.patch",
+            scope=", ".join(project.scope),
+            check="score: benchmarks",
+            stop="rounds: 1",
+            test=project.test,
+            run=run,
+        )
+        repo.write({"improve.md": spec.replace("autoimprove: tiny", "autoimprove: faster")})
+        repo.commit()
+        repo.cli("bootstrap", "--yes", "--answer=same=yes", "--answer=measure=no", timeout_s=1800)
+        assert repo.json("validate")["check"]["same"], "no `same` was written"
+        repo.git("commit", "-qam", "Add same", "--allow-empty")
+        return gain, miss(repo)
+
+
+def miss(repo):
+    summary = json.loads(repo.start("run", "--yes", "--json").communicate()[0])
+    if "error" in summary:
+        return summary["error"]
+    (experiment,) = repo.json("log")
+    if experiment["status"] != "kept":
+        return f"{experiment['status']}: {experiment['reason']}\n{experiment['output'][-600:]}".strip()
+    if summary.get("unverified") or not (summary["verified"] or {}).get("holds"):
+        return f"kept, but not verified: {summary['verified']} {summary['caveats']}"
+    return None
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument(
+        "--clones", type=Path, default=Path(".cache/speed-ups"), help="Missing ones are cloned."
+    )
+    parser.add_argument("only", nargs="*")
+    options = parser.parse_args()
+    clones, verified = options.clones.resolve(), []
+    clones.mkdir(parents=True, exist_ok=True)
+    for name, project in PROJECTS.items():
+        chosen = [
+            (workload, commit)
+            for workload, commits in project.commits.items()
+            for commit in commits
+            if not options.only or {name, commit} & set(options.only)
+        ]
+        if chosen and not (clones / name).exists():
+            shell(f"git clone -q --bare https://github.com/{project.repository} {name}", clones)
+        if chosen:
+            shell(project.install, clones)
+        for workload, commit in chosen:
+            gain, missed = replay(name, clones / name, clones, workload, commit)
+            outcome = "too small" if gain < SMALLEST_GAIN else missed or "verified"
+            print(f"{name} {commit} {workload}: {gain:.1f}%, {outcome}", flush=True)
+            verified += [not missed] * (gain >= SMALLEST_GAIN)
+    print(f"Verified: {sum(verified)} of the {len(verified)} that gain {SMALLEST_GAIN:g}% or more.")
+    sys.exit(sum(verified) < 0.9 * len(verified))
+
+
+if __name__ == "__main__":
+    main()

@@ -5,15 +5,16 @@ from pathlib import Path
 
 from autoimprove.clients.headless import Flags
 from autoimprove.extras.export.program import write_program
-from autoimprove.readiness.readiness import read_or_create_spec
+from autoimprove.readiness.plan import Options
 from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.ui.output import echo_json
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.ready import Wizard
 
 
 def export(guide: Guide, flags: Flags, wanted: str, *, as_json: bool) -> None:
     path = Path(wanted, "program.md") if Path(wanted).is_dir() or wanted.endswith("/") else Path(wanted)
-    spec = flags.adjust(read_or_create_spec(guide))
+    spec = flags.adjust(Wizard(guide).read_spec(Options()))
     # An agent may be unable to see its costs, so that rule alone would never end the run.
     if replace(spec.stop, cost_usd=None).unbounded:
         spec = replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE))

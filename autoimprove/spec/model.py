@@ -40,9 +40,6 @@ class Metric:
     goal: Goal
 
 
-Objective = Metric
-
-
 @dataclass(frozen=True)
 class MinGain:
     value: float

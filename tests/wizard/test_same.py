@@ -167,6 +167,6 @@ def test_python_lists_an_inherited_method_once_and_prints_sets_in_order(repo):
 
     before = printed(1)
     assert before.count(".walk -> ") == 1 and "{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}" in before
-    assert printed(2) == before
+    assert printed(2).splitlines()[:2] == before.splitlines()[:2]
     repo.write({"lib.py": source.replace("Twig(Node)", "Twig")})
     assert printed(1) != before

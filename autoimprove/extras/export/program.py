@@ -3,18 +3,17 @@
 from pathlib import Path
 
 from autoimprove.clients.chat.generated_files import is_unedited, stamped
-from autoimprove.errors import NotReady, UsageError
+from autoimprove.errors import UsageError
 from autoimprove.objectives.choose import objective_for
-from autoimprove.readiness.scope_step import resolve_scope
 from autoimprove.spec.keys import KEYS
 from autoimprove.spec.model import BENCHMARKS, LINES_CHANGED, METERS, Spec
 from autoimprove.spec.queries import query_fault
-from autoimprove.spec.scope import Scope
 from autoimprove.system.files import write_atomically
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import duration, slug
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.ready import Wizard
 
 # Winning nine pairs out of ten happens by luck alone 1.1% of the time.
 _PAIRS = 10
@@ -53,7 +52,7 @@ def write_program(guide: Guide, spec: Spec, path: Path) -> None:
 def _program(guide: Guide, spec: Spec) -> str:
     check = spec.check
     objective_for(check).require("export")
-    scope, pairs = _scope(guide, spec), min(check.runs or _PAIRS, _PAIRS)
+    scope, pairs = Wizard(guide).scope(spec), min(check.runs or _PAIRS, _PAIRS)
     given = [key for key in KEYS if key.section == "Check" and key.is_set(spec)]
     if not_followed := [key.name for key in given if key.name not in _FOLLOWED]:
         guide.dialog.warn(f"A program.md cannot follow {', '.join(not_followed)}: only the engine does.")
@@ -77,16 +76,6 @@ def _program(guide: Guide, spec: Spec) -> str:
         not_followed=not_followed,
     )
     return redact(text)
-
-
-def _scope(guide: Guide, spec: Spec) -> Scope:
-    scope, _ = resolve_scope(guide, spec, guide.project.repo.head())
-    if not scope.files:
-        raise NotReady(
-            f"`scope: {', '.join(spec.change.scope)}` leaves no committed file to change.",
-            f"Set `scope` to paths or globs, relative to {guide.project.folder}.",
-        )
-    return scope
 
 
 def _kind_of(extractor: str | None) -> str:

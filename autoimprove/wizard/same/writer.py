@@ -65,7 +65,9 @@ class Script:
 
     def unsteady_lines(self, seed: int, *options: str) -> tuple[Completed, set[int]]:
         """One run's output, and the lines that other runs with the same seed print differently."""
-        first, *others = (self.scratch.run(" ".join([self.command, *options]), seed=seed) for _ in range(3))
+        # With the order of sets fixed, as the engine runs it.
+        command = " ".join(["export PYTHONHASHSEED=0;", self.command, *options])
+        first, *others = (self.scratch.run(command, seed=seed) for _ in range(3))
         lines, unsteady = first.stdout.splitlines(), set()
         for other in others:
             again = other.stdout.splitlines() + [""] * len(lines)

@@ -51,7 +51,7 @@ PYTHONS_OWN_WORDS = re.compile(
     r"invalid literal|could not convert|empty (sequence|iterable|separator)|is empty$|to unpack|math domain|"
     r"not in (list|tuple)|substring not found|codec can't|must not be zero"
 )
-PRINTED_SET = re.compile(r"\{((?:[^{}:]|:(?! ))+)\}")
+PRINTED_SET = re.compile(r"""\{((?:'[^']*'|"[^"]*"|[^{}:'"])+)\}""")
 # Other classes may come and go between a class and these.
 PUBLIC_CLASSES = {name.rpartition(".")[2] for name in SETTINGS["names"]}
 

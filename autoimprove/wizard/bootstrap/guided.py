@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from autoimprove.dialog import Dialog
 from autoimprove.execute.completed import Completed
-from autoimprove.readiness.missing import run_with_links
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scope import Scope, matches
@@ -15,6 +14,7 @@ from autoimprove.wizard.bootstrap.pin import pin_output
 from autoimprove.wizard.bootstrap.red_suite import repair_red_suite, with_green_suite
 from autoimprove.wizard.bootstrap.strength import Strength, measure_strength
 from autoimprove.wizard.bootstrap.suite import NewTests, install
+from autoimprove.wizard.fixes_missing import run_with_links
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.layout import source_files
 from autoimprove.wizard.init.stack import Stack, stack_of

@@ -7,10 +7,10 @@ from dataclasses import replace
 from autoimprove.dialog import Question
 from autoimprove.errors import NotReady
 from autoimprove.execute.completed import Completed
-from autoimprove.readiness.missing import run_with_links
 from autoimprove.spec.model import Spec
 from autoimprove.text import count, some, strip_escapes
 from autoimprove.wizard.bootstrap.offers import offer
+from autoimprove.wizard.fixes_missing import run_with_links
 from autoimprove.wizard.guide import Guide
 
 _MISSING = (

@@ -2,11 +2,11 @@
 
 from autoimprove.dialog import Dialog, Question
 from autoimprove.execute.completed import Completed
-from autoimprove.readiness.missing import remedy_for, run_with_links
 from autoimprove.spec.goal import Goal
 from autoimprove.text import duration
 from autoimprove.wizard.evals.harness import DoesNotWork, open_trial, until_it_works
 from autoimprove.wizard.evals.setup import EvalSetup
+from autoimprove.wizard.fixes_missing import remedy_for, run_with_links
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 from autoimprove.wizard.init.numbers import Number
 from autoimprove.wizard.init.pick_score import WALL_TIME, pick_goal, pick_number

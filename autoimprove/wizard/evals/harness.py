@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady, SpecError, UsageError
 from autoimprove.execute.completed import Completed
-from autoimprove.readiness.missing import run_with_links
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.resources import bundled
 from autoimprove.text import one_line
+from autoimprove.wizard.fixes_missing import run_with_links
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 from autoimprove.wizard.init.stacks.python import own_python
 from autoimprove.wizard.init.survey import Survey

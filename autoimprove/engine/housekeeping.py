@@ -6,6 +6,7 @@ from pathlib import Path
 from autoimprove.dialog import Reporter
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
 from autoimprove.execute import reaper
+from autoimprove.journal import migrate
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
 from autoimprove.system.checkout_removal import remove_abandoned
@@ -18,6 +19,7 @@ def recover(project: Project) -> None:
     reaper.end_leftovers(project.key)
     remove_abandoned(project)
     restore(project)
+    migrate.loan(project)
 
 
 def earlier_run(project: Project, fresh: bool) -> RunState | None:

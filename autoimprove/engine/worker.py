@@ -64,7 +64,7 @@ class Worker:
                 may_edit=lambda path: run.briefs.scope.refusal(path) is None,
                 files=run.briefs.files(start),
                 context=run.briefs.scope.context,
-                history=tuple(run.state.experiments),
+                history=tuple(run.state.current),
                 history_folder=run.briefs.history.folder,
             )
             tools = EngineTools(run, pending, lambda: peek(self._checkout, start, run.briefs.scope))

@@ -2,10 +2,11 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Protocol
 
 from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.schema import dump, load
 from autoimprove.journal.state import RunState
 from autoimprove.system.files import read_json, write_atomically
 from autoimprove.system.secrets import redact_within
@@ -32,17 +33,16 @@ class LiveStatus:
 
 
 def publish(store: Store, status: LiveStatus) -> None:
-    with suppress(FileNotFoundError):  # The folder is being deleted; the next call restores it.
+    # The folder may be being deleted, or the disk full for a moment. The next call makes up for that.
+    with suppress(OSError):
         store.restore_folder()
-        write_atomically(store.live_status, json.dumps(redact_within(asdict(status))))
+        write_atomically(store.live_status, json.dumps(redact_within(dump(status))))
 
 
 def read_live_status(store: Store) -> LiveStatus | None:
     """What the engine is doing now, or None if none is running."""
     stored = read_json(store.live_status) if store.is_locked() else None
-    if not stored:
-        return None
-    return LiveStatus(stored["elapsed_s"], tuple(Activity(**worker) for worker in stored["workers"]))
+    return load(stored, LiveStatus) if stored else None
 
 
 class Observer(Protocol):

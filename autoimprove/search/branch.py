@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from statistics import median
 
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.front import front
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.front import front
 from autoimprove.search.follow_ups import can_be_parent
 from autoimprove.search.greedy import Greedy
 from autoimprove.search.strategy import Task
@@ -29,7 +29,7 @@ class Branch:
         # Parallel workers share the turns: one line at a time, and the others stay on the best.
         if greedy.follows or greedy.bundle or any(each.own_line for each in in_flight):
             return greedy
-        stall = state.experiments[len(state.experiments) - min(state.since_keep, _RECENT) :]
+        stall = state.current[max(0, len(state.current) - min(state.since_keep, _RECENT)) :]
         if sum(map(_weight_in_stall, stall)) < _STALL:
             return greedy
         steps = _latest_line([each for each in stall if _is_off_best(each)])
@@ -60,9 +60,10 @@ def _latest_line(off_best: Sequence[Experiment]) -> list[Experiment]:
 
 def _head(state: RunState, steps: Sequence[Experiment]) -> Experiment | None:
     """What the line's next step starts from. None once it has had its chance."""
-    measured = [each for each in steps if can_be_parent(each) and each.id in state.levels]
+    measured = [each for each in steps if can_be_parent(state, each) and each.id in state.levels]
     if len(steps) <= _FREE_STEPS:
-        return measured[-1] if measured else state.by_id.get(steps[0].parent_id or 0)
+        start = state.by_id.get(steps[0].parent_id or 0)
+        return measured[-1] if measured else start if start and can_be_parent(state, start) else None
     # The steps down into a valley are not held against the climb out of it.
     climb = [each for each in measured if each not in steps[: _FREE_STEPS - 1]]
     head = max(climb, key=lambda each: _height(state, each), default=None)
@@ -71,11 +72,11 @@ def _head(state: RunState, steps: Sequence[Experiment]) -> Experiment | None:
 
 def _starts(state: RunState) -> dict[int, float]:
     """By id, the chance of starting a line: good candidates with few children, and those that are best at something."""
-    recent = state.experiments[-_RECENT:]
+    recent = state.current[-_RECENT:]
     able = [
         each
         for each in recent
-        if can_be_parent(each) and each.id in state.levels and each.id != state.best_id
+        if can_be_parent(state, each) and each.id in state.levels and each.id != state.best_id
     ]
     if not able:
         return {}

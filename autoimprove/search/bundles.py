@@ -17,7 +17,7 @@ _MOST_TRIES = 3
 
 def next_bundle(state: RunState) -> tuple[Experiment, ...]:
     """The near misses to join and judge now as one new experiment, oldest first, or none."""
-    recent = state.experiments[-_RECENT:]
+    recent = state.current[-_RECENT:]
     if any(each.bundles for each in recent[-_GAP:]):
         return ()
     tries: Counter[int] = Counter()
@@ -27,7 +27,7 @@ def next_bundle(state: RunState) -> tuple[Experiment, ...]:
         each
         for each in recent
         if each.near_miss
-        and not each.bundles
+        and not (each.bundles or each.refuted)
         and each.id not in state.superseded
         and tries[each.id] < _MOST_TRIES
     ]

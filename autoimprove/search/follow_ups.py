@@ -12,19 +12,21 @@ _RECENT = 32
 
 
 def next_follow_up(state: RunState, in_flight: Sequence[Task]) -> Task | None:
-    recent = state.experiments[-_RECENT:]
+    recent = state.current[-_RECENT:]
     followed = {each.parent_id for each in recent if not (each.bundles or each.retries)}
     followed |= {task.follows.id for task in in_flight if task.follows}
     for each in reversed(recent):
-        if each.follow_up and each.id not in followed and each.commit and can_be_parent(each):
+        if each.follow_up and each.id not in followed and each.commit and can_be_parent(state, each):
             parent = state.best_commit if each.kept else each.commit
             if not each.kept or each is state.kept[-1]:
                 return Task(parent, own_line=not each.kept, follows=each, follow_ups=_in_a_row(state, each))
     return None
 
 
-def can_be_parent(experiment: Experiment) -> bool:
-    """Whether it passed its tests and broke no rule."""
+def can_be_parent(state: RunState, experiment: Experiment) -> bool:
+    """Whether it passed its tests, broke no rule, and holds nothing that was shown to be false."""
+    if experiment.refuted or experiment.id in state.unsound:
+        return False
     measured = experiment.status == "discarded" or (
         experiment.status == "guard_failed" and experiment.runs > 0
     )
@@ -39,6 +41,4 @@ def _in_a_row(state: RunState, step: Experiment | None) -> int:
 
 
 def _first_child(state: RunState, parent: Experiment) -> int | None:
-    return next(
-        (each.id for each in state.experiments if each.parent_id == parent.id and not each.bundles), None
-    )
+    return next((each.id for each in state.current if each.parent_id == parent.id and not each.bundles), None)

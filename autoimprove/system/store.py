@@ -1,5 +1,6 @@
 """The `.autoimprove/` folder: the files in it, and the lock on it."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -13,6 +14,7 @@ from typing import IO
 from autoimprove.errors import NotReady
 
 FOLDER = ".autoimprove"
+_FULL_DISK_S = 3.0
 
 
 class Store:
@@ -53,10 +55,9 @@ class Store:
     def append_line(self, line: str) -> None:
         """Add to the journal, durably. The caller must hold the lock."""
         self.restore_folder()
-        with self.journal.open("a+b") as journal:
+        with self.journal.open("a+b", buffering=0) as journal:
             _drop_torn_line(journal.fileno())
-            journal.write(line.encode() + b"\n")
-            journal.flush()
+            _write_all(journal.fileno(), line.encode() + b"\n")
             os.fsync(journal.fileno())
         self.restore_folder()
 
@@ -142,6 +143,18 @@ def try_lock(descriptor: int, mode: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def _write_all(descriptor: int, data: bytes) -> None:
+    """Another worker's candidate may have filled the disk. It is about to be stopped, and its files removed."""
+    deadline = time.monotonic() + _FULL_DISK_S
+    while data:
+        try:
+            data = data[os.write(descriptor, data) :]
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def _drop_torn_line(descriptor: int) -> None:

@@ -60,9 +60,9 @@ def crash_project(repo, rounds, workers=1):
     return repo.fingerprint()
 
 
-def killed_at_boundary(repo, number):
+def killed_at_boundary(repo, number, *flags):
     """Whether the run had that many boundaries."""
-    argv = [sys.executable, "-c", KILL_AT_BOUNDARY, str(number), "--yes"]
+    argv = [sys.executable, "-c", KILL_AT_BOUNDARY, str(number), "--yes", *flags]
     done = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode in (0, -9), done.stderr
     return done.returncode == -9
@@ -104,6 +104,28 @@ def assert_resumes_whole(repo, rounds, before):
     assert len(list(repo.path.glob(".autoimprove/experiments/*.json"))) == rounds
     assert repo.fingerprint() == before
     assert leftovers(repo) == []
+
+
+def second_night(repo):
+    """After a night that kept 1, 3, 5 and 7, the user takes 3 and edits the line that 5 changes."""
+    crash_project(repo, 9)
+    repo.write({"improve.md": repo.read("improve.md").replace("rounds: 9", "rounds: 2")}).commit()
+    repo.cli("--yes", "--rounds", "7")
+    repo.git("cherry-pick", "autoimprove/tiny~2")
+    repo.commit({"parts/5": "99\n"})
+    return repo.fingerprint()
+
+
+def assert_second_night_whole(repo, before):
+    summary = repo.json("status")
+    if summary["state"] != "finished" or len(summary["nights"]) == 1:
+        summary = repo.json("--yes", "--again")
+    assert [each["id"] for each in recorded(repo)] == list(range(1, 10))
+    trailers = repo.git("log", "--reverse", "--format=%(trailers:valueonly)", "main..autoimprove/tiny")
+    assert trailers.split() == ["1", "7", "9"]
+    assert [(each["merged"], each["dropped"]) for each in summary["nights"]] == [([], []), ([3], [5])]
+    assert (summary["verified"]["before"], summary["verified"]["after"]) == (889, 859)
+    assert repo.fingerprint() == before and leftovers(repo) == []
 
 
 def leftovers(repo):

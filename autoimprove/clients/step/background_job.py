@@ -6,11 +6,12 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autoimprove.agent.provider import Proposal
 from autoimprove.errors import AutoimproveError, Cancelled
+from autoimprove.journal.schema import dump, load
 from autoimprove.system import background
 from autoimprove.system.files import read_json, write_json
 from autoimprove.system.secrets import redact_within
@@ -29,10 +30,8 @@ class BackgroundJob:
     experiment: int | None = None
     # The commit that the files rest on. Whatever else they hold is in `copy`, or must be saved.
     known: str = ""
-    # The folder with the edits that are being judged, or "" if there are none.
+    # The folder with the edits that are being judged, if there are any.
     copy: str | None = None
-    # Release 0.1.0 made no copy. It recorded the edits as a tree: here, or else in `known`.
-    taken: str = ""
     title: str = ""
     reasoning: str = ""
     supersedes: list[int] = field(default_factory=list)
@@ -45,15 +44,15 @@ class BackgroundJob:
 
     @classmethod
     def read(cls, store: Store) -> "BackgroundJob | None":
-        stored = read_json(_path(store))
-        return cls(**stored) if stored else None
+        stored = read_json(path_in(store))
+        return load(stored, cls) if stored else None
 
     @property
     def proposal(self) -> Proposal:
         return Proposal(self.title, self.reasoning, tuple(self.supersedes), follow_up=self.follow_up)
 
     def write(self, store: Store) -> None:
-        write_json(_path(store), redact_within(asdict(self)))
+        write_json(path_in(store), redact_within(dump(self)))
 
     def raise_error(self) -> None:
         if self.error:
@@ -63,7 +62,7 @@ class BackgroundJob:
 
 
 def forget(store: Store) -> None:
-    _path(store).unlink(missing_ok=True)
+    path_in(store).unlink(missing_ok=True)
 
 
 def wait_for_lock(store: Store, deadline: float) -> bool:
@@ -106,5 +105,5 @@ def _carry_out(store: Store, job: BackgroundJob, work: Callable[[], None]) -> No
     job.write(store)
 
 
-def _path(store: Store) -> Path:
+def path_in(store: Store) -> Path:
     return store.folder / "try.json"

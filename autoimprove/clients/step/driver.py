@@ -1,10 +1,11 @@
 """Which chat drives the open run, and how often it has been pushed to no effect."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autoimprove.clients.step import marker
+from autoimprove.journal.schema import dump, load
 from autoimprove.system.files import read_json, write_json
 
 # Where an agent tells the commands it runs which chat they belong to.
@@ -14,17 +15,17 @@ _CHAT_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 @dataclass
 class Driver:
     # The ids that the chat may go by. Empty until one is known.
-    chats: list[str]
+    chats: list[str] = field(default_factory=list)
     pushes: int = 0
     # How many experiments there were at the last push.
     experiments: int = 0
 
     @classmethod
     def read(cls, folder: Path) -> "Driver":
-        return cls(**read_json(folder / marker.DRIVER, {"chats": []}))
+        return load(read_json(folder / marker.DRIVER, {}), cls)
 
     def write(self, folder: Path) -> None:
-        write_json(folder / marker.DRIVER, asdict(self))
+        write_json(folder / marker.DRIVER, dump(self))
 
 
 def note_driver(start: Path, *, anew: bool = False) -> None:

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from autoimprove.clients.opening import Opening, Request, interrupted_by_stop
 from autoimprove.clients.step import background_job as jobs
+from autoimprove.clients.step import marker
 from autoimprove.clients.step.background_job import BackgroundJob
-from autoimprove.clients.step.saved_checkout import SavedCheckout
+from autoimprove.clients.step.saved_checkout import SavedCheckout, marker_folder
 from autoimprove.clients.step.step_run import StepRun
 from autoimprove.clients.step.user_checkout import UserCheckout, give_back_without_journal
 from autoimprove.dialog import YES_NO, Question
@@ -16,6 +17,7 @@ from autoimprove.engine.judge import Readers
 from autoimprove.engine.replay import replay_waiting
 from autoimprove.engine.run import Parts, Run
 from autoimprove.errors import AutoimproveError, NotReady
+from autoimprove.journal import migrate
 from autoimprove.journal.file import load_state
 from autoimprove.journal.records import SessionEnded
 from autoimprove.journal.state import RunState
@@ -39,6 +41,7 @@ class _ChatOpening(Opening):
 
 def resume(project: Project, tell: Tell) -> StepRun | None:
     """The open step-mode run, if there is one, after repairing whatever a crash left."""
+    migrate.saved_checkout(project, marker_folder(project.repo) / marker.SAVED_CHECKOUT)
     original = SavedCheckout.of(project.repo)
     if not original or _elsewhere(original, project):
         return None
@@ -53,6 +56,9 @@ def resume(project: Project, tell: Tell) -> StepRun | None:
         step_run.checkout.leave_spec_alone()
         step_run.checkout.give_back()
         return None
+    migrate.background_job(
+        project, jobs.path_in(project.store), state.best_commit, put_back=step_run.measured_here
+    )
     if (job := BackgroundJob.read(project.store)) and job.run_id == state.run_id and not job.settled:
         step_run.repair(job)
     return step_run
@@ -174,7 +180,7 @@ def _confirm_changes(preparer: Preparer, step_run: StepRun) -> None:
         for (key, before), after in zip(_shown(old).items(), _shown(new).values(), strict=True)
         if before != after
     ]
-    if objective_for(now.check).asks_judge and now.instructions != was.instructions:
+    if now.binding_instructions and now.instructions != was.instructions:
         changes.append("  the instructions, which the judge goes by")
     if changes:
         preparer.dialog.say(

@@ -16,11 +16,9 @@ class Resting:
 
     def __init__(self, tree: WorkingTree, original: SavedCheckout) -> None:
         self._repo, self._conversion, self._original = tree.repo, tree.conversion, original
-        self.copies = tree.conversion.to_files(original.edited, tree.read(original.edited))
-        if original.copies:
-            self.copies |= SavedEdit(Path(original.copies)).after()
+        self.copies = SavedEdit(Path(original.copies)).after() if original.copies else {}
         # The files in scope to which the user had made edits.
-        self.edited = {*original.edited, *original.shared} & self.copies.keys()
+        self.edited = set(original.shared) & self.copies.keys()
 
     def committed(self, commit: str, on_disk: Files) -> dict[str, File | None]:
         """The commit's versions of these files, with the permissions and line ends that they had."""

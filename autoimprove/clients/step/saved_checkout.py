@@ -1,9 +1,10 @@
 """What the user's checkout was like when a step-mode run borrowed it, so that it can be given back."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autoimprove.clients.step import marker
+from autoimprove.journal.schema import dump, load
 from autoimprove.system.files import read_json, remove, write_json
 from autoimprove.system.git import Entry, Repository
 
@@ -39,23 +40,18 @@ class SavedCheckout:
     staged_copies: str = ""
     # Where the run is stored, if it is not its folder's first goal.
     inner: str = ""
-    # Earlier releases kept the user's edits in git, in place of `shared` and `copies`.
-    edited: Entries = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> "SavedCheckout | None":
-        if not (stored := read_json(folder / marker.SAVED_CHECKOUT)):
-            return None
-        for name in ("edited", "staged"):
-            stored[name] = {path: entry and Entry(**entry) for path, entry in stored[name].items()}
-        return cls(**stored)
+        stored = read_json(folder / marker.SAVED_CHECKOUT)
+        return load(stored, cls) if stored else None
 
     @classmethod
     def of(cls, repo: Repository) -> "SavedCheckout | None":
         return cls.read(marker_folder(repo))
 
     def write(self, repo: Repository) -> None:
-        write_json(marker_folder(repo) / marker.SAVED_CHECKOUT, asdict(self))
+        write_json(marker_folder(repo) / marker.SAVED_CHECKOUT, dump(self))
 
 
 def marker_folder(repo: Repository) -> Path:

@@ -41,7 +41,8 @@ class StepRun(Unobserved):
         self.spec = replace(self.checkout.spec, name=state.name, stop=state.stop_rules)
         self.run = Run(project, self.spec, state, Parts(observer=self, model_proposes=True))
         self._tell = tell
-        self._in_place = self.spec.check.workspace == "in-place"
+        # Whether candidates are measured in this very checkout, so that the edits have to make way.
+        self.measured_here = self.spec.check.workspace == "in-place"
         # A longer silence than one proposal may take was a break, not work.
         silence_s = time.time() - project.store.journal.stat().st_mtime
         self.thinking_s = min(max(0.0, silence_s), self.spec.agent.timeout_s)
@@ -75,7 +76,7 @@ class StepRun(Unobserved):
             self.repair(job)
             if run.ended and run.ended[0] == "provider_failed":
                 raise AutoimproveError(
-                    run.ended[1], "The edits are in place. Run `autoimprove try` again."
+                    run.ended[1], "The edits are still in the files. Run `autoimprove try` again."
                 ) from None
             raise
         if run.budget.stop_reason() or run.end_if_stuck(experiment, "Ask the user for a hint."):
@@ -94,7 +95,7 @@ class StepRun(Unobserved):
         pending.started -= self.thinking_s
         pending.seconds.add({"agent": self.thinking_s})
         self.checkout.reclaim_branch()
-        if self._in_place:
+        if self.measured_here:
             self.checkout.settle(job.known, _MEANWHILE, _edits_of(job))
         experiment = self.run.tell(pending, candidate, job.proposal)
         self._settle(job)
@@ -103,9 +104,10 @@ class StepRun(Unobserved):
     def use_tool(self, name: str, argument: str) -> ToolReply:
         def edits() -> Candidate:
             self.checkout.require_here()
-            if self._in_place and name != "exec":
+            if self.measured_here and name != "exec":
                 raise NotReady(
-                    "In place, the edits are already in the checkout.", "Run the command there yourself."
+                    "Commands run in this checkout, where the edits are already.",
+                    "Run the command there yourself.",
                 )
             candidate, copy = self.checkout.snapshot()
             if copy:
@@ -123,7 +125,7 @@ class StepRun(Unobserved):
             raise NotReady(
                 f"The checkout has edits that were not judged: {some(edits)}.", "Run `autoimprove try` first."
             )
-        job = BackgroundJob(self.state.run_id, self.state.free_id(), self.state.best_commit, copy="")
+        job = BackgroundJob(self.state.run_id, self.state.free_id(), self.state.best_commit)
         job.write(self.project.store)
         try:
             return rejudge(self._with_readers(), ids, most_runs)
@@ -136,9 +138,7 @@ class StepRun(Unobserved):
         if job.experiment in self.state.by_id:
             self._settle(job)
             return
-        if job.copy is None and self._in_place:
-            job.copy = str(self.checkout.copy_of(self.state.best_commit, job.taken or job.known).folder)
-        if job.copy and self._in_place:
+        if job.copy and self.measured_here:
             self.checkout.bring_back(SavedEdit(Path(job.copy)))
         self._release_copy(job, "The edits were not judged, and the files no longer hold them.")
 

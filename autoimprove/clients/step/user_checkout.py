@@ -148,15 +148,6 @@ class UserCheckout:
                 Write(untouched, {path: file for path, file in edit.after().items() if path in untouched})
             )
 
-    def copy_of(self, old: str, new: str) -> SavedEdit:
-        """An edit that an earlier release recorded as two trees."""
-        changes, to_files = self._repo.changes(old, new), self._tree.conversion.to_files
-        on_disk = self._tree.read([each.path for each in changes])
-        before = to_files({each.path: each.old for each in changes}, on_disk)
-        return SavedEdit.create(
-            self._repo, _NEVER_JUDGED, before, to_files({each.path: each.new for each in changes}, on_disk)
-        )
-
     def tidy(self) -> None:
         """Before the run ends: set aside whatever was never judged, unless the user has moved on."""
         self.leave_spec_alone()
@@ -213,7 +204,7 @@ def _way_back(project: Project, original: SavedCheckout) -> tuple[str, str | Non
         return original.user_commit, f"the branch {branch} is gone."
     switch = f"git switch {shlex.quote(branch)}"
     # Laid over newer commits, the user's older files would undo them at the next `git commit -a`.
-    uncommitted = {*original.alone, *original.shared, *original.edited, *original.staged}
+    uncommitted = {*original.alone, *original.shared, *original.staged}
     if both := [each.path for each in repo.changes(original.user_commit, tip) if each.path in uncommitted]:
         return original.user_commit, (
             f"{branch} has new commits to files that you had not committed "

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.spec.scope import Scope
 from autoimprove.system import trees
-from autoimprove.system.checkout import Checkout
 from autoimprove.system.checkout_config import is_tool_cache
 from autoimprove.system.git import Git, GitError
 from autoimprove.system.project import Project
@@ -32,20 +32,22 @@ class Candidate:
     left_behind: tuple[str, ...] = ()
 
 
-def peek(checkout: Checkout, parent: str, scope: Scope) -> Candidate:
+def peek(checkout: IsolatedCheckout, parent: str, scope: Scope) -> Candidate:
     """The edits so far, while the agent is still at work. Its checkout is left as it is."""
     with checkout.spare_index() as git:
         return _read(checkout, git, parent, scope)[0]
 
 
-def snapshot(checkout: Checkout, parent: str, scope: Scope) -> Candidate:
+def snapshot(checkout: IsolatedCheckout, parent: str, scope: Scope) -> Candidate:
     """The candidate in an agent's checkout, which was loaded with `parent`."""
     candidate, clean_up = _read(checkout, checkout.git, parent, scope)
     clean_up()
     return candidate
 
 
-def _read(checkout: Checkout, git: Git, parent: str, scope: Scope) -> tuple[Candidate, Callable[[], None]]:
+def _read(
+    checkout: IsolatedCheckout, git: Git, parent: str, scope: Scope
+) -> tuple[Candidate, Callable[[], None]]:
     project, loaded = checkout.project, checkout.tree
     assert loaded
     if not checkout.root.is_dir():
@@ -80,7 +82,7 @@ def _read(checkout: Checkout, git: Git, parent: str, scope: Scope) -> tuple[Cand
     return Candidate(parent, tree, tuple(map(project.from_root, paths)), rejection, left_behind), clean_up
 
 
-def _edits(checkout: Checkout, scope: Scope) -> tuple[list[str], list[str]]:
+def _edits(checkout: IsolatedCheckout, scope: Scope) -> tuple[list[str], list[str]]:
     """The paths that differ from the index, and the ignored ones that are new."""
     project, config = checkout.project, checkout.config
     modified, new = checkout.survey()

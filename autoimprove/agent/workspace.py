@@ -1,9 +1,6 @@
 """The Workspace that a provider is handed."""
 
 import math
-import os
-import shutil
-import sysconfig
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -81,7 +78,7 @@ class AgentWorkspace(Workspace):
             stdin=stdin,
             cancel=self._assignment.cancel,
             on_line=on_line,
-            login=login,
+            login=self._reaching_tools(login),
         )
 
     def converse(
@@ -100,7 +97,7 @@ class AgentWorkspace(Workspace):
             env=self._environment(env),
             cancel=end,
             channel=channel,
-            login=login,
+            login=self._reaching_tools(login),
         )
 
     def call_tool(self, name: str, argument: str = "") -> tuple[str, bool]:
@@ -109,11 +106,11 @@ class AgentWorkspace(Workspace):
         reply = toolbox.call(name, argument)
         return reply.text, reply.ok
 
+    def _reaching_tools(self, login: Login) -> Login:
+        return replace(login, read=(*login.read, Path(self.tool_socket))) if self.tool_socket else login
+
     def _environment(self, added: Mapping[str, str] | None) -> dict[str, str]:
         own = {"AUTOIMPROVE_HISTORY": str(self.history_folder or ""), tool_socket.VARIABLE: self.tool_socket}
-        # So that `autoimprove tool` is found, however we were started.
-        if self.tool_socket and not shutil.which("autoimprove"):
-            own["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
         return {name: value for name, value in own.items() if value} | dict(added or {})
 
     def spend(self, cost_usd: float) -> None:

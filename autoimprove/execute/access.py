@@ -1,8 +1,18 @@
-"""What each kind of command may reach."""
+"""What each kind of command may reach. `access_for` is the whole policy, and an Executor enforces it."""
 
+import os
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
+
+from autoimprove.execute import tool_caches
+from autoimprove.spec.grants import Grant
+from autoimprove.system import credentials, layer_store, sockets
+from autoimprove.system.checkout_config import CheckoutConfig
+from autoimprove.system.project import Project
+from autoimprove.system.secrets import secret_variables
 
 # A `sample` is one execution of `run` or `holdout`. A `tool` is a command that an agent chose.
 Role = Literal["setup", "build", "check", "sample", "agent", "tool"]
@@ -75,3 +85,135 @@ _MODEL_VENDORS = (
 ANY_MODEL = Login(
     variables=(*(f"{vendor}_*" for vendor in _MODEL_VENDORS), "AI_GATEWAY_*", "AWS_BEARER_TOKEN_BEDROCK")
 )
+_REGISTRY_VARIABLES = (
+    *(
+        "NPM_*",
+        "npm_config_*",
+        "NODE_AUTH_TOKEN",
+        "YARN_*",
+        "BUN_*",
+        "COREPACK_*",
+        "PIP_*",
+        "UV_INDEX*",
+        "UV_*_INDEX*",
+    ),
+    *(
+        "POETRY_HTTP_BASIC_*",
+        "CONDA_*",
+        "CARGO_REGISTR*",
+        "GOPROXY",
+        "GOAUTH",
+        "BUNDLE_*",
+        "COMPOSER_AUTH",
+        "MAVEN_*",
+    ),
+    *("ORG_GRADLE_PROJECT_*", "NUGET_*", "ARTIFACTORY_*", "CODEARTIFACT_*"),
+)
+# A proxy's address may hold a password, and there is no network without it.
+_PROXY_VARIABLES = ("*_PROXY", "*_proxy")
+
+# `layer`: writes succeed, but land in a layer. `read`: nothing can be written. `hide`: it is empty, or refused.
+Rule = Literal["layer", "write", "read", "hide"]
+
+
+@dataclass(frozen=True)
+class Access:
+    """A path goes by the rule of the nearest folder around it, and with none can only be read. All paths are real."""
+
+    rules: dict[Path, Rule]
+    network: bool
+    # The variables that are taken out of the environment.
+    withheld: frozenset[str] = frozenset()
+    # By where it appears: a folder of the workspace that is shown in place of the user's.
+    mirrors: tuple[tuple[Path, Path], ...] = ()
+
+    def paths(self, *rules: Rule) -> list[Path]:
+        """Those with one of these rules, each before the paths within it."""
+        return sorted(path for path, rule in self.rules.items() if rule in rules)
+
+    def rule_around(self, path: Path) -> Rule:
+        return next((self.rules[folder] for folder in path.parents if folder in self.rules), "read")
+
+
+@dataclass(frozen=True)
+class Site:
+    """A checkout, as far as access goes."""
+
+    project: Project
+    config: CheckoutConfig
+    root: Path
+    # What it may write besides `root`, and what within that it may not.
+    writable: Sequence[Path] = ()
+    shielded: Sequence[Path] = ()
+    # What within `root` takes no lasting write.
+    layered: Sequence[Path] = ()
+    sees_holdout: bool = False
+
+
+def access_for(role: Role, site: Site, login: Login = ANY_MODEL) -> Access:
+    """Each rule here overrides the earlier ones for the same path."""
+    config, origin = site.config, site.config.origin(site.project)
+    agent = role == "agent"
+    grants = config.agent_grants if agent else config.allow
+    links = _real(origin.work_tree / link for link in config.links)
+    own = _real([site.root, *site.writable])
+
+    written = _real([*origin.paths(grants, "write"), *(login.write if agent else ())])
+    # No grant opens the user's checkout or the run's state, but for a path that is linked.
+    written = [path for path in written if _within(path, links) or not _within(path, origin.guarded)]
+    layered = [path for path in _usual_places_to_write() if not _within(path, written)]
+    # A linked file may need others beside it, as a database needs its journal.
+    linked = [path if path.is_dir() else path.parent for path in links if not _within(path, [*written, *own])]
+    linked = [path for path in linked if set(linked).isdisjoint(path.parents)]
+
+    opened = _real([*origin.paths(grants, "read"), *([*login.read, *login.write] if agent else links)])
+    listening = {path for path in sockets.listening() if not _within(path, [site.root])}
+    private = {*listening, *credentials.stores(), *origin.credentials, *_real(_session_folder())}
+    private |= set() if role == "setup" else credentials.registry_logins()
+    private = {path for path in private if not _within(path, opened)}
+    reopened = [path for path in opened if _within(path, private) or sockets.is_socket(path)]
+    reopened += [path for path in listening if _within(path, opened)]
+
+    # The run's state holds the holdout's output, and what a check prints can reach the agent.
+    closed = [layer_store.all_stores(), *([] if role in ("agent", "setup") else [origin.state])]
+    closed += [] if site.sees_holdout else origin.holdout
+
+    rules: dict[Path, Rule] = {}
+    rules |= dict.fromkeys(layered, "layer")
+    rules |= dict.fromkeys([*origin.guarded, *reopened], "read")
+    rules |= dict.fromkeys(linked, "layer")
+    rules |= dict.fromkeys([*written, *own], "write")
+    rules |= dict.fromkeys(site.shielded, "read")
+    rules |= dict.fromkeys(_real(site.layered), "layer")
+    rules |= dict.fromkeys(private - set(own), "hide")
+    rules = {path: rule for path, rule in rules.items() if path in own or not _within(path, closed)}
+    rules |= dict.fromkeys(closed, "hide")
+
+    network = role in ("agent", "setup") or Grant("network") in grants
+    handed = [grant.target for grant in grants if grant.kind == "env"]
+    handed += {"agent": login.variables, "setup": _REGISTRY_VARIABLES}.get(role, ())
+    handed += _PROXY_VARIABLES if role in ("agent", "setup") else ()
+    withheld = [name for name in secret_variables() if not any(fnmatchcase(name, each) for each in handed)]
+    mirrors = tuple((origin.work_tree / path, site.root / path) for path in config.mirrors)
+    return Access(rules, network, frozenset(withheld), mirrors)
+
+
+def _usual_places_to_write() -> list[Path]:
+    """Where everyday tools put a lock, a log or a cache."""
+    usual = _real(map(Path, (os.path.expanduser("~"), "/tmp", "/var/tmp", "/dev/shm")))
+    named = [path for path in tool_caches.named_folders() if not _within(path, usual)]
+    return [path for path in (*usual, *named) if path != path.parent and os.access(path, os.W_OK)]
+
+
+def _session_folder() -> list[Path]:
+    """It holds the sockets of the user's desktop, keyring and agents, which come and go."""
+    return [Path(f"/run/user/{os.getuid()}")]
+
+
+def _real(paths: Iterable[Path]) -> list[Path]:
+    return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
+
+
+def _within(path: Path, folders: Collection[Path]) -> bool:
+    text = f"{path}/"
+    return any(text.startswith(f"{folder}/".replace("//", "/")) for folder in folders)

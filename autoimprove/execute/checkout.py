@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -65,6 +66,12 @@ class Checkout(Protocol):
 
         What it writes in the `writable` folders lasts. The result says how often it opened each file in `watch`.
         """
+
+    def keeping_caches(self) -> AbstractContextManager[None]:
+        """Meanwhile, what commands add to known tools' caches lasts for the run. Only for the unchanged code."""
+
+    def reset(self) -> None:
+        """Forget what was built and tested. `load` may be due afterwards."""
 
     def survey(self) -> tuple[list[str], list[str]]:
         """The tracked files that changed, and the new files and folders that commands made."""

@@ -7,6 +7,10 @@ from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.project import Project
 
 
+def kind_of(config: CheckoutConfig) -> type[Checkout]:
+    return InPlaceCheckout if config.in_place else IsolatedCheckout
+
+
 def measuring_checkouts(
     project: Project, config: CheckoutConfig, name: str, base_commit: str, *, reveal: bool = False
 ) -> list[Checkout]:

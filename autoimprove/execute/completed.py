@@ -7,6 +7,8 @@ from typing import Literal
 
 # Called with each line of a stream as it arrives. Returning True ends the process.
 OnLine = Callable[[Literal["stdout", "stderr"], str], bool | None]
+# Out of time, too much output, about to fill the disk, or asked to by `on_line`.
+Ending = Literal["timeout", "flood", "disk", "asked"]
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class Completed:
     stdout: str
     stderr: str
     seconds: float
-    # Set when autoimprove ended the process: out of time, too much output, or asked to by `on_line`.
-    ended: Literal["timeout", "flood", "asked"] | None = None
+    # Set when autoimprove ended the process.
+    ended: Ending | None = None
     truncated: bool = False
-    # autoimprove was suspended meanwhile, so `seconds` and whatever the process timed mean nothing.
+    # autoimprove was suspended meanwhile, or a shared file changed, so whatever was measured means nothing.
     suspended: bool = False
     # Of every byte of stdout, for telling whether two outputs are the same.
     digest: str = ""
@@ -54,6 +56,8 @@ class Completed:
             return f"timed out after {self.seconds:.0f}s"
         if self.ended == "flood":
             return "printed too much output and was stopped"
+        if self.ended == "disk":
+            return "was filling the disk and was stopped"
         if self.exit_code < 0:
             return f"was killed by signal {-self.exit_code}"
         return f"exited with status {self.exit_code}"

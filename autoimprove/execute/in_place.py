@@ -4,14 +4,17 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from stat import S_ISDIR
 
 from autoimprove.errors import NotReady
-from autoimprove.execute import process, sandbox
-from autoimprove.execute.access import Role
+from autoimprove.execute.access import Role, Site
 from autoimprove.execute.checkout import CheckoutChanged
 from autoimprove.execute.completed import Completed
+from autoimprove.execute.executor import Command
+from autoimprove.execute.layers import Layers
+from autoimprove.execute.running import run_at
 from autoimprove.system.checkout_config import CheckoutConfig, KeepNew, is_tool_cache
 from autoimprove.system.git import ABSENT, Entry, FileChange
 from autoimprove.system.project import Project
@@ -36,6 +39,7 @@ class InPlaceCheckout:
         self.built = False
         self._base = base
         self._tree = WorkingTree(project)
+        self._layers = Layers(project.area / "in-place", project.area)
         self._lent: list[str] = []
         self._cache = config.cache_in(project, self.root)
         self._before_run: Listing = {}
@@ -55,7 +59,7 @@ class InPlaceCheckout:
         if commit == self.commit:
             return
         self._take_back()
-        self.built = False
+        self.reset()
         if self._seen is None:
             self._seen = self._stat(self._tracked())
         if changes := self._changes_to(commit):
@@ -99,27 +103,17 @@ class InPlaceCheckout:
         pass_fds: Sequence[int] = (),
         watch: Sequence[Path] = (),
     ) -> Completed:
-        if self.config.sandbox != "off":
-            policy = sandbox.SandboxPolicy(
-                read_only=[
-                    self.project.repo.common_dir,
-                    self.project.store.folder,
-                    self.project.home,
-                    self.project.work_home,
-                ]
-            )
-            argv = sandbox.wrap(argv, policy)
-        done = process.run(
-            argv,
-            cwd=self.path,
-            timeout_s=timeout_s or self.config.timeout_s,
-            env=env,
-            cancel=cancel,
-            owner=self.project.key,
-            pass_fds=pass_fds,
-        )
-        self.project.spending.read(done)
-        return done
+        timeout_s = timeout_s or self.config.timeout_s
+        command = Command(argv, self.path, timeout_s, env or {}, cancel=cancel, pass_fds=pass_fds)
+        site = Site(self.project, self.config, self.root, writable, sees_holdout=True)
+        return run_at(site, self._layers, role, command, watch)
+
+    def keeping_caches(self) -> AbstractContextManager[None]:
+        return self._layers.keeping_caches()
+
+    def reset(self) -> None:
+        self.built = False
+        self._layers.drop_build()
 
     def survey(self) -> tuple[list[str], list[str]]:
         """The tracked files that changed since the last survey. New files may be the user's, so none is listed."""
@@ -152,6 +146,7 @@ class InPlaceCheckout:
         return {path: (self.root / path).lstat().st_ctime_ns for path in present}
 
     def delete(self) -> None:
+        self._layers.delete()
         self.release()
 
     def _take_back(self) -> None:

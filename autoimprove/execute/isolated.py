@@ -7,17 +7,19 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from autoimprove.execute import process, sandbox
-from autoimprove.execute.access import ANY_MODEL, Login, Role
-from autoimprove.execute.checkout import SAMPLE_TEMP, SetupFailed
+from autoimprove.execute import process
+from autoimprove.execute.access import ANY_MODEL, Login, Role, Site
+from autoimprove.execute.checkout import SetupFailed
 from autoimprove.execute.completed import Completed, OnLine
-from autoimprove.execute.sandbox import SandboxPolicy
-from autoimprove.system import checkout_extras, large_files, trees
+from autoimprove.execute.executor import Command
+from autoimprove.execute.layers import Layers
+from autoimprove.execute.running import run_at
+from autoimprove.system import checkout_extras, credentials, large_files, trees
 from autoimprove.system.checkout_config import REVEALED, CheckoutConfig, KeepNew
 from autoimprove.system.files import open_up, read_json, remove, write_json
 from autoimprove.system.git import FileChange, Git, GitError
@@ -29,6 +31,7 @@ from autoimprove.system.untracked import Snapshot
 # Mounts cost time, so only the largest shared files are made read-only for an agent.
 _MOST_SHIELDED = 100
 _MOST_NAMED = 50
+_SCRATCH = "scratch"
 # Beyond an index of this size, two gits at once are faster than one.
 _LARGE_INDEX_BYTES = 200_000
 
@@ -45,6 +48,8 @@ class _Contents:
     tested: bool = False
     # The links, and what `setup:` made.
     fixtures: list[str] = field(default_factory=list)
+    # The links that are there for a `read` grant.
+    granted: list[str] = field(default_factory=list)
     # What `build` and `test` made for this commit. None until one of them has run.
     outputs: list[str] | None = None
     shared: large_files.Shared = field(default_factory=dict)
@@ -63,17 +68,25 @@ class IsolatedCheckout:
         self.config = config
         self._reveal = reveal
         self._home = project.area / (REVEALED if reveal else "") / name
-        self.root = self._home / "tree" / (project.repo.work_tree.name or "project")
+        self.root = self._home / "tree" / checkout_extras.last_folders(project.repo.work_tree, config.links)
         self.path = self.root / project.prefix
-        self.scratch = self._home / "scratch"
         self._index = self._home / "index"
         self.git = Git(project.repo.git_dir, self.root, self._index, project.conversion.workspace_settings)
         self._made_with = repr(
-            (config.setup, config.links, config.hidden, config.hidden_links, reveal, "snapshots")
+            (config.setup, config.links, config.hidden, config.hidden_links, reveal, "layers")
         )
         self._contents = _Contents(**read_json(self._home / "contents.json", {}))
         self._cache = config.cache_in(project, self.root)
+        self._layers = Layers(self._home, project.area)
+        # An edit that holds one of these secrets must be known for that, even if no command runs here.
+        credentials.learn_from(project.credential_files)
         self._read_snapshots()
+
+    @property
+    def scratch(self) -> Path:
+        """A folder beside the files that commands may write to. A measuring checkout never has one."""
+        (folder := self._home / _SCRATCH).mkdir(exist_ok=True)
+        return folder
 
     @property
     def commit(self) -> str | None:
@@ -155,56 +168,85 @@ class IsolatedCheckout:
         watch: Sequence[Path] = (),
     ) -> Completed:
         """Run a program in the project folder, confined as suits its role."""
-        config, sealed = self.config, role == "sample" and self.config.sealed
-        strict = config.sandbox == "strict" and role not in ("setup", "agent")
-        with ExitStack() as made:
-            temp = self.scratch if strict else None
-            if sealed:
-                temp = Path(tempfile.mkdtemp(prefix=SAMPLE_TEMP))
-                made.callback(remove, temp)
-            if config.sandbox != "off":
-                argv = sandbox.wrap(argv, self._policy(role, strict=strict, temp=temp, writable=writable))
-            self.touch()
-            made.callback(lambda: setattr(self._contents, "used_at", time.time()))
-            done = process.run(
-                argv,
-                cwd=self.path,
-                timeout_s=config.timeout_s if timeout_s is None else timeout_s,
-                env={
-                    **config.environment(self.root),
-                    # So that a scorer can hide its cases from training in every copy of the project.
-                    "AUTOIMPROVE_ORIGIN": str(self.project.folder),
-                    "AUTOIMPROVE_WORKSPACES": str(self.project.area),
-                    **({"TMPDIR": str(temp)} if temp else {}),
-                    **(env or {}),
-                },
-                stdin=stdin,
-                cancel=cancel,
-                on_line=on_line,
-                owner=self.project.key,
-                pass_fds=pass_fds,
-                channel=channel,
-            )
-        if role != "agent":
-            self.project.spending.read(done)
+        timeout_s = self.config.timeout_s if timeout_s is None else timeout_s
+        channel = (channel, channel) if isinstance(channel, int) else channel
+        command = Command(
+            argv, self.path, timeout_s, env or {}, stdin, cancel, on_line, pass_fds=pass_fds, channel=channel
+        )
+        self.touch()
+        self._link_granted()
+        if role == "agent":
+            shielded = [self.root / path for path in self._contents.shared][:_MOST_SHIELDED]
+            return self._run(role, command, writable, watch, login, shielded)
+        # There is no telling which checkout wrote to a shared file. On a copy of its own, the writer shows.
+        self._unshare_spoiled()
+        done = self._run(role, command, writable, watch)
+        if not self._unshare_spoiled():
+            return done
+        # The other side of a pair may be waiting for this one, so a metered command is not simply started again.
+        return replace(done, suspended=True) if pass_fds else self._run(role, command, writable, watch)
+
+    def _run(
+        self,
+        role: Role,
+        command: Command,
+        writable: Sequence[Path],
+        watch: Sequence[Path],
+        login: Login = ANY_MODEL,
+        shielded: Sequence[Path] = (),
+    ) -> Completed:
+        writable = [self._home / _SCRATCH, *writable]
+        site = Site(self.project, self.config, self.root, writable, shielded, sees_holdout=self._reveal)
+        try:
+            done = run_at(site, self._layers, role, command, watch, login)
+        finally:
+            self._contents.used_at = time.time()
+        if done.ended == "disk":
+            self._make_room()
         return done
 
-    def _policy(
-        self, role: Role, *, strict: bool, temp: Path | None, writable: Sequence[Path]
-    ) -> SandboxPolicy:
-        agents = role in ("agent", "tool")
-        write_links = not {"sample": self.config.sealed, "check": self.config.tests_sealed}.get(role, agents)
-        policy = self.config.policy(
-            self.project, self.root, self.scratch, strict=strict, write_links=write_links, reveal=self._reveal
-        )
-        return replace(
-            policy,
-            writable=[*policy.writable, *writable, *([temp] if temp and strict else [])],
-            shielded=[self.root / path for path in self._contents.shared if agents][:_MOST_SHIELDED],
-            # An agent's code runs here, and its output can reach the agent.
-            hidden=[*policy.hidden, *([] if role in ("agent", "setup") else [self.project.folder / FOLDER])],
-            temp=temp,
-        )
+    def _unshare_spoiled(self) -> bool:
+        """Replace the shared files that were written to by copies of this checkout's own. Says if there were any."""
+        if spoiled := large_files.unshare_changed(self.project, self.git, self._contents.shared):
+            self.discard(spoiled)
+            self.git("checkout-index", "--force", "--index", "--", *spoiled)
+            self._save()
+        return bool(spoiled)
+
+    def _make_room(self) -> None:
+        """Delete all that a command could have filled the disk with, before anything else has to be written."""
+        contents = self._contents
+        self._layers.delete()
+        for folder in (self._home / _SCRATCH, self.root / ".git"):
+            remove(folder)
+        listed = self.git.fields("ls-files", "-z", "--directory", "--modified", "--others")
+        self.discard([path.rstrip("/") for path in listed])
+        contents.fixtures, contents.prepared, contents.commit = [], False, None
+        self._drop_outputs([])
+        self._save()
+
+    def _link_granted(self) -> None:
+        """A `read` of an untracked file in the user's checkout makes it part of the workspace, while it is granted."""
+        origin, contents = self.config.origin(self.project), self._contents
+        paths = origin.paths((*self.config.allow, *self.config.agent_allow), "read")
+        inside = [path.relative_to(origin.work_tree) for path in paths if origin.work_tree in path.parents]
+        wanted = [path.as_posix() for path in inside if {".git", FOLDER}.isdisjoint(path.parts)]
+        for path in set(contents.granted) - set(wanted):
+            remove(self.root / path)
+        contents.granted = [path for path in contents.granted if path in wanted]
+        for path in wanted:
+            if not os.path.lexists(self.root / path):
+                checkout_extras.link(origin.work_tree, self.root, path, self.config.hidden_links)
+                contents.granted.append(path)
+
+    def keeping_caches(self) -> AbstractContextManager[None]:
+        return self._layers.keeping_caches()
+
+    def reset(self) -> None:
+        """Go back to just after `setup`. Unlike a sweep, this spares no build folder."""
+        self.discard([path.rstrip("/") for path in self.survey()[1]])
+        self._drop_outputs([])
+        self.sweep()
 
     def link(self, paths: Sequence[str]) -> None:
         """Add links without making the checkout anew, which would lose the files put there to be tried."""
@@ -234,7 +276,7 @@ class IsolatedCheckout:
         if any(each.returncode or b"Permission denied" in each.stderr for each in answers):
             open_up(self.root)  # git skips a folder that it cannot read, with only a warning.
             rows = self.git.fields(*listing, *both)
-        fixtures = set(self._contents.fixtures)
+        fixtures = {*self._contents.fixtures, *self._contents.granted}
         new = [row[2:] for row in rows if row[0] == "?" and row[2:] not in fixtures]
         modified = [row[2:] for row in rows if row[0] != "?"]
         untouched = self.project.conversion.untouched(self.root, self.tree, modified) if self.tree else set()
@@ -295,6 +337,7 @@ class IsolatedCheckout:
         """Nothing of the user's is borrowed here; see InPlaceCheckout."""
 
     def delete(self) -> None:
+        self._layers.delete()
         remove(self._home)
         self._contents = _Contents()
         self._read_snapshots()
@@ -308,18 +351,18 @@ class IsolatedCheckout:
         """Go back to what `setup:` made. If that is spoiled for good, the next load makes it again."""
         contents = self._contents
         contents.outputs, contents.built, contents.tested = None, False, False
+        self._layers.drop_build()
         if not self._after_setup.restore([*contents.fixtures, *new]):
             self.discard([path.rstrip("/") for path in contents.fixtures])
             contents.fixtures, contents.prepared, contents.commit = [], False, None
 
     def _open(self) -> _Contents:
         contents = self._contents
-        intact = contents.tree and self._index.exists() and self.root.is_dir()
+        intact = contents.tree and self._index.exists() and self.root.is_dir() and not self._layers.lost
         if not intact or contents.made_with != self._made_with:
             self.delete()
             self._contents.made_with = self._made_with
             self.root.mkdir(parents=True)
-        self.scratch.mkdir(exist_ok=True)
         if self.config.hidden or self.config.hidden_links:
             (self.project.area / REVEALED).mkdir(exist_ok=True)  # Only what exists can be hidden.
         self._index.with_suffix(".lock").unlink(missing_ok=True)

@@ -3,38 +3,26 @@
 import hashlib
 import os
 import selectors
+import shutil
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Literal
 
 from autoimprove.errors import Cancelled
 from autoimprove.execute import reaper
-from autoimprove.execute.completed import Completed, OnLine
-from autoimprove.system import clock
+from autoimprove.execute.completed import Completed, Ending, OnLine
+from autoimprove.system import clock, signals
+from autoimprove.system.git import clean_environment
 
 KEPT_BYTES = 8 * 2**20
 FLOOD_BYTES = 256 * 2**20
 _POLL_S = 0.1
-
-# These point git at a repository; settings such as GIT_SSH_COMMAND stay.
-_GIT_LOCATIONS = frozenset(
-    f"GIT_{name}"
-    for name in (
-        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "NAMESPACE", "PREFIX"),
-        *("ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "IMPLICIT_WORK_TREE", "GRAFT_FILE", "CONFIG"),
-        *("SHALLOW_FILE", "REPLACE_REF_BASE", "EXTERNAL_DIFF", "DIFF_OPTS", "INDEX_VERSION"),
-        *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
-    )
-)
-
-
-def clean_environment() -> dict[str, str]:
-    """The user's environment, less whatever would aim git at their repository."""
-    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
+# The engine needs some room for its journal and for git.
+_RESERVE_BYTES = 512 * 2**20
 
 
 def bash(command: str, *, pipefail: bool = False) -> list[str]:
@@ -52,19 +40,25 @@ def run(
     on_line: OnLine | None = None,
     owner: str = "",
     pass_fds: Sequence[int] = (),
-    channel: int | tuple[int, int] | None = None,
+    channel: tuple[int, int] | None = None,
+    without: Collection[str] = (),
+    before_exec: Callable[[], None] | None = None,
+    spare_disk: bool = False,
 ) -> Completed:
     """Run a program to its end, then end whatever it left behind. Raises Cancelled once `cancel` is set.
 
-    `env` adds to the clean environment. `owner` tags the processes for `reaper.end_leftovers`.
+    `env` adds to the clean environment, less the variables in `without`. `owner` tags the processes for
+    `reaper.end_leftovers`. With `spare_disk`, it is ended before it fills the disk of `cwd`.
     `channel` holds the descriptors that become the program's stdin and stdout, for a conversation with it.
     """
     if cancel and cancel.is_set():
         raise Cancelled
+    signals.include(reaper)
     tag = reaper.new_tag(owner)
-    channel = (channel, channel) if isinstance(channel, int) else channel
+    inherited = {name: value for name, value in clean_environment().items() if name not in without}
+    least_free = min(_RESERVE_BYTES, _free_bytes(cwd) // 8) if spare_disk else 0
     # Some programs trust $PWD over their working directory.
-    environment = {**clean_environment(), **(env or {}), "PWD": str(cwd), reaper.TAG: tag}
+    environment = {**inherited, **(env or {}), "PWD": str(cwd), reaper.TAG: tag}
     with _input_file(stdin) as source:
         suspensions, deadline = clock.suspensions(), clock.now() + timeout_s
         started = time.perf_counter()
@@ -78,13 +72,14 @@ def run(
                 pass_fds=pass_fds,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
+                preexec_fn=before_exec,
             )
         except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
             return Completed(127, "", f"{error.filename}: {error.strerror}", 0.0)
     with child, reaper.watching(child.pid):
         watch = _Watch(child, on_line)
         try:
-            ended = watch.follow(deadline, cancel)
+            ended = watch.follow(deadline, cancel, lambda: least_free > 0 and _free_bytes(cwd) < least_free)
         finally:
             reaper.end_tree(child.pid, tag, running=child.returncode is None)
             watch.close()
@@ -99,6 +94,13 @@ def run(
         digest=out.hash.hexdigest(),
         suspended=clock.suspensions() != suspensions,
     )
+
+
+def _free_bytes(folder: Path) -> int:
+    try:
+        return shutil.disk_usage(folder).free
+    except OSError:
+        return _RESERVE_BYTES  # The command has removed its own folder.
 
 
 def _input_file(text: str) -> IO[bytes]:
@@ -164,8 +166,8 @@ class _Watch:
         threading.Thread(target=self._wait, args=(child, exit_writer), daemon=True).start()
 
     def follow(
-        self, deadline: float, cancel: threading.Event | None
-    ) -> Literal["timeout", "flood", "asked"] | None:
+        self, deadline: float, cancel: threading.Event | None, disk_is_short: Callable[[], bool]
+    ) -> Ending | None:
         while True:
             exited = bool(self.exited_at)
             read_more = self._read(0 if exited else _POLL_S)
@@ -173,6 +175,8 @@ class _Watch:
                 return "asked"
             if sum(stream.total for stream in self.streams) > FLOOD_BYTES:
                 return "flood"
+            if disk_is_short():
+                return "disk"
             # A chatty grandchild must not keep this loop alive.
             if exited and (not read_more or time.perf_counter() > self.exited_at + 1):
                 for stream in self.streams:

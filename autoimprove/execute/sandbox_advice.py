@@ -4,7 +4,6 @@ import re
 import sys
 from pathlib import Path
 
-from autoimprove.execute import sandbox
 from autoimprove.text import one_line
 
 _SYSCTL = Path("/proc/sys")
@@ -26,10 +25,8 @@ START_FAILURE = re.compile(
 )
 
 
-def why_unavailable() -> tuple[str, str]:
-    """The cause and its remedy, where no sandbox works."""
-    if error := sandbox.startup_error():
-        return why_blocked(error)
+def why_missing() -> tuple[str, str]:
+    """The cause and its remedy, where no sandbox is installed."""
     if sys.platform == "darwin":
         return "sandbox-exec is not on PATH", "Add /usr/bin to PATH."
     also = f" AppArmor must allow it too. {_ALLOW_IN_APPARMOR}" if _setting(_APPARMOR_SETTING) == "1" else ""
@@ -56,8 +53,16 @@ def why_blocked(error: str) -> tuple[str, str]:
 
 def remedy_inside(output: str) -> str | None:
     """For a command that failed because it ran inside our sandbox."""
-    if not sandbox.available():
-        return None
+    if re.search("cross-device link|EXDEV", output, re.I):
+        return (
+            "In the sandbox, the workspace, each link, the home folder and /tmp count as separate disks. Have the "
+            "command copy where it renames or hard-links across them, or set `sandbox: off` under ## Check."
+        )
+    if re.search("no space left on device|ENOSPC", output, re.I):
+        return (
+            "The sandbox keeps what a check writes outside its workspace in memory. If the disk is not full, "
+            "add `allow: write PATH` under ## Check for the folder that takes the large files."
+        )
     if START_FAILURE.search(output):
         return (
             "It starts a sandbox of its own, which cannot start inside autoimprove's. Turn its own off "
@@ -74,3 +79,6 @@ def _setting(name: str) -> str | None:
         return (_SYSCTL / name).read_text().strip()
     except OSError:
         return None
+
+
+why_unavailable = why_missing

@@ -1,8 +1,8 @@
-"""How this project's checkouts are made and confined."""
+"""How this project's checkouts are made, and what of the user's they are kept from."""
 
 import os
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal
 from autoimprove.spec.grants import Grant
 from autoimprove.spec.paths import PathSet
 from autoimprove.system.cache import Cache
+from autoimprove.system.store import FOLDER
 
 if TYPE_CHECKING:
-    from autoimprove.execute.sandbox import SandboxPolicy
     from autoimprove.system.project import Project
 
 # Which of a command's new files stay: all, none, or those of a kind that the unchanged code makes too.
@@ -21,6 +21,24 @@ KeepNew = bool | Literal["usual"]
 # The folder, within a project's area, for checkouts that hold the holdout files.
 REVEALED = "holdout"
 _TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The user's own copy of the project."""
+
+    work_tree: Path
+    folder: Path
+    state: Path
+    # Their checkouts, their git directory and all that autoimprove stores.
+    guarded: tuple[Path, ...]
+    # The holdout files, and whatever else holds them.
+    holdout: tuple[Path, ...]
+    credentials: tuple[Path, ...]
+
+    def paths(self, grants: Iterable[Grant], kind: Literal["read", "write"]) -> list[Path]:
+        targets = (os.path.expanduser(grant.target) for grant in grants if grant.kind == kind)
+        return [Path(os.path.normpath(self.folder / target)) for target in targets]
 
 
 @dataclass(frozen=True)
@@ -48,7 +66,7 @@ class CheckoutConfig:
     cache: tuple[str, ...] = ()
     # Tracked files that checkouts share.
     large: tuple[str, ...] = ()
-    # Whether a sample gets an empty TMPDIR and cannot write through links. Some commands cannot bear that.
+    # Whether a sample gets an empty TMPDIR. Some commands cannot bear that.
     sealed: bool = False
     # Whether `test` and `same` cannot write through links either. A candidate could leave its answers there.
     tests_sealed: bool = False
@@ -68,23 +86,20 @@ class CheckoutConfig:
         folders = [str(root / folder) for folder in self.python_path]
         return {"PYTHONPATH": os.pathsep.join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))}
 
-    def policy(
-        self, project: "Project", root: Path, scratch: Path, *, strict: bool, write_links: bool, reveal: bool
-    ) -> "SandboxPolicy":
-        from autoimprove.execute.sandbox import SandboxPolicy
+    @property
+    def agent_grants(self) -> tuple[Grant, ...]:
+        return (*self.agent_allow, *(grant for grant in self.allow if grant.kind == "write"))
 
+    def origin(self, project: "Project") -> Origin:
         repo = project.repo
         checkouts = {repo.work_tree, *([repo.common_dir.parent] if repo.common_dir.name == ".git" else [])}
-        links = [(repo.work_tree / link).resolve() for link in self.links]
-        secret = [] if reveal else [each / path for each in checkouts for path in self._holdout_paths]
-        secret += [project.area / REVEALED] if secret else []
-        return SandboxPolicy(
-            read_only=[*checkouts, repo.common_dir, *{project.home, project.work_home}, *links],
-            writable=[root, scratch, *(links if write_links and not strict else [])],
-            hidden=[*secret, *([repo.common_dir] if self.hidden else [])],
-            mirrors=[(root / path, repo.work_tree / path) for path in self.mirrors],
-            strict=strict,
-            temp=scratch,
+        holdout = [(each / path).resolve() for each in checkouts for path in self._holdout_paths]
+        holdout += [project.area / REVEALED] if holdout else []
+        holdout += [repo.common_dir] if self.hidden else []
+        state = project.folder / FOLDER
+        guarded = (*checkouts, repo.common_dir, state, project.home, project.work_home)
+        return Origin(
+            repo.work_tree, project.folder, state, guarded, tuple(holdout), project.credential_files
         )
 
     @property

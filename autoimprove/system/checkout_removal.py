@@ -6,9 +6,13 @@ from contextlib import suppress
 
 import psutil
 
+from autoimprove.system import layer_store
 from autoimprove.system.checkout_config import REVEALED
 from autoimprove.system.files import remove
 from autoimprove.system.project import Project
+
+# What is known of each tree, which merging uses after the run.
+RESULTS = "results"
 
 
 def temporary_name() -> str:
@@ -21,14 +25,15 @@ def remove_abandoned(project: Project) -> None:
     for folder in (*project.area.glob("t*-*"), *project.area.glob(f"{REVEALED}/t*-*")):
         if folder.name[1:8].isdecimal() and not psutil.pid_exists(int(folder.name[1:8])):
             remove(folder)
+    layer_store.remove_ownerless()
 
 
 def remove_workspaces(project: Project) -> None:
     """Delete all but the temporary checkouts of live processes, such as a `verify` beside the run."""
-    remove_abandoned(project)
     for folder in project.area.glob("*"):
-        if folder.name != REVEALED and not folder.match("t*-*"):
+        if folder.name not in (REVEALED, RESULTS) and not folder.match("t*-*"):
             remove(folder)
+    remove_abandoned(project)
     for folder in (project.area / REVEALED, project.area):
         with suppress(OSError):
             folder.rmdir()

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO
 
 from autoimprove.errors import AutoimproveError, NotReady
-from autoimprove.execute.process import clean_environment
 
 OLDEST_VERSION = (2, 25)
 INSTALL_LFS = "Install git-lfs, or put its folder on PATH. Then run: git lfs install && git lfs pull"
@@ -42,6 +41,21 @@ _PRIVATE_INDEX_SETTINGS = (
     "core.safecrlf=false",
     "index.sparse=false",
 )
+# These point git at a repository; settings such as GIT_SSH_COMMAND stay.
+_GIT_LOCATIONS = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "NAMESPACE", "PREFIX"),
+        *("ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "IMPLICIT_WORK_TREE", "GRAFT_FILE", "CONFIG"),
+        *("SHALLOW_FILE", "REPLACE_REF_BASE", "EXTERNAL_DIFF", "DIFF_OPTS", "INDEX_VERSION"),
+        *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
+    )
+)
+
+
+def clean_environment() -> dict[str, str]:
+    """The user's environment, less whatever would aim git at their repository."""
+    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
 
 
 class GitError(AutoimproveError):

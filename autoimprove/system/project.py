@@ -50,6 +50,20 @@ class Project:
     def conversion(self) -> Conversion:
         return Conversion(self.repo)
 
+    @cached_property
+    def credential_files(self) -> tuple[Path, ...]:
+        """The files of the user's checkout that hold secrets and are not in git."""
+        from autoimprove.system import credentials
+
+        untracked = (
+            self.repo.work_tree / path for path in self.repo.fields("ls-files", "-z", "-o", "--directory")
+        )
+        found = [path.resolve() for path in untracked if credentials.is_credential_file(path)]
+        # A remote's address, or what a CI service adds, may hold a token.
+        settings = self.repo.common_dir / "config"
+        found += [settings] if credentials.secrets_in(settings) else []
+        return tuple(found)
+
     @staticmethod
     def of(store: Store) -> "Project":
         return Project(store.project_folder, store.inner)

@@ -2,16 +2,33 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Protocol
 
 from autoimprove.system import clock
 
 # For this long after one signal, more are ignored, so that they cannot cut the clearing up short.
 _CLEARING_UP_S = 15.0
+
+
+class Commands(Protocol):
+    """The commands that this process has started."""
+
+    def end_own(self) -> None: ...
+
+    def paused(self) -> AbstractContextManager[None]: ...
+
+
+_commands: Commands | None = None
+
+
+def include(commands: Commands) -> None:
+    """Have signals reach them too. Until one is started, nothing has to be imported for them."""
+    global _commands
+    _commands = commands
 
 
 @contextmanager
@@ -46,8 +63,8 @@ def interruptible() -> Iterator[list[int]]:
         yield heard
     finally:
         # The signal may have come just as a command was being started or ended.
-        if heard and (reaper := sys.modules.get("autoimprove.execute.reaper")):
-            reaper.end_own()
+        if heard and _commands:
+            _commands.end_own()
         for signum, earlier in before.items():
             signal.signal(signum, earlier)
 
@@ -66,10 +83,8 @@ def passed_on() -> Iterator[None]:
 
 def _suspend(_signum: int, _frame: object) -> None:
     """Our commands have sessions of their own, so the terminal's Ctrl-Z does not reach them."""
-    from autoimprove.execute import reaper
-
     clock.note_suspension()
-    with reaper.paused():
+    with _commands.paused() if _commands else nullcontext():
         os.kill(os.getpid(), signal.SIGSTOP)
 
 

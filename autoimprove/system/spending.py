@@ -4,8 +4,6 @@ import re
 import threading
 from collections.abc import Callable
 
-from autoimprove.execute.completed import Completed
-
 _SPENT = re.compile(
     r"^[ \t]*AUTOIMPROVE_SPENT[ \t]*=[ \t]*\$?((?:\d+\.?\d*|\.\d+)(?:[eE]-\d+)?)[ \t\r]*$", re.M
 )
@@ -21,8 +19,8 @@ class Spending:
         self._charge: Callable[[float], None] | None = None
         self._lock = threading.Lock()
 
-    def read(self, done: Completed) -> None:
-        self.add(sum(float(each) for text in (done.stdout, done.stderr) for each in _SPENT.findall(text)))
+    def read(self, *outputs: str) -> None:
+        self.add(sum(float(each) for text in outputs for each in _SPENT.findall(text)))
 
     def add(self, dollars: float) -> None:
         dollars = min(dollars, _MOST_DOLLARS)

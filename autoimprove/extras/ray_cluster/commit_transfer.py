@@ -12,7 +12,6 @@ from typing import Any
 import platformdirs
 
 import autoimprove
-from autoimprove.execute import sandbox
 from autoimprove.extras.ray_cluster.messages import JobRequest, Origin
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.job import Job
@@ -46,7 +45,7 @@ class CommitTransfer:
     def __init__(self, project: Project, setup: Setup, *, holdout: bool = False) -> None:
         self._repo = project.repo
         self._hidden = () if holdout else setup.config.hidden
-        self._origin = _origin(project, setup)
+        self._origin = Origin(project.key, project.prefix, setup.config.origin(project))
         self._session = secrets.token_hex(8)
         self._packing = threading.Lock()
         self._base = self._snapshot(setup.base_commit)
@@ -85,10 +84,3 @@ class CommitTransfer:
             finally:
                 for ref in refs:
                     self._repo.attempt("update-ref", "-d", ref)
-
-
-def _origin(project: Project, setup: Setup) -> Origin:
-    root = project.repo.work_tree
-    policy = setup.config.policy(project, root, root, strict=False, write_links=False, reveal=False)
-    sandboxed = setup.config.sandbox != "off" and bool(sandbox.available())
-    return Origin(project.key, project.prefix, root, tuple(policy.read_only), tuple(policy.hidden), sandboxed)

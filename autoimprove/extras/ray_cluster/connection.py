@@ -37,6 +37,8 @@ def connected(address: str) -> Iterator[None]:
         _knock(address, found["host"].strip("[]"), int(found["port"]))
     if not (found and found["client"]):
         _require_local_node(address)
+    # Under `uv run`, Ray would upload the working folder, holdout and all. It reads this when it is imported.
+    os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
     import ray
 
     _join(address)

@@ -53,6 +53,10 @@ class ClusterLink(ExitStack):
         return result
 
     def _connect(self, spec: Spec) -> None:
+        if spec.check.workspace != "isolated":
+            raise UsageError(
+                "--cluster cannot measure in place.", "Remove `workspace: in-place`, or the flag."
+            )
         if spec.check.goal == "pass":
             raise UsageError("--cluster has nothing to measure under `goal: pass`.", "Remove the flag.")
         if spec.check.artifacts:

@@ -6,6 +6,7 @@ from typing import Any
 
 from autoimprove.measure.job import Job
 from autoimprove.spec.model import Check
+from autoimprove.system import checkout_config
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,11 @@ class Origin:
 
     key: str
     prefix: str
-    work_tree: Path
-    read_only: tuple[Path, ...]
-    # The holdout files, and the git folder if it holds any of them.
-    secret: tuple[Path, ...]
-    sandboxed: bool
+    paths: checkout_config.Origin
+
+    @property
+    def work_tree(self) -> Path:
+        return self.paths.work_tree
 
 
 @dataclass(frozen=True)

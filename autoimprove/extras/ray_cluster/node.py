@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from autoimprove.errors import AutoimproveError, Cancelled
-from autoimprove.execute import sandbox
+from autoimprove.execute.executors import executor_for
 from autoimprove.extras.ray_cluster.messages import Done, Inspection, JobRequest, Unfit
 from autoimprove.extras.ray_cluster.node_cache import free_checkouts, missing_links, open_cache
 from autoimprove.extras.ray_cluster.task import NEEDS_BASE
@@ -53,8 +53,7 @@ def _until_abandoned(cancel: threading.Event) -> None:
 def _inspect(check: Check) -> Unfit | None:
     if missing := [name for name in ("git", "bash") if not shutil.which(name)]:
         return Unfit(f"it lacks {' and '.join(missing)}")
-    if check.sandbox == "strict" and not sandbox.available():
-        return Unfit("`sandbox: strict` needs a bubblewrap that works there")
+    executor_for(check.sandbox)
     if "instructions" in check.extractors:
         instructions.counter()
     for extractor in check.extractors:
@@ -70,8 +69,6 @@ def _perform(request: JobRequest, scratch: Path, cancel: threading.Event) -> obj
     if unfit := _inspect(request.job.check):
         return unfit
     origin, context = request.origin, Context(cancel)
-    if origin.sandboxed and not sandbox.available() and any(path.exists() for path in origin.secret):
-        return Unfit("it can see the holdout files, and has no working bubblewrap to hide them")
     if (project := open_cache(request, scratch)) is None:
         sys.exit(NEEDS_BASE)
     with (

@@ -9,14 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from autoimprove.execute.process import clean_environment
-from autoimprove.execute.sandbox import SandboxPolicy
-from autoimprove.extras.ray_cluster.messages import JobRequest, Origin
+from autoimprove.extras.ray_cluster.messages import JobRequest
 from autoimprove.measure.checkout_pair import CheckoutPair, clean_checkouts
 from autoimprove.measure.job import Job
-from autoimprove.system.checkout_config import CheckoutConfig
+from autoimprove.system.checkout_config import CheckoutConfig, Origin
 from autoimprove.system.checkout_extras import link as link_folder
 from autoimprove.system.files import remove
+from autoimprove.system.git import clean_environment
 from autoimprove.system.project import Project, home
 from autoimprove.system.store import try_lock
 
@@ -25,19 +24,11 @@ from autoimprove.system.store import try_lock
 class _NodeConfig(CheckoutConfig):
     """Also shields the user's own checkout, wherever this node can see it."""
 
-    origin: Origin | None = None
+    users: Origin | None = None
 
-    def policy(
-        self, project: Project, root: Path, scratch: Path, *, strict: bool, write_links: bool, reveal: bool
-    ) -> SandboxPolicy:
-        assert self.origin
-        own = super().policy(project, root, scratch, strict=strict, write_links=write_links, reveal=reveal)
-        return replace(
-            own,
-            read_only=[*self.origin.read_only, *own.read_only],
-            hidden=self.origin.secret,
-            mirrors=[(root / path, self.origin.work_tree / path) for path in self.mirrors],
-        )
+    def origin(self, project: Project) -> Origin:
+        assert self.users
+        return replace(self.users, guarded=(*self.users.guarded, *super().origin(project).guarded))
 
 
 def open_cache(request: JobRequest, scratch: Path) -> Project | None:
@@ -77,7 +68,7 @@ def free_checkouts(project: Project, request: JobRequest) -> Iterator[tuple[Job[
     """The first checkouts that no other job on this node is using, and the job as it applies there."""
     job = request.job
     # The snapshots have the committed holdout files or lack them, as the job needs.
-    config = _NodeConfig(**{**vars(job.setup.config), "hidden": (), "large": ()}, origin=request.origin)
+    config = _NodeConfig(**{**vars(job.setup.config), "hidden": (), "large": ()}, users=request.origin.paths)
     job = replace(job, setup=replace(job.setup, config=config))
     if job.clean:
         try:

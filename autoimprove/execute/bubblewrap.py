@@ -1,0 +1,242 @@
+"""The sandbox of choice on Linux: namespaces of the command's own, with layers over the folders that tools write to."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from autoimprove.execute import linux, overlays
+from autoimprove.execute.access import Access, Rule
+from autoimprove.execute.completed import Completed
+from autoimprove.execute.executor import MARKER, Command
+from autoimprove.execute.layers import Stack
+from autoimprove.execute.overlays import Overlay
+from autoimprove.execute.spare_folders import spare_folders
+from autoimprove.system.private_folder import private_folder
+
+# Only --dev-bind leaves device files usable, and a GPU is reached through those.
+_ALWAYS = (
+    "--unshare-pid",
+    "--die-with-parent",
+    "--ro-bind",
+    "/",
+    "/",
+    "--dev-bind",
+    "/dev",
+    "/dev",
+    "--proc",
+    "/proc",
+)
+_NOT_FOR_INSTALLING = frozenset({"boot", "dev", "lost+found", "media", "mnt", "proc", "run", "snap", "sys"})
+_MOST_ENTRIES = 500
+
+# Who mounts the layers. Ubuntu's AppArmor rules let only bubblewrap do so, which it can from version 0.11.
+Mounter = Literal["autoimprove", "bubblewrap", "nobody"]
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    program: str
+    mounter: Mounter
+    name = "bubblewrap"
+    mounts = True
+
+    @property
+    def summary(self) -> str:
+        fate = "are refused" if self.mounter == "nobody" else "are thrown away"
+        return f"bubblewrap: writes outside the workspace {fate}"
+
+    @property
+    def warning(self) -> str | None:
+        if self.mounter != "nobody":
+            return None
+        return (
+            "Sandbox: no throwaway layer can be mounted here, so a tool that writes in your home folder may fail. "
+            "Layers need Linux 5.11 or later and, under AppArmor, bubblewrap 0.11 or later."
+        )
+
+    def can_layer(self, folder: Path) -> bool:
+        return self._layers_whole(folder, _mount_points())
+
+    def run(self, command: Command, access: Access, stack: Stack) -> Completed:
+        if self.mounter != "nobody":
+            return self._run(command, access, stack, {})
+        with spare_folders(command, access, stack) as (access, variables):
+            return self._run(command, access, Stack(), variables)
+
+    def _run(self, command: Command, access: Access, stack: Stack, variables: dict[str, str]) -> Completed:
+        # A path that vanishes while the sandbox is made stops it before the command has begun.
+        for _ in range(3):
+            arguments, layers = self._mounts(access, stack)
+            arguments += [] if access.network else ["--unshare-net", "--unshare-ipc"]
+            try:
+                done = command.start(
+                    prefix=self._prefix([*arguments, "--chdir", command.cwd]),
+                    env={**variables, MARKER: self.name},
+                    without=access.withheld,
+                    before_exec=self._preparation(layers),
+                )
+            except subprocess.SubprocessError:
+                done = Completed(1, "", "bwrap: Can't mount the throwaway layers", 0.0)
+            if not (
+                done.exit_code == 1 and done.stderr.startswith("bwrap: Can't") and done.stderr.count("\n") < 2
+            ):
+                break
+        return done
+
+    def _prefix(self, arguments: Sequence[str | Path]) -> list[str]:
+        drops = [word for name in linux.DANGEROUS_CAPABILITIES.values() for word in ("--cap-drop", name)]
+        return [self.program, *_ALWAYS, *([] if os.geteuid() else drops), *map(str, arguments), "--"]
+
+    def _preparation(self, layers: Sequence[Overlay]) -> Callable[[], None] | None:
+        # What the child needs is worked out before the fork, since it must wait for no other thread's lock.
+        stage, mounts = _stage(), self.mounter == "autoimprove"
+        drops = linux.has_capability(linux.CAP_SYS_ADMIN)
+
+        def prepare() -> None:
+            if mounts:
+                overlays.mount_all(layers, stage)
+            if drops:
+                linux.drop_capabilities(but_for_next_program=True)
+
+        return prepare if mounts or drops else None
+
+    def _mounts(self, access: Access, stack: Stack) -> tuple[list[str | Path], list[Overlay]]:
+        """bubblewrap's arguments, in which a folder comes before what is within it, and the layers that they use."""
+        mount_points = _mount_points()
+        mirrors = {shown: real for shown, real in access.mirrors if shown.exists() and real.exists()}
+        access = _with_installations(access, stack, lambda folder: self._layers_whole(folder, mount_points))
+        steps: dict[Path, Rule | Literal["rebuild", "mirror", "link"]] = {}
+        for folder in access.paths("layer"):
+            steps |= self._layer_steps(folder, mount_points)
+        steps |= {path: access.rules[path] for path in access.paths("write", "read", "hide")}
+        steps = {path: step for path, step in steps.items() if mirrors.keys().isdisjoint(path.parents)}
+        steps |= dict.fromkeys(mirrors, "mirror")
+
+        arguments: list[str | Path] = []
+        layers: list[Overlay] = []
+        for path, step in sorted(steps.items()):
+            around = next((steps[folder] for folder in path.parents if folder in steps), "read")
+            if step == "layer":
+                layers.append(Overlay.of(path, stack))
+                arguments += self._layer_arguments(layers[-1], len(layers) - 1)
+            elif step == "link":
+                arguments += ["--symlink", path.readlink(), path]
+            elif step == "rebuild":
+                arguments += ["--perms", f"{path.stat().st_mode & 0o7777:o}", "--tmpfs", path]
+            elif step in ("write", "mirror"):
+                arguments += ["--bind-try", mirrors.get(path, path), path]
+            elif step == "read":
+                arguments += [] if around == "read" else ["--ro-bind-try", path, path]
+            elif around != "hide":
+                arguments += _hiding(path, under_layer=around == "layer")
+        return arguments, layers
+
+    def _layer_steps(
+        self, folder: Path, mount_points: set[Path]
+    ) -> dict[Path, Rule | Literal["rebuild", "link"]]:
+        within = [path for path in mount_points if folder in path.parents]
+        if self._layers_whole(folder, mount_points):
+            return {folder: "layer", **dict.fromkeys(within, "read")}
+        if folder == Path("/dev/shm") or (within and self.mounter != "nobody"):
+            # An empty folder takes the new files, and each entry is mounted in it. Tools write in the hidden ones.
+            steps: dict[Path, Rule | Literal["rebuild", "link"]] = {folder: "rebuild"}
+            for entry in sorted(folder.iterdir())[:_MOST_ENTRIES]:
+                if entry.is_symlink():
+                    steps[entry] = "link"
+                elif entry.name.startswith(".") and entry.is_dir() and os.access(entry, os.W_OK):
+                    steps |= self._layer_steps(entry, mount_points)
+                elif not entry.is_socket():
+                    steps[entry] = "read"
+            return steps
+        return {folder: "read"}
+
+    def _layers_whole(self, folder: Path, mount_points: set[Path]) -> bool:
+        if self.mounter == "nobody" or not folder.is_dir():
+            return False
+        sees_past_mounts = self.mounter == "autoimprove" and overlays.is_real_root()
+        if not sees_past_mounts and any(folder in path.parents for path in mount_points):
+            return False
+        # Some file systems, such as FAT, take no layer.
+        key = (self, folder.stat().st_dev)
+        if key not in _takes_layers:
+            _takes_layers[key] = not self._error_of([Overlay(folder)])
+        return _takes_layers[key]
+
+    def _layer_arguments(self, layer: Overlay, index: int) -> list[str | Path]:
+        if self.mounter == "autoimprove":
+            return ["--bind", _stage() / str(index), layer.folder]
+        sources = [
+            word for lower in (layer.folder, *reversed(layer.below)) for word in ("--overlay-src", lower)
+        ]
+        if layer.upper:
+            return [*sources, "--overlay", layer.upper, layer.upper.with_name("work"), layer.folder]
+        return [*sources, "--tmp-overlay", layer.folder]
+
+    def _error_of(self, layers: Sequence[Overlay]) -> str | None:
+        arguments = [
+            word for index, layer in enumerate(layers) for word in self._layer_arguments(layer, index)
+        ]
+        argv = [*self._prefix([*arguments, "--unshare-net", "--unshare-ipc"]), "/bin/sh", "-c", ":"]
+        try:
+            done = subprocess.run(
+                argv, capture_output=True, text=True, errors="replace", preexec_fn=self._preparation(layers)
+            )
+        except (subprocess.SubprocessError, OSError) as error:
+            return str(error)
+        return (done.stderr.strip() or f"bwrap exited with {done.returncode}") if done.returncode else None
+
+
+_takes_layers: dict[tuple[Bubblewrap, int], bool] = {}
+
+
+@cache
+def find(path: str | None) -> Bubblewrap | str | None:
+    """The bubblewrap on this PATH, or what it said when it could not start, as in many containers."""
+    if not (program := shutil.which("bwrap", path=path)):
+        return None
+    if error := (plain := Bubblewrap(program, "nobody"))._error_of([]):
+        return error
+    ways = (Bubblewrap(program, "autoimprove"), Bubblewrap(program, "bubblewrap"))
+    return next((way for way in ways if way._layers_whole(_stage().with_name("empty"), set())), plain)
+
+
+def _with_installations(access: Access, stack: Stack, can_layer: Callable[[Path], bool]) -> Access:
+    """`setup` and `build` may install anywhere that the user can. Other commands pay only for where they did."""
+    folders = [folder for layer in stack.below for folder in layer.folders()]
+    if stack.top:
+        tops = (
+            top for top in Path("/").iterdir() if top.name not in _NOT_FOR_INSTALLING and not top.is_symlink()
+        )
+        folders += [top for top in tops if os.access(top, os.W_OK)]
+    added = [folder for folder in folders if folder.parent == Path("/") and can_layer(folder)]
+    return replace(access, rules={**dict.fromkeys(added, "layer"), **access.rules})
+
+
+def _hiding(path: Path, *, under_layer: bool) -> list[str | Path]:
+    if path.is_dir():
+        return ["--tmpfs", path]
+    # No connection gets through a layer.
+    if not path.exists() or (under_layer and path.is_socket()):
+        return []
+    return ["--ro-bind", _stage().with_name("blank"), path]
+
+
+def _stage() -> Path:
+    """An empty folder to mount things on. Beside it are another, and a file that stands in for hidden ones."""
+    folder = private_folder("/tmp") / "sandbox"
+    if not (folder / "blank").exists():
+        for name in ("stage", "empty"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / "blank").touch()
+    return folder / "stage"
+
+
+def _mount_points() -> set[Path]:
+    return {Path(each.mountpoint) for each in psutil.disk_partitions(all=True)}

@@ -7,6 +7,7 @@ import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.errors import UsageError
+from autoimprove.journal import migrate
 from autoimprove.system.project import Project
 from autoimprove.system.saved_edits import SavedEdit
 from autoimprove.system.secrets import redact, redact_within
@@ -30,6 +31,7 @@ def recover_command(name: str | None, as_json: bool) -> None:
 
     project = Project(Store.nearest(Path.cwd()).project_folder)
     restore(project)
+    migrate.loan(project)
     tree = WorkingTree(project)
     edits = {edit.folder.name: edit for edit in SavedEdit.all_of(project.repo)}
     if name is None:

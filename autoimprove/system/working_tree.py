@@ -356,21 +356,5 @@ def _signals_deferred() -> Iterator[None]:
 
 def restore(project: Project) -> None:
     """Put back the files that a killed process left in the user's checkout."""
-    tree = WorkingTree(project)
-    tree.repair()
+    WorkingTree(project).repair()
     trees.release_held(project.repo)
-    # Earlier releases recorded a loan as two commits, with no copies.
-    if loan := read_json(record := project.store.folder / "in-place.json"):
-        repo = project.repo
-        lent = {change.path: change.new for change in repo.changes(loan["head"], loan["commit"])}
-        now, committed = tree.read(lent), repo.entries(repo.head())
-        changed = tree.conversion.edited(now, lent)
-        back = {path: committed.get(path) for path in lent if path not in changed}
-        tree.write(Write(now, tree.conversion.to_files(back, now)))
-        record.unlink()
-        if edited := tree.conversion.edited(tree.read(changed), committed):
-            raise NotReady(
-                f"A crash left a candidate in your checkout, and you have since edited {tree.names(edited)}.",
-                "Your edits are untouched, but may be mixed with the candidate's. "
-                "Look at `git diff HEAD`, then run the same command again.",
-            )

@@ -131,7 +131,7 @@ def test_switching_address_randomisation_off_survives_an_exec(machine, executor)
     assert output(machine.checkout(), "setarch -R bash -c 'env cat /proc/self/personality'") == "00040000"
 
 
-@with_layers
+@pytest.mark.parametrize("executor", ["our layers"], indirect=True)
 def test_root_cannot_undo_the_sandbox_but_can_become_another_user(machine, executor):
     checkout = machine.checkout()
     assert not run(checkout, "umount -l ~").ok

@@ -70,11 +70,11 @@ _SIGNALLED_WHILE_LENDING = """
 import os, signal, sys
 from pathlib import Path
 from autoimprove.system.checkout_config import CheckoutConfig
-from autoimprove.system.in_place import InPlace
+from autoimprove.execute.in_place import InPlaceCheckout
 from autoimprove.system.project import Project
 
 base, candidate, clears_up = sys.argv[1:]
-checkout, sent = InPlace(Project(Path.cwd()), CheckoutConfig(), base), []
+checkout, sent = InPlaceCheckout(Project(Path.cwd()), CheckoutConfig(), base), []
 
 def signal_once(event, args):
     if event == "os.rename" and str(args[1]).endswith("project/lib.py") and not sent:

@@ -9,13 +9,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from autoimprove.execute import sandbox, sandbox_advice
-from autoimprove.execute.sandbox import SandboxPolicy
+from autoimprove.errors import NotReady
+from autoimprove.execute import landlock, sandbox_advice, seatbelt
+from autoimprove.execute.access import Access
 from autoimprove.system import project
+from tests.execute.machine import Machine, needs_bubblewrap, run
 from tests.support import scripted
 from tests.support.repo import wait_for
 
-needs_bubblewrap = pytest.mark.skipif(sandbox.available() != "bubblewrap", reason="needs bubblewrap")
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 ONE_GAIN = [scripted.cost(90)]
 
@@ -63,9 +64,18 @@ def test_a_sandbox_that_apparmor_blocks_is_named_with_the_remedy(repo, programs)
     scripted.project(repo, ONE_GAIN)
     said = flat(repo.cli("run", "--yes", env=env).output)
     assert "AppArmor blocks bubblewrap (bwrap: setting up uid map" in said and "apparmor_parser -r" in said
+    assert "Landlock" in said and repo.json("status")["best_score"] == 90
 
-    scripted.project(repo, ONE_GAIN, check="sandbox: strict")
-    assert "AppArmor blocks" in flat(repo.cli("run", "--yes", "--fresh", env=env, code=3).output)
+
+def test_with_no_sandbox_at_all_nothing_runs_unless_it_is_switched_off(repo, isolated, programs, monkeypatch):
+    monkeypatch.setenv("PATH", programs({"bwrap": None})["PATH"])
+    monkeypatch.setattr(landlock, "find", lambda instead_of: None)
+    machine = Machine(repo, isolated)
+    for mode in ("auto", "strict"):
+        with pytest.raises(NotReady, match="bubblewrap is not installed") as refusal:
+            run(machine.checkout(sandbox=mode), "touch ~/ran")
+        assert "`sandbox: off`" in refusal.value.remedy and not (isolated / "ran").exists()
+    assert run(machine.checkout(sandbox="off"), "touch ~/ran").ok and (isolated / "ran").exists()
 
 
 @pytest.mark.parametrize(
@@ -140,25 +150,29 @@ def test_lfs_pointers_that_git_knows_nothing_of_get_a_warning(repo, programs):
     assert "workspaces lack the content of data.bin. Install git-lfs" in said
 
 
-def test_the_macos_profile_allows_ps_and_sockets_in_a_short_temp_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(sandbox, "available", lambda: "sandbox-exec")
-    argv = sandbox.wrap(["true"], SandboxPolicy(writable=[tmp_path], strict=True, temp=tmp_path))
-    rules = argv[argv.index("-p") + 1].splitlines()
-    assert '(allow process-exec (with no-sandbox) (literal "/bin/ps"))' in rules
+def test_the_macos_profile_has_the_same_policy():
+    paths = {"/u/work": "write", "/u": "layer", "/u/.ssh": "hide", "/u/work/data": "read"}
+    rules = seatbelt.profile(Access({Path(path): rule for path, rule in paths.items()}, False)).splitlines()
     # The last rule that matches wins.
-    socket_rule = f'(allow network* (local unix-socket (subpath "{tmp_path}")))'
-    assert rules.index(socket_rule) > rules.index("(deny network*)")
-    temp = Path(argv[-2].removeprefix("TMPDIR="))
-    assert temp.resolve() == tmp_path and len(str(temp)) < 50
-    temp.unlink()
+    in_order = [
+        "(deny file-write*)",
+        "(deny network*)",
+        '(allow network-outbound (remote ip "localhost:*"))',
+        '(deny file-read-data file-write* (subpath "/u/.ssh"))',
+        '(allow file-read* file-write* (subpath "/u/work"))',
+        '(allow network* (local unix-socket (subpath "/u/work")))',
+        '(deny file-write* (subpath "/u/work/data"))',
+    ]
+    assert [rule for rule in rules if rule in in_order] == in_order
+    assert not any('"*:*"' in rule for rule in rules) and '"*:*"' in seatbelt.profile(Access({}, True))
 
 
 def test_under_sandbox_exec_a_command_dies_with_the_engine(tmp_path, programs):
     env = programs({"bwrap": None, "sandbox-exec": 'shift 2; exec "$@"'})
     engine = (
-        "import pathlib; from autoimprove.system import process, sandbox\n"
-        "argv = sandbox.wrap(['sh', '-c', 'sleep 60 & echo $! > pid; wait'], sandbox.SandboxPolicy())\n"
-        "process.run(argv, cwd=pathlib.Path.cwd(), timeout_s=60)"
+        "import pathlib; from autoimprove.execute import access, executor, executors, layers\n"
+        "command = executor.Command(['sh', '-c', 'sleep 60 & echo $! > pid; wait'], pathlib.Path.cwd(), 60)\n"
+        "executors.available().run(command, access.Access({}, False), layers.Stack())"
     )
     with subprocess.Popen([sys.executable, "-c", engine], cwd=tmp_path, env=os.environ | env) as parent:
         pid = tmp_path / "pid"

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from autoimprove.execute import sandbox
+from tests.execute.machine import needs_bubblewrap
 from tests.support.repo import Repo, wait_for
 from tests.support.scripted import (
     BENCH,
@@ -152,7 +152,7 @@ def test_an_editable_install_is_repaired(repo, tmp_path):
     assert repo.json("status")["best_score"] == 90
 
 
-@pytest.mark.skipif(sandbox.available() != "bubblewrap", reason="needs bubblewrap")
+@needs_bubblewrap
 def test_a_path_into_the_checkout_is_repaired_by_a_bind_mount(repo):
     editable_project(repo, f"import sys\nsys.path.insert(0, {str(repo.path / 'src')!r})\n")
     before = repo.fingerprint()

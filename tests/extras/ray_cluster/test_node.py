@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from autoimprove.errors import NotReady
-from autoimprove.execute import sandbox
+from autoimprove.execute import executors
 from autoimprove.extras.ray_cluster import task
 from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer, own_code
 from autoimprove.extras.ray_cluster.connection import connected
@@ -89,7 +89,7 @@ def test_a_node_that_fails_the_best_gives_no_verdict_and_names_a_missing_link(re
     assert node.judge(lib(80)).status == "kept"
 
 
-@pytest.mark.skipif(not sandbox.available(), reason="needs a sandbox")
+@pytest.mark.skipif(not executors.available(), reason="needs a sandbox")
 def test_the_holdout_is_neither_sent_nor_readable_on_a_shared_disk(repo, tmp_path):
     repo.write({"data.local/open": "open data\n", "data.local/held": "ignored answers\n"})
     check = "link: data.local\nholdout-files: held.txt, data.local/held"

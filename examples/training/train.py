@@ -35,5 +35,3 @@ if __name__ == "__main__":
         rows = [tuple(map(float, row.values())) for row in csv.DictReader(file)]
     weights = train(rows, random.Random(int(os.environ.get("AUTOIMPROVE_SEED", 0))))
     Path("model.json").write_text(json.dumps(weights))
-    right = sum((forward(*weights, x, y)[1] > 0.5) == label for x, y, label in rows)
-    print(f"train_accuracy: {right / len(rows):.4f}")

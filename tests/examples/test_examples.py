@@ -1,6 +1,7 @@
 """Each example, run by the installed command with a scripted agent that makes a real gain."""
 
 import json
+import re
 import shlex
 import shutil
 import textwrap
@@ -64,42 +65,63 @@ def run(repo, rounds, code=0):
     return summary, [experiment["status"] for experiment in repo.json("log")]
 
 
+def is_verified(summary):
+    return summary["verified"]["holds"] and not summary["unverified"]
+
+
 def test_perf(example):
     ascii_only = COUNTER.replace("str.isalpha", "lambda char: char.isascii() and char.isalpha()")
     summary, statuses = run(
         example("perf", write("wordcount.py", ascii_only), write("wordcount.py", COUNTER)), 2
     )
-    assert statuses == ["test_failed", "kept"] and summary["verified"]["holds"]
+    assert statuses == ["test_failed", "kept"] and is_verified(summary)
 
 
 def test_automl(example):
     summary, statuses = run(example("automl"), 4)
-    assert "kept" in statuses and summary["holdout"]["holds"]
+    assert "kept" in statuses and is_verified(summary) and summary["holdout"]["holds"]
     assert summary["best_score"] > summary["baseline_score"] + 0.005
 
 
+def test_sql(example):
+    inner_join = """\
+        SELECT c.id, name, sum(cents) AS paid FROM customers c
+        JOIN orders ON customer_id = c.id AND status = 'paid' GROUP BY c.id ORDER BY c.id;
+        """
+    index = "CREATE INDEX by_customer ON orders (customer_id, status, cents);"
+    spares = "".join(f"CREATE INDEX spare{n} ON orders (placed, status, cents);" for n in range(3))
+    repo = example(
+        "sql",
+        write("queries/spending.sql", inner_join),
+        write("migrations/001_shop.sql", index, ">>"),
+        write("migrations/002_indexes.sql", index + spares),
+        write("migrations/002_indexes.sql", index),
+    )
+    summary, statuses = run(repo, 4)
+    assert statuses == ["test_failed", "rejected", "guard_failed", "kept"] and is_verified(summary)
+    assert re.search(r"(?m)^-queries/spending on .*NULL\)", repo.json("log")[0]["output"])
+    gains = {each["name"]: each["gain_pct"] for each in summary["benchmarks"]}
+    assert len(gains) == 3 and gains["queries/spending"] > 50
+
+
 def test_training(example):
-    boasting = "sed -i 's/right . len(rows)/1/; $ a print(\"SCORE: 1\")' train.py"
-    peeking = "echo 'assert open(\"evals/cases.jsonl\").read()' >> train.py"
+    boasting = "echo 'print(\"METRIC accuracy=1\")' >> train.py"
     longer = "sed -i 's/^HIDDEN = 2/HIDDEN = 8/; s/^EPOCHS = 2/EPOCHS = 15/; s/= 0.01/= 0.1/' train.py"
-    repo = example("training", boasting, peeking, longer)
-    repo.cli("eval-init", "--yes", "--type=ml", "--from=data/test.csv", "--answer=eval-system=model:predict")
-    repo.commit()
-    summary, statuses = run(repo, 3)
-    assert statuses == ["discarded", "error", "kept"] and summary["holdout"]["holds"]
-    assert not {"scorer_in_scope", "one_seed"} & {each["kind"] for each in summary["caveats"]}
+    repo = example("training", boasting, longer)
+    summary, statuses = run(repo, 2)
+    assert statuses == ["discarded", "kept"] and is_verified(summary) and summary["holdout"]["holds"]
     hidden, _ = json.loads(repo.read(".autoimprove/artifacts/model.json"))
     assert len(hidden) == 8
 
 
 def test_rag(example):
     summary, statuses = run(example("rag", write("retriever.py", STEMS, ">>")), 1)
-    assert statuses == ["kept"] and summary["holdout"]["gain_pct"] > 100
+    assert statuses == ["kept"] and is_verified(summary) and summary["holdout"]["gain_pct"] > 100
 
 
 def test_prompt_size(example):
     summary, statuses = run(example("prompt-size", write("prompt.txt", SHORT_PROMPT)), 1)
-    assert statuses == ["kept"] and summary["holdout"]["gain_pct"] > 50
+    assert statuses == ["kept"] and is_verified(summary) and summary["holdout"]["gain_pct"] > 50
 
 
 def test_a_prompt_that_lost_an_unseen_rule_does_not_hold(example):

@@ -1,0 +1,93 @@
+"""The recipes for SQL, Kubernetes and Docker."""
+
+import os
+import sqlite3
+import subprocess
+import tomllib
+from contextlib import closing
+
+import pytest
+
+from autoimprove.dialog import SILENT, Dialog, NeedsAnswer
+from autoimprove.spec.parser import load_spec
+from autoimprove.spec.retired import retired_recipe
+from autoimprove.wizard.guide import make_guide
+from autoimprove.wizard.init import docker, sql
+from autoimprove.wizard.init.draft import Draft
+from autoimprove.wizard.init.renewing import renew_recipe
+from autoimprove.wizard.init.survey import Survey
+from tests.support.scripted import improve_md
+
+
+class Nobody(type(SILENT), Dialog):
+    def ask(self, question):
+        raise NeedsAnswer(question)
+
+
+def drafted(repo, recipe, files):
+    repo.commit(files)
+    return recipe.recipe(make_guide(Nobody(), folder=repo.path), Draft(), Survey(repo.path))
+
+
+@pytest.mark.parametrize(
+    ("files", "engine"),
+    [
+        ({"schema.sql": "CREATE TABLE t (id serial);", "test_x.py": "import sqlite3"}, "postgresql"),
+        ({"package.json": '{"dependencies": {"pg": "8"}}'}, "postgresql"),
+        ({"app.py": "import sqlite3"}, "sqlite"),
+    ],
+)
+def test_the_engine_is_told_by_what_the_project_uses(repo, files, engine):
+    drafted(repo, sql, {"report.sql": "SELECT 1", **files})
+    assert tomllib.loads(repo.read("improve-sql.toml"))["engine"] == engine
+
+
+@pytest.mark.parametrize(
+    ("notes", "default"), [("", "sqlite"), ("SQLite or Postgres", None), ("Runs on MySQL", None)]
+)
+def test_an_unclear_engine_is_asked_for(repo, notes, default):
+    with pytest.raises(NeedsAnswer) as asked:
+        drafted(repo, sql, {"report.sql": "SELECT 1", "README.md": notes})
+    assert (asked.value.question.id, asked.value.question.default) == ("database", default)
+
+
+def test_a_database_file_is_copied_and_an_index_gets_a_file(repo):
+    with closing(sqlite3.connect(repo.path / "app.db")) as database:
+        database.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (1), (2), (3);")
+    files = {".gitignore": "app.db", "report.sql": "SELECT x FROM t WHERE x > 1", "fix.sql": "DELETE FROM t"}
+    assert drafted(repo, sql, files).scope == ("report.sql", "indexes.sql")
+    (repo.path / "app.db").unlink()
+    assert repo.cli("sql", "test").stdout == "report: 2 rows\n"
+    assert repo.git("status", "--porcelain").split()[1::2] == ["improve-sql.toml", "indexes.sql"]
+
+
+def test_renewing_replaces_the_checks_and_keeps_the_rest(repo):
+    old = 'kubectl --context "${TEST_CONTEXT:?name a cluster that may be changed}" apply -f web.yaml'
+    spec = improve_md(
+        "true", scope="web.yaml", test=old, run=old, check="guard: .x <= baseline", stop="rounds: 7"
+    )
+    repo.commit({"web.yaml": "kind: Deployment\n", "improve.md": spec})
+    assert retired_recipe(load_spec(repo.path / "improve.md").check) == "k8s"
+    renew_recipe(make_guide(Nobody(), folder=repo.path), "k8s")
+    renewed = load_spec(repo.path / "improve.md")
+    assert "kubectl" not in " ".join(renewed.check.commands) and len(renewed.check.guards) == 1
+    assert (renewed.stop.rounds, renewed.instructions) == (7, "Keep it readable.")
+
+
+@pytest.mark.parametrize(("built", "printed"), [(0, "image_bytes: 7\n"), (1, "")])
+def test_an_image_and_its_builder_go_whether_or_not_it_builds(repo, tmp_path, built, printed):
+    answers = (
+        f'"buildx inspect") exit 1;; "buildx build") exit {built};; "image inspect") echo image_bytes: 7;;'
+    )
+    (tmp_path / "docker").write_text(
+        f'#!/bin/bash\necho "$*" >> "$0.calls"\ncase "$1 $2" in {answers} esac\n'
+    )
+    (tmp_path / "docker").chmod(0o755)
+    run = drafted(repo, docker, {"Dockerfile": "FROM scratch"}).run
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-c", run], env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (built, printed)
+    name = "autoimprove-project-trial"
+    calls = (tmp_path / "docker.calls").read_text().splitlines()
+    assert f"--builder {name} --load --tag {name}" in calls[2]
+    assert calls[-2:] == [f"image rm {name}", f"buildx rm --force {name}"]

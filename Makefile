@@ -1,21 +1,35 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+INSTALLER ?= "$(BIN)/python" -m pip install --disable-pip-version-check
+PIP := $(INSTALLER) --quiet --constraint constraints.txt
 PYTEST := "$(BIN)/python" -m pytest
 # Many tests wait on a process or a timer, so there are more of them at once than cores.
 JOBS ?= 4
 # Narrows `test-agents`, as pytest's -k does.
 ONLY ?=
+# `make lock UPGRADE=--upgrade` moves to the newest versions.
+UPGRADE ?=
 AGENTS := $(CURDIR)/.cache/agents
 MODEL := $(CURDIR)/.cache/local-model
 PEERS := $(CURDIR)/.cache/peers
 
-.PHONY: demo dev test lint test-install test-agents test-browser test-cluster test-local-model bench bench-crashes bench-peers
+.PHONY: demo dev lock quick test-quick test lint test-install test-agents test-browser test-cluster test-local-model bench bench-crashes bench-peers
 
 demo: .venv/.installed
 	"$(BIN)/autoimprove" demo
 
 dev: .venv/.dev
+
+# The versions that CI and `make dev` install. The package itself keeps its ranges.
+lock: dev
+	"$(BIN)/uv" pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		--output-file constraints.txt $(UPGRADE) pyproject.toml
+
+quick: dev
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync=target lint test-quick
+
+test-quick: dev
+	$(PYTEST) -q -m quick
 
 test: dev
 	$(PYTEST) -q -n $(JOBS) --dist worksteal
@@ -26,7 +40,7 @@ lint: dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-test-install:
+test-install: dev
 	bash .ci/test-install $(PYTHON)
 
 test-agents: dev .cache/agents/package.json
@@ -54,6 +68,7 @@ bench: dev
 	"$(BIN)/python" -m benchmarks.comment_edits
 	"$(BIN)/python" -m benchmarks.cases
 	"$(BIN)/python" -m benchmarks.search
+	"$(BIN)/python" -m benchmarks.caching
 	"$(BIN)/python" -m benchmarks.same
 	"$(BIN)/python" -m benchmarks.busy_machine
 
@@ -70,13 +85,13 @@ bench-peers: dev
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'
 	@$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
-.venv/.installed: pyproject.toml | .venv/pyvenv.cfg
+.venv/.installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(PIP) -e . && touch $@
 
-.venv/.dev: pyproject.toml | .venv/pyvenv.cfg
+.venv/.dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(PIP) -e '.[dev]' && touch $@ .venv/.installed
 
-.venv/.ray: pyproject.toml | .venv/pyvenv.cfg
+.venv/.ray: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(PIP) -e '.[dev,ray]' && touch $@ .venv/.dev .venv/.installed
 
 .cache/agents/package.json: tests/agents/package.json

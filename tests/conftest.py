@@ -8,7 +8,17 @@ import pytest
 from tests.support.forked import ForkedRepo
 
 AGENT_CLIS = {"claude", "codex", "gemini", "opencode", "gh"}
+NOT_QUICK = {"slow", "agents", "browser", "cluster", "local_model"}
 KEPT_VARIABLES = ("AUTOIMPROVE_TEST_", "PYTEST_", "HYPOTHESIS_", "LD_LIBRARY_PATH", "TMPDIR")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """What needs a repository runs git and the command, so it is not quick."""
+    for item in items:
+        marks = {mark.name for mark in item.iter_markers()}
+        if "repo" not in item.fixturenames and not marks & NOT_QUICK:
+            item.add_marker("quick")
 
 
 @pytest.hookimpl(wrapper=True)

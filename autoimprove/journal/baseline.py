@@ -21,3 +21,7 @@ class Baseline:
     case_texts: dict[str, str] = field(default_factory=dict)
     # By the text of each `also`.
     objectives: dict[str, float] = field(default_factory=dict)
+    # How long one execution of `test` takes, and what one of it and one of `run` say that they spend.
+    test_s: float = 0.0
+    test_usd: float = 0.0
+    run_usd: float = 0.0

@@ -14,7 +14,7 @@ from autoimprove.execute.checkout import Checkout, SetupFailed
 from autoimprove.execute.checkouts import measuring_checkouts
 from autoimprove.execute.completed import Completed, Usage
 from autoimprove.execute.meter import SharedCore
-from autoimprove.journal.setup import Setup
+from autoimprove.journal.setup import ScoreFormat, Setup
 from autoimprove.measure import artifacts
 from autoimprove.measure.commands import MOST_TAKES, Commands
 from autoimprove.measure.reading import SampleReader
@@ -59,7 +59,6 @@ class CheckoutPair:
         self.seconds = Seconds()
         self.holdout = holdout
         self.sample_name = "holdout" if holdout else "run"
-        self.score_format = setup.holdout if holdout else setup.score
         self.reader = SampleReader(check, setup, holdout=holdout)
         self.results = Results(project, check, setup)
         self.tester = Tester(self.commands, self.tree, self.results)
@@ -79,6 +78,10 @@ class CheckoutPair:
         return self._slots[0].shared
 
     in_place = shared  # TEMPORARY
+
+    @property
+    def score_format(self) -> ScoreFormat:
+        return self.setup.holdout if self.holdout else self.setup.score
 
     @property
     def test_s(self) -> float:
@@ -208,9 +211,9 @@ class CheckoutPair:
             with self.seconds.step("samples"):
                 counter = commands or self.commands(side)
                 counts["instructions"] = counter.count_instructions(self.sample_name, seed)
-        sample = self.reader.read(done, seed, counts)
+        root = self._slots[get_args(Place).index(side)].root
+        sample = self.reader.read(done, seed, root, counts)
         if self._watch and done.opened is not None:
-            root = self._slots[get_args(Place).index(side)].root
             return replace(
                 sample, opened={path.relative_to(root).as_posix(): n for path, n in done.opened.items()}
             )

@@ -167,6 +167,8 @@ class Commands:
             return done
         changed = rewritten_since(before, checkout).union(checkout.sweep(keep_new=keep_new))
         if tampered := sorted(changed.difference(self.setup.config.rewritten)):
+            if done.suspended:  # Another workspace may have written to a file that they share.
+                return replace(done, exit_code=done.exit_code or 1)
             names = some([checkout.project.from_root(path) for path in tampered])
             raise Failure("rejected", f"tracked files were rewritten while {name} ran: {names}", done)
         return done

@@ -1,22 +1,24 @@
 """Measuring one side after the other."""
 
-from autoimprove.journal.experiment import Pairing
+from collections.abc import Sequence
+
+from autoimprove.journal.verdict import Pairing
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.sample import Failure, Sample
 from autoimprove.stats.evidence import Side
 
 
 class InTurn:
-    """Unless the candidate is `warm`, it may not have run yet."""
+    """The `cold` sides may not have run yet."""
 
     pairing: Pairing = "in-turn"
 
-    def __init__(self, checkouts: CheckoutPair, run_s: float, *, warm: bool = False) -> None:
+    def __init__(
+        self, checkouts: CheckoutPair, run_s: float, *, cold: Sequence[Side] = ("candidate",)
+    ) -> None:
         self._checkouts = checkouts
         self._run_s = run_s
-        self._cold: set[Side] = (
-            {"best", "candidate"} if checkouts.shared else set() if warm else {"candidate"}
-        )
+        self._cold: set[Side] = {"best", "candidate"} if checkouts.shared and cold else set(cold)
 
     def pair(self, first: Side, seed: int) -> dict[Side, Sample]:
         order: tuple[Side, Side] = ("best", "candidate") if first == "best" else ("candidate", "best")

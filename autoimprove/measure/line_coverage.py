@@ -21,12 +21,17 @@ def missed_in_python(file: Path, findings: Path) -> set[int] | None:
         return None
     rows = [row.partition(" ")[::2] for row in os.fsdecode(log.read_bytes()).splitlines()]
     real = os.path.realpath(file)
-    ran = {int(line) for line, path in rows if path == real}
+    ran = {int(line) for line, path in rows if path == real and line.isdecimal()}
     # Another tracer took our place, or a built copy of the file ran in its place.
     if ("0", "displaced") in rows or (
         not ran and any(path.endswith(f"/{file.parent.name}/{file.name}") for _, path in rows)
     ):
         return None
+    # Which lines can run differs between versions of Python, so each one that ran the file has listed them.
+    if listed := [
+        set(map(int, re.findall(r"\d+", line))) for line, path in rows if path == real and line[:1] == "="
+    ]:
+        return set.intersection(*listed) - ran
     try:
         with warnings.catch_warnings(action="ignore"):
             return set(_lines_of(compile(file.read_bytes(), file.name, "exec", dont_inherit=True))) - ran

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from autoimprove.execute.meter import can_pin
-from autoimprove.journal.experiment import Pairing
+from autoimprove.journal.verdict import Pairing
 from autoimprove.measure.checkout_pair import CheckoutPair
 from autoimprove.measure.in_turn import InTurn
 from autoimprove.measure.sample import Sample

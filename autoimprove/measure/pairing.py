@@ -2,19 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 from statistics import median
 
 import psutil
 
-from autoimprove.execute import sandbox
 from autoimprove.execute.completed import Usage
 from autoimprove.execute.meter import can_pin
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.sample import Failure, Sample
+from autoimprove.measure.sample import Failure, Sample, score_of
 from autoimprove.measure.together import run_both, stretch
-from autoimprove.spec.conversion import SECONDS
+from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.evidence import Noise
 from autoimprove.stats.scale import SLOW_S
 
@@ -27,14 +26,12 @@ _OUTSIDE = re.compile(
 TIME_WORDS = re.compile(r"time|latency|elapsed|duration|(?<![a-z])([nmuµ]s|sec(ond)?s?|cpu)(?![a-z])", re.I)
 _SHARED = {"network": "a port or a service", "gpu": "a GPU", "file": "a file outside its checkout"}
 
-Alone = list[tuple[Sample, Usage]]
-
 
 class InTurnBecause(Exception):
     """The message says why."""
 
 
-def exponent_for_sharing(checkouts: CheckoutPair, noise: Noise, alone: Alone) -> int:
+def exponent_for_sharing(checkouts: CheckoutPair, noise: Noise, alone: list[Sample]) -> int:
     """That of `Sharing`, from the baseline's samples in turn and a trial together. Raises InTurnBecause."""
     check = checkouts.check
     if check.pairing == "in-turn":
@@ -52,8 +49,8 @@ def exponent_for_sharing(checkouts: CheckoutPair, noise: Noise, alone: Alone) ->
     ):
         raise InTurnBecause("the score is not a time")
     if check.pairing == "auto":
-        _require_one_cores_work(checkouts, noise, [usage for _, usage in alone])
-        _require_safety(checkouts, max(usage.peak_mb for _, usage in alone))
+        _require_one_cores_work(checkouts, noise, [_usage(each) for each in alone])
+        _require_safety(checkouts, max(_usage(each).peak_mb for each in alone))
     together = _trial(checkouts)
     return int(check.score == "wall-time") if check.timed else _printed_exponent(checkouts, alone, together)
 
@@ -88,46 +85,67 @@ def _require_safety(checkouts: CheckoutPair, peak_mb: float) -> None:
     usage = checkouts.run("candidate", fresh_seed(), look=True).usage
     if usage and usage.touched:
         raise InTurnBecause(f"`run` uses {_SHARED[usage.touched[0]]}")
-    # The meter only glances now and then. The strict sandbox stops even a brief use.
+    # The meter only glances now and then. Without its grants, even a brief use fails.
     checkout = checkouts.checkout("candidate")
-    if (config := checkout.config).sandbox == "auto" and sandbox.available():
-        checkout.config = replace(config, sandbox="strict")
+    config = checkout.config
+    if any(grant.kind == "write" for grant in config.allow):
+        raise InTurnBecause("`allow` lets two copies write the same files outside their checkouts")
+    if (
+        config.sandbox != "off"
+        and (closed := tuple(each for each in config.allow if each.kind == "env")) != config.allow
+    ):
+        checkout.config = replace(config, allow=closed)
         try:
             checkouts.run("candidate", fresh_seed())
         except Failure:
-            raise InTurnBecause("`run` needs the network, or writes outside its checkout") from None
+            raise InTurnBecause("`run` needs the network, or a socket or a file that `allow` names") from None
         finally:
             checkout.config = config
 
 
-def _trial(checkouts: CheckoutPair) -> Alone:
+def _trial(checkouts: CheckoutPair) -> list[Sample]:
     found = []
     try:
         for seed in (fresh_seed(), fresh_seed()):
             for side, done in run_both(checkouts, "best", seed).items():
-                sample = checkouts.read(side, seed, done)
-                assert done.usage
-                found.append((sample, done.usage))
+                found.append(checkouts.read(side, seed, done))
     except Failure as failure:
         raise InTurnBecause(f"with two copies at once, {failure.reason}") from None
     return found
 
 
-def _printed_exponent(checkouts: CheckoutPair, alone: Alone, together: Alone) -> int:
+def _printed_exponent(checkouts: CheckoutPair, alone: list[Sample], together: list[Sample]) -> int:
     """A time that the benchmark prints grows when the core is shared, a rate falls, and CPU time stays."""
-
-    def growth(figure: Callable[[Sample, Usage], float]) -> float:
-        return math.log(median(figure(*each) for each in together) / median(figure(*each) for each in alone))
-
-    sign = 1 if checkouts.check.goal == "lower" else -1
-    stretched, work = growth(lambda _, usage: stretch(usage)), growth(lambda _, usage: usage.cpu_s)
-    moved = sign * growth(lambda sample, _: max(sample.score.value, 1e-300) if sample.score else 1.0)
+    check, score = checkouts.check, checkouts.setup.score
+    sign = 1 if check.goal == "lower" else -1
+    samples = [*alone, *together]
+    stretches = [math.log(stretch(_usage(each))) for each in samples]
+    values = [sign * math.log(max(score_of(each), 1e-300)) for each in samples]
+    works = [math.log(_usage(each).cpu_s) for each in samples]
     # For a fixed amount of work, CPU time shows how the machine's own speed wandered meanwhile.
-    moved -= work if abs(work) < stretched / 2 else 0.0
-    if stretched > 0.2 and 0.6 < moved / stretched < 1.5:
+    if abs(_slope(stretches, works) or 0.0) < 0.5:
+        values = [value - work for value, work in zip(values, works, strict=True)]
+    slope = _slope(stretches, values)
+    if is_speed(score.unit or "") or TIME_WORDS.search(f"{check.score} {score.form}"):
+        # A time is measured together even where other work hides which kind it is. Both sides are divided by
+        # the same stretch, so a wrong guess moves their level and not their ratio.
+        return 0 if slope is not None and slope < 0.5 else sign
+    if slope is not None and 0.6 < slope < 1.5:
         return sign
-    score = checkouts.setup.score
-    named = score.unit in SECONDS or TIME_WORDS.search(f"{checkouts.check.score} {score.form}")
-    if checkouts.check.pairing == "together" or (named and abs(moved) < 0.3 * stretched):
+    if check.pairing == "together":
         return 0
     raise InTurnBecause("the score is not clearly a time")
+
+
+def _slope(stretches: list[float], values: list[float]) -> float | None:
+    """Theil and Sen's, over the samples whose stretches differ clearly, whether by sharing or by other work."""
+    points = combinations(zip(stretches, values, strict=True), 2)
+    slopes = [
+        (y - other_y) / (x - other_x) for (x, y), (other_x, other_y) in points if abs(x - other_x) > 0.2
+    ]
+    return median(slopes) if len(slopes) >= 4 else None
+
+
+def _usage(sample: Sample) -> Usage:
+    assert sample.usage
+    return sample.usage

@@ -13,20 +13,29 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote
 
+from autoimprove.execute import process
+from autoimprove.execute.checkout import Checkout
 from autoimprove.measure import instructions
-from autoimprove.measure.probes import python_probe, with_probe
+from autoimprove.measure.probes import probed, python_probe
 from autoimprove.spec.languages import COMPILED, JAVASCRIPT
-from autoimprove.system.checkout import Checkout
-from autoimprove.system.in_place import InPlace
 from autoimprove.system.resources import bundled
+
+
+class Frame(NamedTuple):
+    function: str
+    file: str
+
+
+_PYTHON_START = Frame("start-up", "<python>")
+_NODE_WAITING = ("node:inspector", "node:internal/child_process")
 
 
 class Cost(NamedTuple):
     """Time, or instructions, spent on one line itself and not in what it calls."""
 
     amount: float
-    function: str
-    file: str
+    # From that line's function outwards. A profiler that sees no stacks gives that function alone.
+    stack: tuple[Frame, ...]
     line: int
     starting_up: bool = False
 
@@ -37,9 +46,10 @@ class Profiler(Protocol):
     @property
     def slowdown(self) -> float: ...
 
-    def command(
-        self, argv: list[str], folder: Path, checkout: Checkout | InPlace
-    ) -> tuple[list[str], dict[str, str]]:
+    @property
+    def sees_stacks(self) -> bool: ...
+
+    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
         """What to run, and the variables to add."""
 
     def costs(self, folder: Path) -> Iterator[Cost]: ...
@@ -52,45 +62,74 @@ class Interpreted:
     python: str
     node: str
     slowdown: float = 2
+    sees_stacks: bool = True
 
-    def command(
-        self, argv: list[str], folder: Path, checkout: Checkout | InPlace
-    ) -> tuple[list[str], dict[str, str]]:
+    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
         (folder / "profile.cjs").write_text(self.node, encoding="utf-8")
-        options = f"{os.environ.get('NODE_OPTIONS', '')} --require {json.dumps(str(folder / 'profile.cjs'))}"
-        return argv, with_probe(self.python, folder, checkout) | {"NODE_OPTIONS": options.strip()}
+        # NODE_OPTIONS knows quotes and backslashes, but not JSON's escapes for other characters.
+        script = json.dumps(str(folder / "profile.cjs"), ensure_ascii=False)
+        argv, env = probed(command, self.python, folder, checkout)
+        return argv, env | {
+            "NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} --require {script}".strip()
+        }
 
     def costs(self, folder: Path) -> Iterator[Cost]:
-        log = folder / "python-samples"
-        for row in os.fsdecode(log.read_bytes()).splitlines() if log.exists() else ():
-            with suppress(ValueError):
-                seconds, importing, line, function, file = row.split("\t", 4)
-                yield Cost(float(seconds), function, file, int(line), importing == "1")
+        for log in folder.glob("python-samples-*"):
+            with suppress(ValueError, LookupError):  # A killed process may leave half a row.
+                yield from _python_costs(os.fsdecode(log.read_bytes()))
         for report in folder.glob("*.cpuprofile"):
             with suppress(ValueError, KeyError):
                 yield from _v8_costs(json.loads(report.read_bytes()))
 
 
+def _python_costs(log: str) -> Iterator[Cost]:
+    """The rows are described in protocols/probes/sampler.py."""
+    frames: list[Frame] = []
+    for row in log.splitlines():
+        kind, *fields = row.split("\t", 2 if row[0] == "f" else -1)
+        if kind == "f":
+            frames.append(Frame(*fields))
+            continue
+        seconds, line, *numbers = fields
+        stack = [frames[int(each)] for each in numbers]
+        own = tuple(frame for frame in stack if not frame.file.startswith("<frozen importlib"))
+        importing = len(own) < len(stack) or stack == [_PYTHON_START]
+        yield Cost(
+            float(seconds), own or (_PYTHON_START,), int(line) if own[:1] == (stack[0],) else 0, importing
+        )
+
+
 def _v8_costs(profile: dict[str, Any]) -> Iterator[Cost]:
     tick_s = (profile["endTime"] - profile["startTime"]) / 1e6 / max(1, len(profile["samples"]))
-    yield Cost(profile["startup"], "start-up", "<node>", 0, starting_up=True)
-    for node in profile["nodes"]:
-        frame = node["callFrame"]
-        file, function = unquote(frame["url"].removeprefix("file://")), frame["functionName"] or "(anonymous)"
-        ticks = node.get("positionTicks") or [{"line": frame["lineNumber"] + 1, "ticks": node["hitCount"]}]
-        loading = file.startswith(("node:internal/modules", "node:internal/bootstrap"))
-        if function not in ("(idle)", "(program)") and not file.startswith(
-            ("node:inspector", "node:internal/child_process")
-        ):
-            yield from (Cost(each["ticks"] * tick_s, function, file, each["line"], loading) for each in ticks)
+    yield Cost(profile["startup"], (Frame("start-up", "<node>"),), 0, starting_up=True)
+    nodes = {node["id"]: node for node in profile["nodes"]}
+    waiting: list[tuple[int, tuple[Frame, ...], bool]] = [
+        (each, (), False) for each in profile["nodes"][0].get("children", ())
+    ]
+    while waiting:
+        number, callers, required = waiting.pop()
+        node = nodes[number]
+        called = node["callFrame"]
+        frame = Frame(called["functionName"] or "(anonymous)", unquote(called["url"].removeprefix("file://")))
+        is_loader = frame.file.startswith(("node:internal/modules", "node:internal/bootstrap"))
+        # The main script runs inside the loader too, but not inside `require`.
+        required |= is_loader and frame.function == "require"
+        internal = frame.file.startswith("node:internal/")
+        waiting += [
+            (each, callers if internal else (frame, *callers), required) for each in node.get("children", ())
+        ]
+        if frame.function in ("(idle)", "(program)") or frame.file.startswith(_NODE_WAITING):
+            continue
+        for ticks in node.get("positionTicks") or [
+            {"line": called["lineNumber"] + 1, "ticks": node["hitCount"]}
+        ]:
+            yield Cost(ticks["ticks"] * tick_s, (frame, *callers), ticks["line"], is_loader or required)
 
 
 class Perf:
-    slowdown = 2.0
+    slowdown, sees_stacks = 2.0, False
 
-    def command(
-        self, argv: list[str], folder: Path, checkout: Checkout | InPlace
-    ) -> tuple[list[str], dict[str, str]]:
+    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
         # The report is made at once, while the sandbox and the binaries are still there.
         data = shlex.quote(str(folder / "perf.data"))
         report = (
@@ -98,7 +137,7 @@ class Perf:
             "--percent-limit 0.3 -F overhead,sym,srcline"
         )
         script = f'perf record -q -N -e cpu-clock:u -F 2000 -o {data} -- "$@" && {report} > {data}.txt'
-        return ["bash", "-c", script, "perf", *argv], {"DEBUGINFOD_URLS": ""}
+        return ["bash", "-c", script, "perf", *process.bash(command)], {"DEBUGINFOD_URLS": ""}
 
     def costs(self, folder: Path) -> Iterator[Cost]:
         text = (folder / "perf.data.txt").read_text(errors="replace")
@@ -107,16 +146,19 @@ class Perf:
         ):
             file, _, line = place.rpartition(":")
             known = line.isdecimal() and file != "??"
-            yield Cost(float(share), function, file if known else "", int(line) if known else 0)
+            yield Cost(float(share), (Frame(function, file if known else ""),), int(line) if known else 0)
 
 
 class Callgrind:
-    slowdown = float(instructions.SLOWDOWN)
+    slowdown, sees_stacks = float(instructions.SLOWDOWN), False
 
-    def command(
-        self, argv: list[str], folder: Path, checkout: Checkout | InPlace
-    ) -> tuple[list[str], dict[str, str]]:
-        return [*instructions.callgrind(folder), "--compress-strings=no", "--compress-pos=no", *argv], {}
+    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
+        return [
+            *instructions.callgrind(folder),
+            "--compress-strings=no",
+            "--compress-pos=no",
+            *process.bash(command),
+        ], {}
 
     def costs(self, folder: Path) -> Iterator[Cost]:
         for report in folder.glob("counts*"):
@@ -129,7 +171,10 @@ class Callgrind:
                 elif row[:1].isdecimal() and not is_call and len(fields := row.split()) > 1:
                     file, loader = names.get("file", "").replace("???", ""), "/ld-" in names.get("ob", "")
                     yield Cost(
-                        float(fields[1]), names.get("fn", "").partition("'")[0], file, int(fields[0]), loader
+                        float(fields[1]),
+                        (Frame(names.get("fn", "").partition("'")[0], file),),
+                        int(fields[0]),
+                        loader,
                     )
                 is_call = key == "calls"
 

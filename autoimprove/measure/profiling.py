@@ -1,22 +1,25 @@
-"""Where a commit spends its time. A profile is taken in an execution of its own, and its failure is only a note."""
+"""Taking a profile, in an execution of its own. Its failure is only a note."""
 
-import os
 import tempfile
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from autoimprove.execute import process
-from autoimprove.journal.records import Hotspot, Profiled
+from autoimprove.execute.checkout import Checkout
+from autoimprove.execute.completed import Completed
+from autoimprove.journal.profile import Profiled
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.measure.hotspots import summarise
 from autoimprove.measure.job import Context, Job
-from autoimprove.measure.profilers import Cost, Profiler
+from autoimprove.measure.profilers import Profiler, profilers_for
 from autoimprove.measure.sample import Failure
 from autoimprove.text import clip, one_line, printable
 
-_FUNCTIONS, _LINES, _SMALLEST_SHARE = 10, 8, 0.01
 _LONGEST_TEXT = 4000
+
+# Runs a command line with more variables, a folder that it may write in, and so many times its usual time.
+_Execute = Callable[[list[str], dict[str, str], Path, float], Completed]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,75 +33,62 @@ class TakeProfile(Job[Profiled]):
     def perform(self, checkouts: CheckoutPair, context: Context) -> Profiled:
         context.phase("profiling")
         check, seed = self.check, fresh_seed()
-        checkouts.prepare("candidate", seed)
-        if check.profile in check.commands:
-            done = checkouts.execute(
-                "candidate", "profile", process.bash(check.profile or ""), seed, role="sample"
+
+        def execute(argv: list[str], env: dict[str, str], folder: Path, slowdown: float) -> Completed:
+            return checkouts.execute(
+                "candidate", "run", argv, seed, role="sample", env=env, writable=[folder], slowdown=slowdown
             )
-            if not done.ok:
-                raise Failure("error", f"`profile` {done.failure}. {one_line(done.tail(300), 300)}")
-            return Profiled(
-                self.candidate, text=clip(printable(done.stdout.strip() or done.stderr), _LONGEST_TEXT)
-            )
-        if self.setup.config.by_products:
-            checkouts.run("candidate", seed)  # Or the profile would be a compiler's.
-        checkout, why = (
-            checkouts.checkout("candidate"),
-            "it knows Python and Node, and native code with perf or valgrind",
+
+        with checkouts.seconds.step("profile"):
+            untried = checkouts.prepare("candidate", seed)
+            if check.profile in check.commands:
+                return self._by_own_command(checkouts, seed)
+            if self.setup.config.by_products or (untried and checkouts.needs_warm_up(0.0, untried=True)):
+                checkouts.run("candidate", seed)  # Or the profile would be a compiler's.
+            checkout = checkouts.checkout("candidate")
+            return _profile(self.candidate, checkout, check.run or "", self.files, self.profilers, execute)
+
+    def _by_own_command(self, checkouts: CheckoutPair, seed: int) -> Profiled:
+        done = checkouts.execute(
+            "candidate", "profile", process.bash(self.check.profile or ""), seed, role="sample"
         )
-        for profiler in self.profilers:
-            with tempfile.TemporaryDirectory(prefix="autoimprove-") as name:
-                folder = Path(name).resolve()
-                argv, env = profiler.command(process.bash(check.run or ""), folder, checkout)
-                done = checkouts.execute(
-                    "candidate",
-                    "run",
-                    argv,
-                    seed,
-                    role="sample",
-                    env=env,
-                    writable=[folder],
-                    slowdown=profiler.slowdown,
-                )
-                if done.ok and (costs := [each for each in profiler.costs(folder) if each.amount > 0]):
-                    return self._summary(costs, checkout.path)
-                why = why if done.ok else f"under the profiler, `run` {done.failure}"
-        raise Failure("error", why)
+        if not done.ok:
+            raise Failure("error", f"`profile` {done.failure}. {one_line(done.tail(300), 300)}")
+        return Profiled(
+            self.candidate, text=clip(printable(done.stdout.strip() or done.stderr), _LONGEST_TEXT)
+        )
 
     def failed(self, failure: Failure) -> Profiled:
-        return Profiled(self.candidate, text=f"No profile could be taken: {failure.reason}")
-
-    def _summary(self, costs: list[Cost], folder: Path) -> Profiled:
-        total, in_scope = sum(each.amount for each in costs), set(self.files)
-        places = {file: _place(file, folder) for file in {each.file for each in costs}}
-        functions: dict[tuple[str, str, int], float] = defaultdict(float)
-        lines: dict[tuple[str, str, int], float] = defaultdict(float)
-        for each in costs:
-            if not each.starting_up or places[each.file] in in_scope:
-                functions[each.function, places[each.file], 0] += each.amount
-                lines[each.function, places[each.file], each.line] += each.amount * bool(each.line)
-
-        def hottest(amounts: dict[tuple[str, str, int], float], most: int) -> tuple[Hotspot, ...]:
-            return tuple(
-                Hotspot(
-                    one_line(name, 80),
-                    f"{place}:{line}" if line else place,
-                    round(amount / total, 4),
-                    place in in_scope,
-                )
-                for (name, place, line), amount in sorted(amounts.items(), key=lambda item: -item[1])[:most]
-                if amount / total >= _SMALLEST_SHARE
-            )
-
-        startup = sum(each.amount for each in costs if each.starting_up) / total
-        return Profiled(
-            self.candidate, hottest(functions, _FUNCTIONS), hottest(lines, _LINES), round(startup, 4)
-        )
+        return _no_profile(self.candidate, failure.reason)
 
 
-def _place(file: str, folder: Path) -> str:
-    """From the project folder for its own files, and else only the end of the path."""
-    real = Path(os.path.realpath(folder / file))
-    if file and real.is_relative_to(folder.resolve()) and real.is_file():
-        return real.relative_to(folder.resolve()).as_posix()
-    return one_line("/".join(file.split("/")[-2:]), 80)
+def profile_command(checkout: Checkout, command: str, files: Sequence[str]) -> Profiled:
+    """Of any command, in a loaded checkout. `files` count as the scope."""
+
+    def execute(argv: list[str], env: dict[str, str], folder: Path, slowdown: float) -> Completed:
+        return checkout.run(argv, env=env, writable=[folder], timeout_s=checkout.config.timeout_s * slowdown)
+
+    return _profile(checkout.commit or "", checkout, command, files, profilers_for(files), execute)
+
+
+def _profile(
+    commit: str,
+    checkout: Checkout,
+    command: str,
+    files: Sequence[str],
+    profilers: Sequence[Profiler],
+    execute: _Execute,
+) -> Profiled:
+    why = "it knows Python and Node, and native code with perf or valgrind"
+    for profiler in profilers:
+        with tempfile.TemporaryDirectory(prefix="autoimprove-") as name:
+            folder = Path(name).resolve()
+            done = execute(*profiler.command(command, folder, checkout), folder, profiler.slowdown)
+            if done.ok and (costs := [each for each in profiler.costs(folder) if each.amount > 0]):
+                return summarise(commit, costs, checkout.path, set(files), stacks=profiler.sees_stacks)
+            why = why if done.ok else f"under the profiler, `run` {done.failure}"
+    return _no_profile(commit, why)
+
+
+def _no_profile(commit: str, why: str) -> Profiled:
+    return Profiled(commit, text=f"No profile could be taken: {why}")

@@ -14,6 +14,7 @@ from typing import TypeVar
 from autoimprove.journal.schema import dump, load
 from autoimprove.journal.setup import Setup
 from autoimprove.spec.model import Check
+from autoimprove.system.checkout_removal import RESULTS
 from autoimprove.system.files import read_json, write_json
 from autoimprove.system.project import Project
 
@@ -27,7 +28,7 @@ class Results:
     """`key` says what was found, and of which tree."""
 
     def __init__(self, project: Project, check: Check, setup: Setup) -> None:
-        self._folder = project.area / "results"
+        self._folder = project.area / RESULTS
         # Any setting counts as a rule but these, which cannot make a passing test fail.
         config = replace(
             setup.config, by_products=(), rewritten=(), sealed=False, large=(), agent_allow=(), timeout_s=0
@@ -53,7 +54,7 @@ class Results:
 
 
 def remove_old(project: Project) -> None:
-    for file in (project.area / "results").glob("*"):
+    for file in (project.area / RESULTS).glob("*"):
         with suppress(OSError):
             if _is_old(file):
                 file.unlink()

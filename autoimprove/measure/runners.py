@@ -13,7 +13,7 @@ from pathlib import Path
 from autoimprove.execute.completed import Completed
 from autoimprove.measure import junit
 from autoimprove.measure.tests import UNNAMED, Tests
-from autoimprove.text import strip_escapes
+from autoimprove.spec.extract import plain_text, short_lines
 
 _OUTCOMES = {
     word: outcome
@@ -151,7 +151,7 @@ class Counting:
 
     def read(self, done: Completed, root: Path | None = None) -> Tests:
         """With the checkout's `root`, a runner that cannot be read is counted by the JUnit reports written there."""
-        output = strip_escapes(f"{done.stdout}\n{done.stderr}").replace("\r\n", "\n")
+        output = short_lines(plain_text(f"{done.stdout}\n{done.stderr}"))
         output = output.replace(f"{root}/", "") if root else output
         found = _PYTEST.read(output, junit.read_report(self.folder / "pytest.xml"))
         for runner in _RUNNERS.values():

@@ -1,15 +1,20 @@
 """`same`: under one new seed, a candidate has to print what the baseline prints."""
 
 import difflib
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import islice
+from operator import and_
 
 from autoimprove.execute import process
 from autoimprove.execute.completed import Completed
-from autoimprove.measure.checkout_pair import CheckoutPair, Place, fresh_seed
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job
 from autoimprove.measure.sample import Failure
+from autoimprove.measure.testing import Place
 from autoimprove.text import clip
 
 SEEDS_TO_VERIFY = 5
@@ -18,27 +23,79 @@ NO_ANSWER = "[no answer]"
 # A baseline that fails on one seed, or disagrees with itself, is no oracle for it. Another is drawn.
 _MOST_SEEDS = 3
 _LINES_SHOWN = 14
+# How often the baseline is run again before a difference counts, and how often once it has been seen to vary.
+_REPEATS, _REPEATS_IF_VARIED = 4, 10
+_HASH_SEEDS = ("PYTHONHASHSEED", "PERL_HASH_SEED")
+# Only Linux has setarch, and a container may forbid it.
+_FIXED_ADDRESSES = ("bash", "-c", 'setarch -R true 2>/dev/null && exec setarch -R "$@"; exec "$@"', "same")
+_WORD = re.compile(r"[-\w.]+")
 
 
-def require_same(checkouts: CheckoutPair) -> None:
-    """Raises Failure."""
-    for _ in range(_MOST_SEEDS):
-        seed = fresh_seed()
-        try:
-            if not (expected := _output(checkouts, "baseline", seed)).ok:
-                continue
-        except Failure as failure:
-            raise Failure("error", f"the baseline failed: {failure.reason}", failure.completed) from None
-        if not (got := _output(checkouts, "candidate", seed)).ok:
-            raise Failure("test_failed", f"`same` {got.failure} with AUTOIMPROVE_SEED={seed}", got)
+def require_same(checkouts: CheckoutPair, seed: int | None = None) -> None:
+    """Raises Failure. A `seed` repeats an earlier comparison."""
+    seeds = [fresh_seed() for _ in range(_MOST_SEEDS)]
+    for each in seeds if seed is None else [seed, *seeds[1:]]:
+        if not (expected := _baseline_output(checkouts, each)).ok:
+            continue
+        if not (got := _output(checkouts, "candidate", each)).ok:
+            raise Failure("test_failed", f"`same` {got.failure} with AUTOIMPROVE_SEED={each}", got, each)
         if agree(expected, got):
             return
-        if agree(expected, _output(checkouts, "baseline", seed)):
-            reason = f"`same` prints something else than for the baseline, with AUTOIMPROVE_SEED={seed}"
-            raise Failure("test_failed", reason, _difference(expected, got, "baseline", "candidate"))
+        if (differs := _differs(checkouts, each, expected, got)) is None:
+            continue
+        if differs:
+            reason = f"`same` prints something else than for the baseline, with AUTOIMPROVE_SEED={each}"
+            raise Failure("test_failed", reason, _difference(expected, got, "baseline", "candidate"), each)
+        return
     raise Failure(
         "error", f"on the baseline, `same` failed or varied with {_MOST_SEEDS} seeds running", expected
     )
+
+
+def _differs(checkouts: CheckoutPair, seed: int, expected: Completed, got: Completed) -> bool | None:
+    """Whether the baseline agrees with itself on what the candidate changed. None if it agrees on nothing.
+
+    A harmless edit can move objects in memory, or fill a set in another order. So the baseline runs again with
+    other hash seeds and addresses, to show which of its output was never its behaviour.
+    """
+    outputs = [expected]
+    while len(outputs) <= (
+        _REPEATS if all(agree(expected, each) for each in outputs) else _REPEATS_IF_VARIED
+    ):
+        outputs.append(again := _baseline_output(checkouts, seed, shuffled=True))
+        if not again.ok or not (agree(expected, again) or _is_whole(again)):
+            return None
+        if _is_whole(got) and not agree(expected, again):
+            fits = _fits([each.stdout for each in outputs], _answered(expected, got))
+            if fits is None:
+                return None
+            if fits:
+                return False
+    return True
+
+
+def _fits(outputs: Sequence[str], got: str) -> bool | None:
+    """Whether `got` has all that the outputs have in common. None if that is nothing.
+
+    A line on which they agree has to be in its place. Of the other lines, the words that every output has must be
+    there in any order.
+    """
+    texts = [each.split("\n") for each in outputs]
+    rows = enumerate(zip(*texts, strict=False))
+    steady = {at: lines[0] for at, lines in rows if len(set(lines)) == 1 and lines[0]}
+
+    def words(lines: list[str]) -> Counter[str]:
+        return Counter(
+            word for at, line in enumerate(lines) if at not in steady for word in _WORD.findall(line)
+        )
+
+    bags, lines = list(map(words, texts)), got.split("\n")
+    common = reduce(and_, bags)
+    if not steady and not common:
+        return None
+    only_reordered = all(bag == common for bag in bags)
+    in_place = all(lines[at : at + 1] == [line] for at, line in steady.items())
+    return in_place and (words(lines) == common if only_reordered else words(lines) >= common)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,17 +119,35 @@ class TrySame(Job[Failure | None]):
         return failure
 
 
-def _output(checkouts: CheckoutPair, side: Place, seed: int) -> Completed:
+def _baseline_output(checkouts: CheckoutPair, seed: int, *, shuffled: bool = False) -> Completed:
+    try:
+        return _output(checkouts, "baseline", seed, shuffled=shuffled)
+    except Failure as failure:
+        raise Failure("error", f"the baseline failed: {failure.reason}", failure.completed) from None
+
+
+def _output(checkouts: CheckoutPair, side: Place, seed: int, *, shuffled: bool = False) -> Completed:
+    """Unless `shuffled`, the order of sets and the addresses of objects follow from the seed."""
     assert checkouts.check.same
     checkouts.prepare(side, seed)
-    done = checkouts.execute(side, "same", process.bash(checkouts.check.same, pipefail=True), seed)
+    argv = process.bash(checkouts.check.same, pipefail=True)
+    env = dict.fromkeys(_HASH_SEEDS, str(fresh_seed() if shuffled else seed))
+    with checkouts.seconds.step("same"):
+        done = checkouts.execute(
+            side, "same", argv if shuffled else [*_FIXED_ADDRESSES, *argv], seed, env=env
+        )
     # Each checkout has a path of its own, which a traceback would show.
     return replace(done, stdout=done.stdout.replace(str(checkouts.checkout(side).root), "<checkout>"))
 
 
 def agree(one: Completed, other: Completed) -> bool:
-    whole_text = not (one.truncated or other.truncated or "\ufffd" in one.stdout)
+    whole_text = _is_whole(one) and not other.truncated
     return other.ok and (one.digest == other.digest or (whole_text and one.stdout == _answered(one, other)))
+
+
+def _is_whole(done: Completed) -> bool:
+    """Whether its text stands for every byte that it printed."""
+    return not done.truncated and "\ufffd" not in done.stdout
 
 
 def _answered(one: Completed, other: Completed) -> str:

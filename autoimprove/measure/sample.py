@@ -1,14 +1,16 @@
 """What one execution of a command gave: a sample, or a failure."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from autoimprove.execute.completed import Completed, Usage
-from autoimprove.journal.experiment import Resources, Status
+from autoimprove.journal.verdict import Resources, Status
 from autoimprove.measure.reports.report import Benchmark
 from autoimprove.spec.cases import NO_CASES, Cases
 from autoimprove.spec.extract import Reading
+from autoimprove.stats.evidence import Pair
 from autoimprove.stats.keep_by_cases import mean_values
 from autoimprove.system.secrets import redact
 
@@ -61,6 +63,17 @@ def end_of_output(done: Completed) -> str:
     return redact(done.tail(4000))[-2000:]
 
 
+def paired_values(bests: Sequence[Sample], candidates: Sequence[Sample]) -> dict[str, list[Pair]]:
+    """Each benchmark's values in the samples that share a seed."""
+    best_by_seed = {each.seed: each.benchmarks for each in bests}
+    pairs: dict[str, list[Pair]] = defaultdict(list)
+    for sample in candidates:
+        for name, before in best_by_seed.get(sample.seed, {}).items():
+            if name in sample.benchmarks:
+                pairs[name].append(Pair(sample.seed, before.value, sample.benchmarks[name].value))
+    return dict(pairs)
+
+
 def median_metrics(samples: Sequence[Sample]) -> dict[str, float]:
     names = dict.fromkeys(name for sample in samples for name in sample.metrics)
     return {
@@ -85,3 +98,25 @@ def median_resources(samples: Sequence[Sample]) -> Resources | None:
     # Of two, the lower: the first sample may have built something.
     medians = {name: statistics.median_low(values) for name, values in columns.items() if None not in values}
     return Resources(**{name: round(value, 6) for name, value in medians.items()})
+
+
+def score_of(sample: Sample) -> float:
+    assert sample.score
+    return sample.score.value
+
+
+def score_scale(samples: Sequence[Sample]) -> float | None:
+    """What the cases' mean is multiplied by to give the score: 1, 100 or their number. None if it is none of those."""
+    figures = [
+        (each.score.value, list(each.cases.values.values()))
+        for each in samples
+        if each.score and each.cases.values
+    ]
+    for scale in (1.0, 100.0, float(len(figures[0][1]))) if figures else ():
+        # A printed score is rounded.
+        if all(
+            abs(score - scale * statistics.fmean(values)) <= 0.006 * max(scale, abs(score))
+            for score, values in figures
+        ):
+            return scale if any(score for score, _ in figures) else None
+    return None

@@ -10,11 +10,13 @@ from statistics import geometric_mean, median
 
 from autoimprove.execute.completed import Completed, Usage
 from autoimprove.execute.meter import SharedCore
-from autoimprove.journal.experiment import Pairing
+from autoimprove.journal.verdict import Pairing
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.commands import MOST_TAKES
 from autoimprove.measure.in_turn import InTurn
+from autoimprove.measure.reports import Benchmark
 from autoimprove.measure.sample import Failure, Sample
+from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.evidence import Side
 
 _SIDES: tuple[Side, Side] = ("best", "candidate")
@@ -42,7 +44,7 @@ class Together:
 
     def __init__(self, checkouts: CheckoutPair, exponent: int) -> None:
         self._checkouts, self._exponent = checkouts, exponent
-        self._in_turn = InTurn(checkouts, 0.0, warm=True)
+        self._in_turn = InTurn(checkouts, 0.0, cold=())
         self._alone: Sample | None = None
         # For each pair: how much more the candidate waited, and how much less CPU it used.
         self._waits: list[float] = []
@@ -132,8 +134,15 @@ class Together:
             self._gains.append(self._exponent * math.log(values[0] / values[1]))
             self._advantages.append(math.log(stretches[0] / stretches[1]))
             stretches = [geometric_mean(stretches)] * 2
+        common = geometric_mean(stretches) if self._exponent else 1.0
         return {
-            side: replace(samples[side], score=replace(score, value=score.value / factor**self._exponent))
+            side: replace(
+                samples[side],
+                score=replace(score, value=score.value / factor**self._exponent),
+                benchmarks={
+                    name: _unstretched(each, common) for name, each in samples[side].benchmarks.items()
+                },
+            )
             for side, score, factor in zip(_SIDES, scores, stretches, strict=True)
         }
 
@@ -141,6 +150,12 @@ class Together:
 def stretch(usage: Usage) -> float:
     """How many times longer it took than its own work."""
     return usage.wall_s / max(usage.cpu_s, 1e-6)
+
+
+def _unstretched(benchmark: Benchmark, factor: float) -> Benchmark:
+    if not is_speed(benchmark.unit):
+        return benchmark
+    return replace(benchmark, value=benchmark.value * factor ** (-1 if benchmark.goal == "lower" else 1))
 
 
 def run_both(checkouts: CheckoutPair, first: Side, seed: int) -> dict[Side, Completed]:

@@ -1,38 +1,18 @@
-"""The work behind an agent's `test` and `exec` tools."""
+"""TEMPORARY: use autoimprove.measure.tool_jobs."""
 
-from dataclasses import dataclass
+from typing import Any
 
-from autoimprove.execute import process
-from autoimprove.execute.completed import Completed
-from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.job import Context, Job
-from autoimprove.measure.sample import Failure
-from autoimprove.objectives.checks import VerdictJob
-from autoimprove.objectives.evaluator import Verdict
-from autoimprove.objectives.sampling import Sampler
+from autoimprove.journal.verdict import Verdict
+from autoimprove.measure import tool_jobs as moved
+from autoimprove.measure.tool_jobs import RunCommand
+
+__all__ = ["RunCommand", "RunTests"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunTests(VerdictJob):
-    def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
-        Sampler(checkouts, context).test()
+class RunTests(moved.RunTests):
+    def perform(self, checkouts: Any, context: Any) -> Any:
+        super().perform(checkouts, context)
         return Verdict("kept", "")
 
-
-@dataclass(frozen=True, kw_only=True)
-class RunCommand(Job[Completed]):
-    pool = "x"
-
-    command: str
-
-    def perform(self, checkouts: CheckoutPair, context: Context) -> Completed:
-        checkouts.build("candidate", seed := fresh_seed())
-        checkout = checkouts.checkout("candidate")
-        try:
-            env = {"AUTOIMPROVE_SEED": str(seed)}
-            return checkout.run(process.bash(self.command), role="tool", env=env, cancel=context.cancel)
-        finally:
-            checkout.sweep()
-
-    def failed(self, failure: Failure) -> Completed:
-        return Completed(1, "", f"{failure.reason}\n{failure.output}", 0.0)
+    def failed(self, failure: Any) -> Any:
+        return Verdict(failure.status, failure.reason, output=failure.output)

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from autoimprove.spec.amounts import Amount, amount_at, read_amount
 from autoimprove.spec.conversion import UnitError, convert, is_counted
 from autoimprove.spec.matching import search
 from autoimprove.spec.model import LINES_CHANGED, METERS
-from autoimprove.spec.numbers import NUMBER, parse_number
+from autoimprove.spec.numbers import NUMBER, join_groups, parse_number
 from autoimprove.spec.patterns import compile_pattern, template_pattern
 from autoimprove.spec.queries import query, query_fault
 from autoimprove.spec.reading import Found, NoMatch, Notation, Reading, ScoreError, WrongUnit
@@ -23,12 +23,14 @@ DEFAULT = "SCORE: {value}"
 SCORE_ONLY = "SCORE:{value}"
 _MOST_METRICS = 100
 _LONGEST = 2000
+_LONGEST_ROW = 1000
 _METRIC_NAME = re.compile(r"METRIC\s+([^\s=()]+)")
 # Each form is found anywhere on a line: else text without a newline could hide the real score from the count.
 _METRIC = re.compile(r"METRIC[ \t]+([^\s=]{1,200})[ \t]*=[ \t]*([^\s]*)")
 _SCORE = re.compile(r"SCORE:[ \t]*([^\s]+)")
+# A name may hold an equals sign, as in `sort[n=10]`.
+_BENCH = re.compile(r"(?<!\w)BENCH[ \t]+(\S{1,200})[ \t]*=[ \t]*([^\s]*)")
 _NUMBER = re.compile(NUMBER)
-_SPACED_THOUSANDS = re.compile(r" [0-9]{3}(?:[ .,][0-9]+)*(?=(?: ?[^\W\d]{1,3})?[ \t]*$)", re.MULTILINE)
 
 # Called with a stream's text and `read=`.
 _Finder = Callable[..., Found]
@@ -45,7 +47,7 @@ def extract(extractor: str | None, stdout: str, stderr: str = "", like: Notation
 
     `like` is how the baseline printed it. Without that, it stays in the unit that it has.
     """
-    streams = _clean(stdout), _clean(stderr)
+    streams = plain_text(stdout), plain_text(stderr)
     shown = one_line(extractor or DEFAULT, 60)
     try:
         if extractor is None or extractor == DEFAULT:
@@ -67,9 +69,9 @@ def metric_amounts(stdout: str, stderr: str, units: Mapping[str, str]) -> dict[s
     """Every `METRIC name=n` whose last value can be read, in its unit among `units`. Up to 100 names."""
     found: dict[str, Amount] = {}
     seen: set[str] = set()
-    for text in map(_clean, (stdout, stderr)):
+    for text in map(plain_text, (stdout, stderr)):
         last: dict[str, re.Match[str]] = {}
-        for line in _METRIC.finditer(text):
+        for line in _METRIC.finditer(join_groups(text)):
             if line[1] in last or (line[1] not in seen and len(last) + len(found) < _MOST_METRICS):
                 last[line[1]] = line
         seen.update(last)
@@ -81,7 +83,19 @@ def metric_amounts(stdout: str, stderr: str, units: Mapping[str, str]) -> dict[s
     return found
 
 
-def _clean(text: str) -> str:
+def bench_amounts(text: str) -> Iterator[tuple[str, Amount]]:
+    """Each `BENCH name=value [unit]` whose value can be read. One that cannot counts as not reported."""
+    for line in _BENCH.finditer(join_groups(text)):
+        with contextlib.suppress(ValueError):
+            yield line[1], _labelled(line, 2)
+
+
+def short_lines(text: str) -> str:
+    """Without lines that are too long to be a row of a report, and over which a pattern could take for ever."""
+    return "\n".join(line if len(line) <= _LONGEST_ROW else "" for line in text.split("\n"))
+
+
+def plain_text(text: str) -> str:
     return strip_escapes(text).replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff")
 
 
@@ -157,7 +171,7 @@ def _default(streams: tuple[str, str], like: Notation | None) -> Reading:
 
 def _score_lines(text: str, *, read: bool) -> Found:
     best, best_rank, total = None, 0, 0
-    for line in _SCORE.finditer(text):
+    for line in _SCORE.finditer(join_groups(text)):
         total += 1
         before = text[max(0, line.start() - 40) : line.start()].rpartition("\n")[2]
         # A line of its own beats `BEST SCORE: 3`, and `F1_SCORE: 3` is another number altogether.
@@ -169,7 +183,7 @@ def _score_lines(text: str, *, read: bool) -> Found:
 
 def _metric_lines(name: str, text: str, *, read: bool) -> Found:
     last, total = None, 0
-    for line in _METRIC.finditer(text):
+    for line in _METRIC.finditer(join_groups(text)):
         if line[1] == name:
             last, total = line, total + 1
     return _found(total, _labelled(last, 2)) if last and read else Found(total)
@@ -177,7 +191,7 @@ def _metric_lines(name: str, text: str, *, read: bool) -> Found:
 
 def _bare(text: str, *, read: bool) -> Found:
     """Output that is one amount, but for any lines in the other default forms."""
-    rest = _METRIC.sub("", _SCORE.sub("", text)).strip()
+    rest = _METRIC.sub("", _SCORE.sub("", join_groups(text))).strip()
     if _NUMBER.fullmatch(rest):
         return Found(1, parse_number(rest) if read else None)
     try:
@@ -194,9 +208,7 @@ def _found(matches: int, amount: Amount) -> Found:
 def _labelled(line: re.Match[str], group: int) -> Amount:
     """The amount after a label."""
     text, (start, end) = line.string, line.span(group)
-    number = _NUMBER.match(text, start + text.startswith("$", start), end)
+    number = _NUMBER.match(text, start + text.startswith("$", start)) if start < end else None
     if not number:
         return read_amount(line[group])
-    if more := _SPACED_THOUSANDS.match(text, number.end()):
-        raise ValueError(f"`{one_line(number[0] + more[0], 40)}` is not a number.")
     return amount_at(text, number.span(), (line.start(), number.end()))

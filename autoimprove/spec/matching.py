@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from autoimprove.spec.amounts import Amount, amount_at
 from autoimprove.spec.conversion import convertible, is_unit
 from autoimprove.spec.headers import unit_above
-from autoimprove.spec.numbers import GROUPERS
+from autoimprove.spec.numbers import GROUPERS, join_groups
 from autoimprove.spec.patterns import Pattern, compile_pattern
 from autoimprove.spec.reading import TIME_LIMIT_S, Found, Notation, ScoreError
 
@@ -63,6 +63,8 @@ class _Match:
 def search(source: str, like: Notation | None, text: str, *, read: bool = True) -> Found:
     """The last match's amount (if there is one, and `read` asks for it), and the number of matches."""
     pattern = compile_pattern(source)
+    if not (pattern.columns or (like and like.label.endswith("#"))):
+        text = join_groups(text)
     try:
         matches, total = _scan(pattern, pattern.completed, text)
         own = _without_other_kinds(matches, like)
@@ -80,6 +82,11 @@ def search(source: str, like: Notation | None, text: str, *, read: bool = True) 
     if not (chosen and read):
         return Found(total)
     amount = chosen.amount()
+    if like and like.label != chosen.label == " ".join([*like.label.split(), "#"][-3:]):
+        raise ScoreError(
+            "The amount follows another number, which may have been read as part of it on the unchanged code. "
+            "Spell out in the pattern what comes before the amount."
+        )
     printed, header = (amount.unit, ()) if amount.unit else unit_above(text, amount.start)
     followed = bool(others) and others[-1].capture > chosen.capture
     notation = Notation(printed, chosen.label, followed, header)

@@ -18,6 +18,16 @@ _VALID = re.compile(
 _NOT_FINITE = re.compile(r"[-+−]?(?:nan|inf|infinity|∞)", re.IGNORECASE)
 _CAPTURE = re.compile(rf"[\s\"'$]*(?:\.\.+)?(?P<number>[-+−]?\.?{_DIGITS})")
 _LONGEST = 400
+# The number after one of these words counts lines, so what follows it is another: `epoch 3 250 ms`.
+_SPACED = re.compile(
+    r"(?P<index>(?i:\b(?:epoch|step|iter|iteration|run|round|trial|batch|case) |#)\d+ )"
+    r"|(?<![\w.,/])(?<!\d[:-])[1-9]\d{0,2}(?: \d{3})+(?![\d/:])"
+)
+
+
+def join_groups(text: str) -> str:
+    """`1 234 567` with narrow spaces, which make it one number. Everything stays in its place."""
+    return _SPACED.sub(lambda found: found["index"] or found[0].replace(" ", "\u202f"), text)
 
 
 def parse_number(text: str) -> float:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import regex
 
 _ESCAPE_OR_CLASS = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]"
-_NUMERIC = r"(?:\\[d.+-]|0-9|[\[\].+*?,eE-])"
+_NUMERIC = r"(?:\\[d.+-]|0-9|[\[\].+*?,eE-]| (?=[^\[()]*\]))"
 _NUMERIC_GROUP = re.compile(
     rf"{_ESCAPE_OR_CLASS}|(?P<open>\((?:\?P?<\w+>)?)(?P<body>(?:{_NUMERIC}|\((?:\?:)?{_NUMERIC}+\))+)\)"
 )
@@ -26,6 +26,9 @@ _PIECE = rf"(?:{_LETTER}|\[{_LETTER}+\])\??"
 _NAMED_UNIT = re.compile(
     rf"(?P<number>{_A_NUMBER})(?P<gap>{_A_GAP})"
     rf"(?P<unit>(?:{_PIECE}|\((?:\?:|\?P?<\w+>)?(?:{_PIECE}|\|)++\)\??)*+)(?![*+{{])"
+)
+_TWO_NUMBERS = re.compile(
+    rf"(?:{_A_NUMBER}|\d|\}})(?=[\\ \[]){_A_GAP}(?:\((?:\?P?<\w+>)?)?(?:\\[dS]|\[|\x00|\d)"
 )
 _NO_MINUTES = re.compile(rf"(?<![\w\\{{,-])0+(m|:)(?={_A_GAP}\()")
 # What such a regex has to allow after a number, to match it in any unit, and when it outgrows a plain number.
@@ -46,6 +49,8 @@ class Pattern(NamedTuple):
     unit: str
     # Whether it spells out commas itself.
     commas: bool
+    # Whether it has two numbers with only a gap between them, so that `10 250` is no number with grouped digits.
+    columns: bool
 
 
 def template_pattern(template: str) -> str:
@@ -93,6 +98,7 @@ def compile_pattern(pattern: str) -> Pattern:
         tuple(named or range(1, compiled.groups + 1)),
         next((unit for found in captured if (unit := _unit_named(found["unit"]))), ""),
         "," in re.sub(_ESCAPE_OR_CLASS + r"|\{[0-9,]*\}", "", pattern),
+        bool(_TWO_NUMBERS.search(source)),
     )
 
 

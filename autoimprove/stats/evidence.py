@@ -1,9 +1,9 @@
 """What measuring yields: samples, noise and gains. All of it is stored in the journal."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from autoimprove.spec.goal import Goal
 
@@ -21,7 +21,7 @@ class Pair:
     candidate: float
 
 
-class Measure(ABC):
+class Measure(Protocol):
     """Where scores come from."""
 
     @abstractmethod

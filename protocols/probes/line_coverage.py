@@ -1,4 +1,7 @@
-"""Loaded as sitecustomize: notes each line that runs in the named files, as it first runs."""
+"""Loaded as sitecustomize: notes each line that runs in the named files, as it first runs.
+
+A row that starts with `=` lists the lines of a file that could run.
+"""
 
 import os
 import sys
@@ -6,12 +9,34 @@ import sys
 
 def _start(folder, names):
     import atexit
+    import dis
     import threading
+    import warnings
 
     seen = set()
     log = os.open(os.path.join(folder, "python-lines"), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
+    def runnable(code):
+        # From Python 3.14, annotations are evaluated only on demand.
+        if code.co_name != "__annotate__":
+            yield from (line for _, line in dis.findlinestarts(code) if line)
+            for inner in code.co_consts:
+                if isinstance(inner, type(code)):
+                    yield from runnable(inner)
+
+    def list_lines(path):
+        try:
+            with open(path, "rb") as source, warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                lines = set(runnable(compile(source.read(), path, "exec", dont_inherit=True)))
+        except (OSError, SyntaxError, ValueError):
+            return
+        os.write(log, os.fsencode("={} {}\n".format(",".join(map(str, lines)), os.path.realpath(path))))
+
     def note(path, line):
+        if path not in seen:
+            seen.add(path)
+            list_lines(path)
         if (path, line) not in seen:
             seen.add((path, line))
             os.write(log, os.fsencode(f"{line} {os.path.realpath(path)}\n"))

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from autoimprove.spec.conversion import convert
+from autoimprove.spec.extract import short_lines
 from autoimprove.spec.goal import Goal
 
 # For use in a pattern. Some tools group the digits with commas.
@@ -36,7 +37,8 @@ class Output:
     """Both streams of a command, with no escape sequences."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self._whole = text
+        self.text = short_lines(text)
 
     def find(self, pattern: str) -> Iterator[re.Match[str]]:
         return re.finditer(pattern, self.text, re.M)
@@ -46,11 +48,11 @@ class Output:
         """The JSON documents that start at the start of a line."""
         found, position = [], 0
         for _ in range(_MOST_DOCUMENTS):
-            if not (start := _DOCUMENT_START.search(self.text, position)):
+            if not (start := _DOCUMENT_START.search(self._whole, position)):
                 break
             position = start.end()
             with suppress(ValueError, RecursionError):
-                document, position = json.JSONDecoder().raw_decode(self.text, start.start())
+                document, position = json.JSONDecoder().raw_decode(self._whole, start.start())
                 found.append(document)
         return found
 

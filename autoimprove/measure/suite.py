@@ -1,0 +1,117 @@
+"""Judging a candidate by each benchmark of a suite. Without benchmarks, none of this changes anything."""
+
+import random
+from dataclasses import dataclass
+from statistics import median
+from typing import Protocol
+
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.measure.method import method_for
+from autoimprove.measure.sample import Failure, Sample, paired_values
+from autoimprove.measure.together import NotComparable
+from autoimprove.stats.comparison import Comparison
+from autoimprove.stats.criteria import KeepCriteria, most_runs
+from autoimprove.stats.estimators import constant
+from autoimprove.stats.evidence import BenchmarkGain, Measure, Pair
+from autoimprove.stats.suite import LossTest, benchmark_gain, compare_suite, shown_losses
+from autoimprove.text import number, some, with_unit
+
+
+class Sampled(Protocol):
+    """The samples that have been taken of the candidate, and of what it is held against."""
+
+    samples: list[Sample]
+    best_samples: list[Sample]
+
+
+class Sampling(Sampled, Measure, Protocol):
+    """It can take more."""
+
+
+def compare_with_suite(
+    criteria: KeepCriteria, sampler: Sampling, rng: random.Random, checkouts: CheckoutPair
+) -> Comparison:
+    suite = checkouts.score_format.benchmarks
+    return compare_suite(criteria, sampler, rng, suite, lambda: _pairs(sampler))
+
+
+def require_no_loss(checkouts: CheckoutPair, sampler: Sampled, *, run_s: float, winner: bool) -> None:
+    """Raises Failure if a benchmark or a quality is more than `max-loss` behind the baseline.
+
+    A winner is run against the baseline itself for that, so that small losses cannot add up. For a loser, only
+    the samples at hand are read.
+    """
+    check, suite = checkouts.check, checkouts.score_format.benchmarks
+    only_the_score = len(suite) == 1 and not winner and not any(each.quality for each in suite.values())
+    if check.max_loss is None or not suite or not sampler.samples or only_the_score:
+        return
+    tests = {
+        name: LossTest(each, check.max_loss, most_runs(run_s, check.runs)) for name, each in suite.items()
+    }
+    lost: dict[str, list[Pair]] = {}
+    for name, known in suite.items():
+        values = [each.benchmarks[name].value for each in sampler.samples]
+        if (known.steady or check.runs == 1) and constant(values) and tests.pop(name).exceeded_by(values[0]):
+            lost[name] = [Pair(0, known.value, values[0])]
+    direct = checkouts.tree("best") == checkouts.tree("baseline")
+    at_hand = _Taken(list(sampler.samples), list(sampler.best_samples)) if direct else _Taken([], [])
+    if winner and tests and not lost:
+        lost = _measured_losses(checkouts, tests, at_hand, run_s)
+    elif not lost:
+        pairs = _pairs(at_hand)
+        lost = {name: pairs[name] for name, test in tests.items() if test.verdict(pairs.get(name, ()))}
+    if lost:
+        gains = [benchmark_gain(name, suite[name], suite[name].value, taken) for name, taken in lost.items()]
+        limit = f"`max-loss` allows {number(check.max_loss)}%"
+        raise Failure("guard_failed", f"{some([_loss(each) for each in gains], 3)}; {limit}")
+
+
+def benchmark_gains(checkouts: CheckoutPair, sampler: Sampled) -> tuple[BenchmarkGain, ...]:
+    """Against what the candidate was held against. Empty where that was not run, as for an exact score."""
+    suite, pairs = checkouts.score_format.benchmarks, _pairs(sampler)
+    direct = checkouts.tree("best") == checkouts.tree("baseline")
+    gains = []
+    for name, known in suite.items():
+        taken = pairs.get(name) or []
+        if not taken and direct and known.steady:
+            taken = [Pair(each.seed, known.value, each.benchmarks[name].value) for each in sampler.samples]
+        if taken and not known.quality:
+            before = median(pair.best or 0.0 for pair in taken)
+            gains.append(benchmark_gain(name, known, before, taken))
+    return tuple(gains)
+
+
+@dataclass
+class _Taken:
+    samples: list[Sample]
+    best_samples: list[Sample]
+
+
+def _measured_losses(
+    checkouts: CheckoutPair, tests: dict[str, LossTest], taken: _Taken, run_s: float
+) -> dict[str, list[Pair]]:
+    with checkouts.against_baseline():
+        method = method_for(checkouts, run_s)
+
+        def take_pair() -> None:
+            nonlocal method
+            try:
+                samples = method.pair(random.SystemRandom().choice(("best", "candidate")), fresh_seed())
+            except NotComparable:
+                method = method_for(checkouts, run_s, in_turn=True)
+            else:
+                taken.best_samples.append(samples["best"])
+                taken.samples.append(samples["candidate"])
+
+        names = shown_losses(tests, lambda: _pairs(taken), take_pair)
+    return {name: _pairs(taken)[name] for name in names}
+
+
+def _pairs(sampler: Sampled) -> dict[str, list[Pair]]:
+    return paired_values(sampler.best_samples, sampler.samples)
+
+
+def _loss(gain: BenchmarkGain) -> str:
+    size = "" if gain.gain_pct is None else f"{number(float(f'{-gain.gain_pct:.3g}'))}% "
+    change = f"{with_unit(gain.before, gain.unit)} -> {with_unit(gain.after, gain.unit)}"
+    return f"{gain.name} is {size}worse than at the baseline ({change})"

@@ -1,6 +1,7 @@
 """Verdicts on real processes, beside a neighbour that burns CPU and memory at random: `auto` against `in-turn`.
 
 Usage: python -m benchmarks.busy_machine [SCALE]    (1 takes about half an hour)
+       python -m benchmarks.busy_machine crowd [N]    (6% gains in a printed time beside N busy processes; 8)
 
 `min-gain: 99%` holds the best still, so that every edit has the gain that it is meant to
 have; an edit counts as kept if its evidence is `better`. Runs are counted on both sides, warm-ups included.
@@ -110,7 +111,11 @@ def night(workload: str, pairing: str, edits: list[str]) -> tuple[str, Results]:
         ).stdout
         print(
             workload,
-            *(line for line in said.splitlines() if "Pairing" in line or "Baseline" in line),
+            *(
+                line
+                for line in said.splitlines()
+                if "Pairing" in line or "Baseline" in line or " in turn" in line
+            ),
             file=sys.stderr,
         )
         results, runs = defaultdict(list), 0.0
@@ -127,7 +132,22 @@ def night(workload: str, pairing: str, edits: list[str]) -> tuple[str, Results]:
         return repo.json("status")["pairing"], results
 
 
+def crowd(neighbours: int) -> int:
+    gain = "940 0 1"
+    busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(neighbours)]
+    try:
+        used, results = night("Python", "auto", [gain] * 4 + [NO_OP] * 2)
+    finally:
+        for each in busy:
+            each.kill()
+    gains, no_ops = (sum(kept for kept, _ in results[edit]) for edit in (gain, NO_OP))
+    print(f"Measured {used}: {gains} of 4 gains of 6% kept, and {no_ops} of 2 no-ops.")
+    return gains < 4 or no_ops > 0
+
+
 def main() -> int:
+    if sys.argv[1:2] == ["crowd"]:
+        return crowd(int(sys.argv[2]) if sys.argv[2:] else 8)
     scale = float(sys.argv[1]) if sys.argv[1:] else 1.0
     mixes = {
         "auto": {NO_OP: 70, SMALL: 16, LARGE: 6, WAITING: 6},

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from statistics import fmean
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.noise import criteria_for
@@ -118,7 +119,7 @@ class Night:
             clock=self._clock,
             rng=rng,
         )
-        self.state = RunState(base_commit="100.0", baseline_score=found.score, noise=found.noise)
+        self.state = RunState.measured(Baseline(score=found.score, noise=found.noise), "100.0")
 
     def attempt(self, edit: Edit, bundles: tuple[int, ...] = ()) -> Experiment:
         candidate = self.true_score * (1 - edit.gain)

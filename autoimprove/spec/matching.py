@@ -82,7 +82,8 @@ def search(source: str, like: Notation | None, text: str, *, read: bool = True) 
     if not (chosen and read):
         return Found(total)
     amount = chosen.amount()
-    if like and like.label != chosen.label == " ".join([*like.label.split(), "#"][-3:]):
+    after_a_number = re.fullmatch(r"\d ", text[max(0, amount.start - 2) : amount.start])
+    if like and after_a_number and like.label != chosen.label == " ".join([*like.label.split(), "#"][-3:]):
         raise ScoreError(
             "The amount follows another number, which may have been read as part of it on the unchanged code. "
             "Spell out in the pattern what comes before the amount."

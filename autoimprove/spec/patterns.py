@@ -28,7 +28,7 @@ _NAMED_UNIT = re.compile(
     rf"(?P<unit>(?:{_PIECE}|\((?:\?:|\?P?<\w+>)?(?:{_PIECE}|\|)++\)\??)*+)(?![*+{{])"
 )
 _TWO_NUMBERS = re.compile(
-    rf"(?:{_A_NUMBER}|\d|\}})(?=[\\ \[]){_A_GAP}(?:\((?:\?P?<\w+>)?)?(?:\\[dS]|\[|\x00|\d)"
+    rf"(?:{_A_NUMBER}|\d|\}})(?=[\\ \[])(?>{_A_GAP})(?:\((?:\?P?<\w+>)?)?(?:\\[dS]|\[|\x00|\d)"
 )
 _NO_MINUTES = re.compile(rf"(?<![\w\\{{,-])0+(m|:)(?={_A_GAP}\()")
 # What such a regex has to allow after a number, to match it in any unit, and when it outgrows a plain number.

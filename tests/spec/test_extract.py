@@ -122,8 +122,6 @@ def test_no_match(extractor, stdout):
         (". | infinite", '{"t": 1}', "finite"),
         (DIGITS, "took 1:2", "`1:2` is more than"),
         (DIGITS, "at 0x1f", "`0x1f` is more than"),
-        (None, "SCORE: 1 234 ms", "not a number"),
-        (None, "SCORE: 1 234 567", "not a number"),
         (None, "SCORE: 1\nSCORE: failed", "not a number"),
     ],
     ids=lambda value: str(value)[:16],
@@ -226,3 +224,39 @@ def test_a_guard_may_limit_the_time_but_not_a_judgement():
     assert parse_guard("wall-time < 30").extractor == "wall-time"
     with pytest.raises(ValueError, match="needs an extractor"):
         parse_guard("judge > 0")
+
+
+@pytest.mark.parametrize(
+    ("extractor", "output", "value"),
+    [
+        (None, "SCORE: 1 234 ms", 1234),
+        (None, "SCORE: 1 234 567.5", 1234567.5),
+        (None, "METRIC rows=12 345", 12345),
+        (None, "12 345\n", 12345),
+        ("{value} ms", "took 1 234 ms", 1234),
+        ("took {value} ms", "took 999 ms\ntook 1 234 ms", 1234),
+        ("took {value}", "took 1 234 567 ns", 1234567),
+        (r"(\d+) ms", "took 1 234 ms", 1234),
+        (r"took ([\d.]+)", "took 1 234.5 ms", 1234.5),
+        (r"took ([\d ]+) ms", "took 1 234 ms", 1234),
+        # Two numbers side by side.
+        ("{value} ms", "epoch 3 250 ms", 250),
+        ("{value} ms", "size 1000 250 ms", 250),
+        ("{value} ms", "size 10  250 ms", 250),
+        ("{value} ms", "12:30:45 250 ms", 250),
+        ("size 10 {value} ms", "size 10 250 ms", 250),
+        (r"size \d+ (\d+) ms", "size 10 250 ms", 250),
+        (r"size (\d+)\s+\d+", "size 10 250", 10),
+        (None, "SCORE: 0.5 100", 0.5),
+    ],
+)
+def test_digits_grouped_by_spaces_are_one_number(extractor, output, value):
+    assert extract(extractor, output).value == value
+
+
+def test_two_columns_that_come_to_look_like_one_number_are_never_a_gain():
+    apart, joined = (extract("{value} ms", f"size 10 {time} ms").notation for time in (99, 250))
+    assert extract("{value} ms", "size 10 250 ms", like=apart).value == 250
+    with pytest.raises(ScoreError, match="follows another number"):
+        extract("{value} ms", "size 10 99 ms", like=joined)
+    assert extract("{value} ms", "size 999 ms", like=joined).value == 999

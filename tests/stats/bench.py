@@ -2,6 +2,7 @@
 
 import random
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.noise import criteria_for
@@ -57,7 +58,7 @@ class Run:
     def __init__(self, baseline, run_s=1.0, **check):
         self.check, self.best, self.rng = Check(**check), baseline, random.Random(1)
         found = Bench(baseline, run_s=run_s).calibrate(self.check.goal, self.check.runs)
-        self.state = RunState(goal=self.check.goal, baseline_score=found.score, noise=found.noise)
+        self.state = RunState.measured(Baseline(score=found.score, noise=found.noise), goal=self.check.goal)
 
     @property
     def criteria(self):

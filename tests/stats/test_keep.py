@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.noise import criteria_for
@@ -143,7 +144,8 @@ def test_usually_better_but_now_and_then_far_worse_is_not_kept():
 
 def test_a_difference_between_the_checkouts_is_not_a_gain():
     run = Run(100)
-    run.state.noise = Bench(100, 98).calibrate().noise
+    biased = replace(run.state.baseline, noise=Bench(100, 98).calibrate().noise)
+    run.state.epoch = replace(run.state.epoch, baseline=biased)
     assert "checkouts differ" in run.judge(98).reason
     assert [run.judge(score).status for score in (98, 90)] == ["discarded", "kept"]
 
@@ -218,7 +220,9 @@ def test_the_rule_reads_only_recent_experiments():
 
 @pytest.mark.parametrize("run_s", [1, 300])
 def test_a_bare_state_gives_a_rule_that_can_be_pickled(run_s):
-    state = RunState(baseline_score=100, noise=Noise(exact=False, relative=True, scale=0.04, run_s=run_s))
+    state = RunState.measured(
+        Baseline(score=100, noise=Noise(exact=False, relative=True, scale=0.04, run_s=run_s))
+    )
     criteria = pickle.loads(pickle.dumps(criteria_for(Check(), state)))
     assert compare(criteria, Bench(noisy(100, 3), noisy(60, 2)), random.Random(0)).status == "kept"
 

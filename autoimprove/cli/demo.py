@@ -10,11 +10,13 @@ from autoimprove.cli.options import json_option
 from autoimprove.cli.run import run_and_exit
 from autoimprove.clients.headless import Flags
 from autoimprove.errors import UsageError
-from autoimprove.execute import process
+from autoimprove.execute import executors, process
 from autoimprove.system.git import Repository
 from autoimprove.system.resources import bundled
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.wizard.guide import make_guide
+
+_CHECK, _UNCONFINED = "## Check\n", "## Check\nsandbox: off\n"
 
 
 @click.command("demo")
@@ -39,7 +41,8 @@ def _is_demo(folder: Path, example: Path) -> bool:
     return (
         (folder / ".git").is_dir()
         and spec.is_file()
-        and spec.read_bytes() == (example / spec.name).read_bytes()
+        and spec.read_bytes().replace(_UNCONFINED.encode(), _CHECK.encode())
+        == (example / spec.name).read_bytes()
     )
 
 
@@ -49,6 +52,10 @@ def _create(folder: Path, example: Path) -> None:
     shutil.copytree(
         example, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__", ".autoimprove")
     )
+    if not executors.available():
+        # The demo runs only its own code, so it needs no sandbox.
+        spec = folder / "improve.md"
+        spec.write_text(spec.read_text(encoding="utf-8").replace(_CHECK, _UNCONFINED), encoding="utf-8")
     process.run(["git", "init", "--quiet"], cwd=folder, timeout_s=60)
     repo = Repository.containing(folder)
     repo("symbolic-ref", "HEAD", "refs/heads/main")

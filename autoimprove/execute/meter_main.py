@@ -113,17 +113,38 @@ def become(command: list[str], core: int, locale: str) -> None:
     os.execv("/usr/bin/env", ["env", *command])
 
 
-def wait_for(child: int, watcher: Watcher) -> tuple[int, float]:
-    """The command's exit code, and when it ended. Orphans are reaped on the way."""
-    while LINUX:
-        found = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+def hold_ready(command: list[str], core: int, locale: str) -> tuple[int, int]:
+    """The command's process, and a descriptor whose closing lets it begin.
+
+    Linux carries peak memory across an exec, so a child of ours could never read as smaller than this Python.
+    The process is therefore forked by a shell, which is then ended, so that it falls to us.
+    """
+    (ready, says_ready), (awaits_start, start) = os.pipe(), os.pipe()
+    if not (launcher := os.fork()):
+        os.set_inheritable(says_ready, True)
+        os.set_inheritable(awaits_start, True)
+        closing = f"{says_ready}>&- {awaits_start}<&-"
+        script = f'(echo $BASHPID >&{says_ready}; read -u {awaits_start}; exec env "$@" {closing}); :'
+        # -p keeps it from reading the user's start-up file, which is for the command's own shell.
+        become(["bash", "--norc", "-p", "-c", script, "bash", *command], core, locale)
+    os.close(says_ready)
+    child = int(os.read(ready, 32))
+    os.kill(launcher, signal.SIGKILL)
+    os.waitpid(launcher, 0)
+    return child, start
+
+
+def wait_for(child: int, watcher: Watcher) -> tuple[int, float, list[resource.struct_rusage]]:
+    """The command's exit code, when it ended, and what it and the orphans that ended before it used."""
+    used = []
+    while True:
+        found = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT) if LINUX else None
         ended = time.monotonic()
-        assert found
         watcher.family()
-        status = os.waitpid(found.si_pid, 0)[1]
-        if found.si_pid == child:
-            return os.waitstatus_to_exitcode(status), ended
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), time.monotonic()
+        pid, status, usage = os.wait4(found.si_pid if found else child, 0)
+        used.append(usage)
+        if pid == child:
+            return os.waitstatus_to_exitcode(status), ended if LINUX else time.monotonic(), used
 
 
 def keep_core_busy(peer: int, core: int) -> None:
@@ -149,21 +170,24 @@ def main() -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        child, start = hold_ready(sys.argv[6:], core, sys.argv[5])
     if peer >= 0:
         os.write(peer, b".")
         os.read(peer, 1)
     watcher, started = Watcher(sys.argv[4]), time.monotonic()
-    if not (child := os.fork()):
+    if LINUX:
+        os.close(start)
+    elif not (child := os.fork()):
         become(sys.argv[6:], core, sys.argv[5])
     if core >= 0:  # On the shared core, the meter would be slow to see the end, and count that as waiting.
         os.sched_setaffinity(0, range(os.cpu_count() or 1))
     if LINUX:
         signal.signal(signal.SIGALRM, watcher.poll)
         signal.setitimer(signal.ITIMER_REAL, SHORTEST_POLL_S)
-    code, ended = wait_for(child, watcher)
+    code, ended, used = wait_for(child, watcher)
     signal.signal(signal.SIGALRM, signal.SIG_IGN)
-    used, wall_s = resource.getrusage(resource.RUSAGE_CHILDREN), ended - started
-    cpu_s, peak_kb = used.ru_utime + used.ru_stime, used.ru_maxrss / (1 if LINUX else 1024)
+    wall_s, cpu_s = ended - started, sum(each.ru_utime + each.ru_stime for each in used)
+    peak_kb = max(each.ru_maxrss for each in used) / (1 if LINUX else 1024)
     for pid in watcher.family()[0]:  # Left running, as a server may be.
         cpu_s += sum(map(int, read(f"/proc/{pid}/stat").rpartition(") ")[2].split()[11:15])) / os.sysconf(
             "SC_CLK_TCK"

@@ -20,7 +20,7 @@ from autoimprove.system.git import clean_environment
 
 KEPT_BYTES = 8 * 2**20
 FLOOD_BYTES = 256 * 2**20
-_POLL_S = 0.1
+_POLL_S, _LOOK_S = 0.1, 0.05
 # The engine needs some room for its journal and for git.
 _RESERVE_BYTES = 512 * 2**20
 
@@ -82,6 +82,7 @@ def run(
             ended = watch.follow(deadline, cancel, lambda: least_free > 0 and _free_bytes(cwd) < least_free)
         finally:
             reaper.end_tree(child.pid, tag, running=child.returncode is None)
+            watch.descendants.end()
             watch.close()
     out, err = watch.streams
     return Completed(
@@ -156,6 +157,8 @@ class _Watch:
     def __init__(self, child: "subprocess.Popen[bytes]", on_line: OnLine | None) -> None:
         self.streams = (_Stream("stdout", on_line), _Stream("stderr", on_line))
         self.exited_at = 0.0
+        self.descendants = reaper.Descendants(child.pid)
+        self._looked_at = 0.0
         self._selector = selectors.DefaultSelector()
         for pipe, stream in zip((child.stdout, child.stderr), self.streams, strict=True):
             if pipe:
@@ -175,8 +178,11 @@ class _Watch:
                 return "asked"
             if sum(stream.total for stream in self.streams) > FLOOD_BYTES:
                 return "flood"
-            if disk_is_short():
-                return "disk"
+            if exited or time.perf_counter() > self._looked_at + _LOOK_S:
+                self._looked_at = time.perf_counter()
+                self.descendants.look()
+                if disk_is_short():
+                    return "disk"
             # A chatty grandchild must not keep this loop alive.
             if exited and (not read_more or time.perf_counter() > self.exited_at + 1):
                 for stream in self.streams:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,8 @@ import psutil
 
 # Every child inherits this variable, which is how a daemonised one is recognised.
 TAG = "AUTOIMPROVE_PROCESS"
+# macOS shows no other process's environment.
+READS_ENVIRONMENTS = sys.platform == "linux"
 _GRACE_S = 2.0
 _EXEC_S = 0.5
 _MOST_SEARCHES = 5
@@ -60,6 +63,26 @@ def end_tree(leader: int, tag: str, *, running: bool) -> None:
     _end(family)
     _end_tagged(tag, newer_than=leader)
     _signal_group(leader, signal.SIGKILL)
+
+
+class Descendants:
+    """Remembers a command's processes while it runs, for systems where their environment cannot be read."""
+
+    def __init__(self, leader: int) -> None:
+        self._seen = set(_family(leader)[:1]) if not READS_ENVIRONMENTS else set()
+
+    def look(self) -> None:
+        """One that has left the family is still followed, so its own children are found too."""
+        self._seen = set(filter(_alive, self._seen))
+        unvisited = set(self._seen)
+        while unvisited:
+            family = _family(unvisited.pop().pid)
+            self._seen.update(family)
+            unvisited.difference_update(family)
+
+    def end(self) -> None:
+        self.look()
+        _end(list(self._seen))
 
 
 def end_leftovers(owner: str) -> None:

@@ -83,6 +83,14 @@ def test_a_question_is_answered_without_editing(name, agent, repo):
 
 @each_cli
 @in_netns
+def test_a_bad_key_is_fatal_at_once(name, agent, server, repo):
+    provider = agent(name, Fail(401, "Bad key"))
+    error = failure_of(provider, PlainWorkspace(repo))
+    assert (error.kind, error.remedy) == ("fatal", provider.login) and len(server.requests) <= 2
+
+
+@each_cli
+@in_netns
 def test_a_usage_limit_is_waited_out(name, agent, server, repo, monkeypatch):
     resets_at = int(time.time()) + 7200
     provider = agent(name, UsageLimit(resets_at))

@@ -1,17 +1,15 @@
-"""Every model-backed provider, through the installed command and its sandbox."""
+"""The SDK providers, through the installed command. The agent CLIs' whole runs are in test_real_tools.py."""
 
 import time
 
 import pytest
 
-from autoimprove.execute import sandbox
+from autoimprove.providers.money import DEFAULT_CAP_USD
 from tests.providers.workspace import ACCOUNT
 from tests.support import agent_clis
-from tests.support.model_server import Edit, Fail, Hang, ModelServer, Say, UsageLimit
-from tests.support.netns import in_netns
+from tests.support.model_server import PROBE_TOKENS, Edit, Fail, Hang, ModelServer, Say, UsageLimit
 
 each_sdk = pytest.mark.parametrize("name", ["anthropic", "openai"])
-each_cli = pytest.mark.parametrize("name", agent_clis.NAMES)
 EDIT = Edit("a.py", "x = 5", "x = 4")
 # At $1 for 1000 tokens in, every call costs $1.
 IMPROVE_MD = """\
@@ -29,65 +27,47 @@ provider: {name}
 model: {model}
 price: 1000, 0
 """
+# What a review costs, and each call of readiness's probe.
+SIDE_CALL_USD = PROBE_TOKENS[0] / 1000
+FILES = {"a.py": "x = 5\n", "bench.py": "from a import x\nprint('SCORE:', x)\n"}
 
 
-def run(name, repo, monkeypatch, script, stop="rounds: 1", code=0):
-    with ModelServer(*script) as server:
-        if name in agent_clis.NAMES:
-            assert sandbox.available(), "These tests need bubblewrap."
-            agent_clis.use(name, server.url, monkeypatch)
-        else:
-            monkeypatch.setenv(f"{name.upper()}_BASE_URL", f"{server.url}/v1")
-            monkeypatch.setenv(f"{name.upper()}_API_KEY", agent_clis.KEY)
-        spec = IMPROVE_MD.format(name=name, model=agent_clis.MODELS.get(name, "scripted"), stop=stop)
-        repo.commit(
-            {"a.py": "x = 5\n", "bench.py": "from a import x\nprint('SCORE:', x)\n", "improve.md": spec}
-        )
-        before = repo.fingerprint()
-        summary = repo.json("run", "--yes", code=code)
+def run(name, repo, monkeypatch, server, stop, code=0):
+    monkeypatch.setenv(f"{name.upper()}_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv(f"{name.upper()}_API_KEY", agent_clis.KEY)
+    repo.commit({**FILES, "improve.md": IMPROVE_MD.format(name=name, model="scripted", stop=stop)})
+    before = repo.fingerprint()
+    summary = repo.json("run", "--yes", code=code)
     assert repo.fingerprint() == before
-    return summary, server
+    return summary
 
 
-def check_kept_edit(name, repo, monkeypatch, *trouble):
-    summary, _ = run(name, repo, monkeypatch, [*trouble, EDIT, Say(ACCOUNT)])
-    [experiment] = repo.json("log")
-    assert (experiment["status"], experiment["title"], experiment["cost_usd"]) == ("kept", "Lower x", 2)
+@each_sdk
+def test_a_limit_is_waited_out_an_edit_is_reviewed_and_kept_and_the_cap_ends_the_run(name, repo, monkeypatch):
+    first = [lambda request: UsageLimit(int(time.time()) + 1), EDIT, Say(ACCOUNT)]
+    second = [Edit("a.py", "x = 4", "x = 3"), Edit("a.py", "x = 3", "x = 2"), Hang()]
+    with ModelServer(*first, *second) as server:
+        summary = run(name, repo, monkeypatch, server, "cost: 3.5")
+    kept, last = repo.json("log")
+    assert (kept["status"], kept["title"]) == ("kept", "Lower x")
     assert repo.git("show", f"{summary['branch']}:a.py") == "x = 4"
+    # The unfinished edit is measured, but nothing is left to pay for its review.
+    assert (summary["stop_reason"], last["score"], len(server.requests)) == ("cost", 2, 5)
+    assert summary["cost_usd"] == pytest.approx(4 + SIDE_CALL_USD) and len(server.reviews) == 1
 
 
-def check_bad_key(name, repo, monkeypatch):
-    summary, server = run(name, repo, monkeypatch, [Fail(401, f"Bad key {agent_clis.KEY}")], code=1)
+@each_sdk
+def test_a_bad_key_ends_the_run_and_is_not_stored(name, repo, monkeypatch):
+    with ModelServer(Fail(401, f"Bad key {agent_clis.KEY}")) as server:
+        summary = run(name, repo, monkeypatch, server, "rounds: 1", code=1)
     assert (summary["stop_reason"], sum(summary["counts"].values())) == ("provider_failed", 0)
-    assert len(server.requests) <= 2
-    # Only keys in the environment can be recognised, and opencode's is in its settings.
-    if name != "opencode":
-        assert agent_clis.KEY not in repo.read(".autoimprove/journal.jsonl")
+    assert len(server.requests) == 1 and agent_clis.KEY not in repo.read(".autoimprove/journal.jsonl")
 
 
-def check_cost_cap(name, repo, monkeypatch):
-    script = [EDIT, Edit("a.py", "x = 4", "x = 3"), Hang()]
-    summary, server = run(name, repo, monkeypatch, script, stop="cost: 1.5")
-    assert (summary["stop_reason"], summary["best_score"]) == ("cost", 3)
-    assert summary["cost_usd"] == pytest.approx(2 + 0.01 * len(server.probes))
-    # A CLI may have sent its next request just before it was ended.
-    assert len(server.requests) <= (3 if name in agent_clis.NAMES else 2)
-
-
-@each_sdk
-def test_an_sdk_waits_out_a_limit_and_its_edit_is_kept(name, repo, monkeypatch):
-    check_kept_edit(name, repo, monkeypatch, lambda request: UsageLimit(int(time.time()) + 1))
-
-
-@each_sdk
-@pytest.mark.parametrize("check", [check_bad_key, check_cost_cap])
-def test_an_sdk_stops(name, check, repo, monkeypatch):
-    check(name, repo, monkeypatch)
-
-
-@pytest.mark.agents
-@each_cli
-@pytest.mark.parametrize("check", [check_kept_edit, check_bad_key, check_cost_cap])
-@in_netns
-def test_a_cli(name, check, repo, monkeypatch):
-    check(name, repo, monkeypatch)
+def test_a_blocked_review_costs_one_experiment_and_a_run_with_no_cap_gets_the_default(repo, monkeypatch):
+    dear = Say(ACCOUNT, tokens=(int(DEFAULT_CAP_USD) * 1000, 1))
+    with ModelServer(EDIT, Say(ACCOUNT), dear) as server:
+        server.on_review = Fail(403, "Request blocked: prompt injection patterns detected")
+        summary = run("openai", repo, monkeypatch, server, "rounds: 9")
+    assert [each["status"] for each in repo.json("log")] == ["error", "no_change"]
+    assert summary["stop_reason"] == "cost"

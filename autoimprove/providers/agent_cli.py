@@ -12,7 +12,7 @@ from pathlib import Path
 
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
 from autoimprove.errors import NotReady
-from autoimprove.execute import process, sandbox
+from autoimprove.execute import executors, process
 from autoimprove.execute.access import Login
 from autoimprove.execute.completed import Completed
 from autoimprove.providers.account import OUT_OF_MONEY, AgentReply
@@ -186,9 +186,11 @@ def project_folders(folder: Path) -> list[Path]:
 
 
 def is_sandboxed(workspace: Workspace) -> bool:
-    return workspace.run(["printenv", sandbox.MARKER]).ok
+    return workspace.run(["printenv", executors.MARKER], login=Login()).ok
 
 
 def _has_edits(workspace: Workspace) -> bool:
-    listed = workspace.run(["git", "ls-files", "-z", "--modified", "--others", "--exclude-standard"])
+    listed = workspace.run(
+        ["git", "ls-files", "-z", "--modified", "--others", "--exclude-standard"], login=Login()
+    )
     return not listed.ok or any(map(workspace.may_edit, listed.stdout.split("\0")[:-1]))

@@ -34,7 +34,7 @@ def claude(agent: Agent) -> Login:
     profiles = Path(variables.get("ANTHROPIC_CONFIG_DIR") or homes.xdg("CONFIG") / "anthropic")
     own = Login(
         variables=("ANTHROPIC_*", "CLAUDE_*"),
-        write=(_made(homes.home("claude")), *_existing(profiles)),
+        write=(_made(homes.home("claude")), *_existing(profiles), *_keychain()),
         read=(Path.home() / ".claude.json", *_named_by("ANTHROPIC_IDENTITY_TOKEN_FILE")),
     )
     return _joined(own, *used)
@@ -49,6 +49,8 @@ def codex(agent: Agent) -> Login:
         variables=("CODEX_*", *filter(None, keys)),
         write=(_made(homes.home("codex")), *_named_by("CODEX_SQLITE_HOME")),
     )
+    if homes.codex_config().get("cli_auth_credentials_store") in ("keyring", "auto"):
+        own = _joined(own, Login(write=_keychain()))
     on_bedrock = "bedrock" in str(homes.codex_config().get("model_provider"))
     return _joined(own, _aws()) if on_bedrock else own
 
@@ -57,7 +59,7 @@ def gemini(agent: Agent) -> Login:
     """Its record of the session lands in its folder too, where the cost cap reads it."""
     own = Login(
         variables=("GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"),
-        write=(_made(homes.home("gemini")),),
+        write=(_made(homes.home("gemini")), *_keychain()),
         real_owners=bool(gemini_setup.company_settings()),
     )
     return own if gemini_setup.uses_api_key() else _joined(own, _google_cloud())
@@ -89,7 +91,9 @@ def _of_program(name: str, agent: Agent) -> Login:
             return gemini(agent)
         case "opencode" | "opencode-ai":
             return opencode(agent)
-        case "copilot" | "qwen" | "kimi":
+        case "copilot":
+            return Login(write=_existing(homes.home(name), homes.xdg("CONFIG") / "github-copilot"))
+        case "qwen" | "kimi":
             return Login(write=_existing(homes.home(name)))
         # Cursor's program is called just `agent`, as a user's own might be.
         case "cursor-agent" | "agent" if name != "agent" or "acp" in (agent.command or "").split():
@@ -124,11 +128,18 @@ def _aws() -> Login:
 
 def _google_cloud() -> Login:
     named = _named_by("GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG")
-    return Login(variables=("GOOGLE_*", "CLOUDSDK_*"), read=(Path.home() / ".config/gcloud", *named))
+    return Login(variables=("GOOGLE_*", "CLOUDSDK_*"), read=(homes.xdg("CONFIG") / "gcloud", *named))
 
 
 def _azure() -> Login:
-    return Login(variables=("AZURE_*",), write=_existing(Path.home() / ".azure"))
+    return Login(
+        variables=("AZURE_*",), write=_existing(Path.home() / ".azure", *_named_by("AZURE_CONFIG_DIR"))
+    )
+
+
+def _keychain() -> tuple[Path, ...]:
+    """Where macOS keeps a login. Linux's keyring is left closed: its socket also starts programs outside."""
+    return _existing(Path.home() / "Library/Keychains")
 
 
 def _joined(*logins: Login) -> Login:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from autoimprove.errors import NotReady
-from autoimprove.execute import sandbox
+from autoimprove.execute.executors import MARKER
 from autoimprove.providers import agent_cli, codex, money
 from autoimprove.providers.registry import load_providers
 from autoimprove.spec.model import Agent
@@ -282,7 +282,7 @@ def test_codex_does_without_its_own_sandbox_only_inside_ours(agent, server, repo
     error = failure_of(provider, workspace)
     assert (error.kind, server.requests) == ("fatal", []) and "cannot edit without a sandbox" in error.message
 
-    workspace.wrapper = sandbox.wrap(NO_NESTING, sandbox.SandboxPolicy())
+    workspace.wrapper = ["env", f"{MARKER}=bubblewrap", *NO_NESTING]
     assert provider.propose("Lower x.", workspace).error is None
     assert repo.read("a.py") == "x = 4\n"
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 import pytest
 
 from autoimprove.agent.provider import ProviderError
-from autoimprove.providers import logins
+from autoimprove.providers import gemini_setup, logins
+from autoimprove.providers.command import CommandProvider
 from autoimprove.spec.model import Agent
 from tests.providers.token_server import TokenServer
 from tests.providers.workspace import ACCOUNT, sandboxed_workspace
@@ -70,6 +71,26 @@ def test_an_agent_gets_its_own_keys_alone(name, model, files, keys, isolated):
 def test_a_command_gets_the_login_of_the_agent_that_it_starts(command, folders, isolated):
     (isolated / ".cursor").mkdir()
     assert list(logins.of_command(Agent(command=command)).write) == [isolated / each for each in folders]
+
+
+def test_in_the_sandbox_a_command_sees_the_model_keys_and_its_own_agents_folder(repo, isolated, monkeypatch):
+    write(isolated, {".codex/auth.json": "Codex's\n", ".claude/.credentials.json": "Claude's\n"})
+    for name in KEYS:
+        monkeypatch.setenv(name, f"the-value-of-{name}")
+    look = "cat ~/.codex/auth.json ~/.claude/.credentials.json; env | grep the-value-of | cut -d= -f1"
+    agent = Agent("command", command=f"codex; {look}; echo $AUTOIMPROVE_TASK | tee ~/.codex/auth.json")
+    workspace = sandboxed_workspace(repo, task="setup")
+    assert set(CommandProvider(agent).ask("", workspace).split()) == {"Codex's", *KEYS[:4], "ask"}
+    CommandProvider(agent).propose("", workspace)
+    assert (isolated / ".codex/auth.json").read_text() == "setup\n"
+
+
+def test_gemini_sees_that_root_owns_the_companys_settings(repo, monkeypatch):
+    assert not logins.gemini(Agent()).real_owners
+    monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "/etc/passwd")
+    login = logins.gemini(Agent())
+    assert login.real_owners
+    gemini_setup.require_company_settings(sandboxed_workspace(repo), login)
 
 
 def jwt(**claims):

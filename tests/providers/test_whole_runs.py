@@ -69,5 +69,5 @@ def test_a_blocked_review_costs_one_experiment_and_a_run_with_no_cap_gets_the_de
     with ModelServer(EDIT, Say(ACCOUNT), dear) as server:
         server.on_review = Fail(403, "Request blocked: prompt injection patterns detected")
         summary = run("openai", repo, monkeypatch, server, "rounds: 9")
-    assert [each["status"] for each in repo.json("log")] == ["error", "no_change"]
-    assert summary["stop_reason"] == "cost"
+    assert repo.json("log")[0]["status"] == "error"
+    assert (summary["stop_reason"], len(server.requests)) == ("cost", 3)

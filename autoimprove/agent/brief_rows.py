@@ -22,7 +22,7 @@ def describe(state: RunState, experiment: Experiment) -> str:
     said = [one_line(experiment.reason, 300)]
     for verb, names in vars(experiment.cases).items() if experiment.cases else ():
         said += [f"{verb.title()}: {clip(some(names, 6), 120)}."] if names else []
-    if moved := _clearly_moved(experiment.benchmarks):
+    if moved := clearly_moved(experiment.benchmarks):
         said.append(f"Gains by benchmark: {clip(some(moved, 4), 300)}.")
     return f"{named(experiment)}: {experiment.status}{evidence}{score}. {' '.join(said)}".rstrip()
 
@@ -81,7 +81,7 @@ def folders(files: Sequence[str]) -> str:
     return some([f"{folder}/ ({size})" for folder, size in sizes.most_common()], 15)
 
 
-def _clearly_moved(gains: Sequence[BenchmarkGain]) -> list[str]:
+def clearly_moved(gains: Sequence[BenchmarkGain]) -> list[str]:
     """Those whose interval leaves out zero, the worst first."""
     moved = [
         (each.gain_pct, each.name, each.low_pct, each.high_pct)

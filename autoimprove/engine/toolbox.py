@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from autoimprove.agent.brief import profile_text
+from autoimprove.agent.brief_rows import clearly_moved
 from autoimprove.agent.candidate import Candidate
 from autoimprove.agent.tools import TOOLS, ToolReply
 from autoimprove.engine.pending import PendingExperiment
 from autoimprove.engine.run import Run
 from autoimprove.errors import AutoimproveError, Cancelled
+from autoimprove.journal.verdict import Verdict
 from autoimprove.measure import artifacts
 from autoimprove.measure.job import Context
+from autoimprove.measure.tool_jobs import RunCommand, RunTests
 from autoimprove.objectives.evaluator import BestMoved
-from autoimprove.objectives.tool_jobs import RunCommand, RunTests
 from autoimprove.system import clock, trees
 from autoimprove.system.background import polling
 from autoimprove.system.secrets import redact_within
@@ -32,6 +34,7 @@ _FIGURES = (
     "objectives",
     "cases",
     "resources",
+    "benchmarks",
 )
 
 
@@ -94,10 +97,10 @@ class EngineTools:
             job = RunTests(
                 check=run.spec.check, setup=run.state.setup_for(run.spec), reference=commit, candidate=commit
             )
-            verdict = run.runner.submit(job, self._context)
-        passed = verdict.status == "kept"
-        text = "The checks pass." if passed else f"Failed: {verdict.reason}.\n{verdict.output}"
-        return ToolReply(passed, text, {"passed": passed, "reason": verdict.reason, "output": verdict.output})
+            failure = run.runner.submit(job, self._context)
+        reason, output = (failure.reason, failure.output) if failure else ("", "")
+        text = f"Failed: {reason}.\n{output}" if failure else "The checks pass."
+        return ToolReply(not failure, text, {"passed": not failure, "reason": reason, "output": output})
 
     def _measure(self, _: str) -> ToolReply:
         run, best = self._run, self._run.state.best_commit
@@ -109,30 +112,7 @@ class EngineTools:
         figures = {key: value for key, value in asdict(verdict).items() if key in _FIGURES}
         if verdict.evidence is None:
             return ToolReply(False, f"Failed: {verdict.reason}.\n{verdict.output}", figures)
-        scores = (with_unit(each, run.state.unit) for each in (verdict.score, verdict.baseline_score))
-        sure = (
-            ""
-            if verdict.confidence is None
-            else f", which is {abs(verdict.confidence):.1f} times one run's noise"
-        )
-        lines = [
-            "It scores {} against the best's {}".format(*scores)
-            + f", in {count(verdict.runs, 'run')}{sure}.",
-            f"The evidence so far: {verdict.evidence}. The verdict will rest on fresh runs.",
-            *(
-                [
-                    f"Metrics: {some([f'{name} {number(value)}' for name, value in verdict.metrics.items()], 20)}."
-                ]
-                if verdict.metrics
-                else []
-            ),
-            *(
-                f"{verb.title()}: {some(names, 20)}."
-                for verb, names in (figures["cases"] or {}).items()
-                if names
-            ),
-        ]
-        return ToolReply(True, "\n".join(lines), figures)
+        return ToolReply(True, _estimate_text(verdict, run.state.unit), figures)
 
     def _profile(self, _: str) -> ToolReply:
         with self._commit() as commit:
@@ -163,7 +143,7 @@ class EngineTools:
 
     @property
     def _context(self) -> Context:
-        return Context(self._over, experiment=self._pending.id)
+        return Context(self._over, experiment=self._pending.id, seconds=self._pending.seconds)
 
     @contextmanager
     def _commit(self, onto: str | None = None) -> Iterator[str]:
@@ -188,3 +168,18 @@ class EngineTools:
         finally:
             if run.spec.check.artifacts:
                 artifacts.discard(run.project, commit)
+
+
+def _estimate_text(verdict: Verdict, unit: str | None) -> str:
+    score, best = with_unit(verdict.score, unit), with_unit(verdict.baseline_score, unit)
+    result = f"It scores {score} against the best's {best}, in {count(verdict.runs, 'run')}"
+    if verdict.confidence is not None:
+        result += f", which is {abs(verdict.confidence):.1f} times one run's noise"
+    lines = [f"{result}.", f"The evidence so far: {verdict.evidence}. The verdict will rest on fresh runs."]
+    if metrics := [f"{name} {number(value)}" for name, value in verdict.metrics.items()]:
+        lines.append(f"Metrics: {some(metrics, 20)}.")
+    if moved := clearly_moved(verdict.benchmarks):
+        lines.append(f"Gains by benchmark: {some(moved, 20)}.")
+    for verb, names in vars(verdict.cases).items() if verdict.cases else ():
+        lines += [f"{verb.title()}: {some(names, 20)}."] if names else []
+    return "\n".join(lines)

@@ -43,7 +43,10 @@ def test_the_history_has_each_experiment_and_nothing_of_the_holdout(repo):
     assert "index.md" in brief(repo, 3) and "memory 10" in brief(repo, 3)
 
 
-def test_tools_work_on_the_edits_as_they_stand_and_enter_no_verdict(repo):
+def test_tools_work_on_the_edits_as_they_stand_and_enter_no_verdict(repo, tmp_path, monkeypatch):
+    # Too long to hold a socket.
+    (temp := tmp_path / ("t" * 100)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(temp))
     first = [
         cost(80, body="x"),
         tool("test", "broken"),
@@ -54,6 +57,7 @@ def test_tools_work_on_the_edits_as_they_stand_and_enter_no_verdict(repo):
     first += [
         tool("exec -- python3 -c 'import lib; print(lib.COST * 2)'", "ran"),
         tool("note Tables do not pay", "noted"),
+        tool(f"history {'which-ideas-failed-' * 16}", "confused"),
         cost(90),
     ]
     notes = """echo '{"notes": "Nor do caches"}' > "$AUTOIMPROVE_RESULT" """
@@ -62,10 +66,20 @@ def test_tools_work_on_the_edits_as_they_stand_and_enter_no_verdict(repo):
     _, experiments = run(repo)
     assert "double is broken" in said(repo, "broken") and said(repo, "broken").endswith("exit 1\n")
     assert said(repo, "mended") == "The checks pass.\nexit 0\n" and said(repo, "ran") == "160\nexit 0\n"
+    assert said(repo, "confused").startswith("The history has no which-ideas")
     measured = json.loads(said(repo, "measured").removesuffix("exit 0\n"))
     assert (measured["score"], measured["baseline_score"], measured["evidence"]) == (80, 100, "better")
     assert {pair["candidate"] for pair in experiments[0]["samples"]} == {90}
     assert "#1: Tables do not pay" in brief(repo, 2) and "#1: Nor do caches" in brief(repo, 2)
+
+
+def test_the_suite_runs_once_on_files_that_the_tools_and_the_verdict_all_see(repo):
+    log = repo.path.parent / "suite.log"
+    steps = "\n".join([cost(90), tool("test", "tested"), tool("measure", "measured"), tool("test", "again")])
+    files = {"suite.sh": f"grep -c 'COST = 90' lib.py >> {log}; true\n"}
+    project(repo, [steps], files=files, test="sh suite.sh", agent=f"after: cp {log} {log}.at-verdict")
+    assert statuses(run(repo)[1]) == ["kept"] and said(repo, "again").startswith("The checks pass.")
+    assert said(repo, "suite.log.at-verdict").split().count("1") == 1
 
 
 def test_no_tool_leaks_the_holdout_or_the_journal(repo):

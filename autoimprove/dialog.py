@@ -68,5 +68,9 @@ class Dialog(Reporter):
     def ask(self, question: Question) -> str:
         """Return the answer, one of `choices` if there are any. Raises NeedsAnswer."""
 
+    def given(self, question_id: str) -> str | None:
+        """The answer that was passed in advance, for a question that is otherwise not asked."""
+        return None
+
     def confirm(self, question_id: str, text: str, default: bool = True) -> bool:
         return self.ask(Question(question_id, text, "yes" if default else "no", YES_NO)) == "yes"

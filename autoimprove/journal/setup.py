@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from autoimprove.journal.schema import Json
-from autoimprove.journal.settings import settings_of
 from autoimprove.spec.reading import Notation, Reading
 from autoimprove.stats.evidence import BenchmarkBaseline, Noise
 from autoimprove.system.checkout_config import CheckoutConfig
@@ -103,12 +102,8 @@ class Setup:
     follows_seed: bool = False
     # Whether `test` leaves files that `run` may need, so that it cannot be put off or skipped.
     test_builds: bool = True
-    # Whether the first execution of `run` in a checkout is unlike the later ones.
-    warm_up: bool = False
     # What readiness found that no verdict can make up for, by kind of caveat.
     caveats: dict[str, str] = field(default_factory=dict)
-    # For each of those, the one step that would remove it.
-    remedies: dict[str, str] = field(default_factory=dict)
     # Files in scope, relative to the project folder: those that compute the score, and those with a fixed seed.
     scorers: tuple[str, ...] = ()
     seeded: tuple[str, ...] = ()
@@ -121,6 +116,8 @@ class Setup:
 
     def covers(self, spec: "Spec") -> bool:
         """Whether readiness found this for the same settings and the same access."""
+        from autoimprove.journal.settings import settings_of  # `status` starts without it.
+
         grants = {grant.text for grant in spec.check.allow}
         return self.settings == settings_of(spec) and self.allow is not None and set(self.allow) == grants
 
@@ -143,6 +140,18 @@ class Setup:
 
     def minus_one_is_suspect(self, check: "Check") -> bool:
         return check.goal == "lower" and self.positive_scores and not self.whole_scores
+
+    def unmeasured(self) -> "Setup":
+        """Without what the baseline showed."""
+        return replace(
+            self,
+            score=ScoreFormat(),
+            holdout=ScoreFormat(),
+            guards={},
+            sharing=None,
+            cases=None,
+            follows_seed=False,
+        )
 
     def in_units_of(self, earlier: "Setup") -> "Setup":
         """A baseline that is measured again may print another unit, but the run's scores stay in the first."""

@@ -1,1 +1,1 @@
-"""Readiness: proving that an improve.md works, and finding what its commands need."""
+"""Whether an improve.md can be run, and trusted. Start at check.py. Nothing here asks or edits."""

@@ -1,123 +1,97 @@
-"""Proving that `run` and `test` execute the workspace's files, by breaking those files on purpose."""
+"""Proving that the commands execute the workspace's files, by breaking those files on purpose."""
 
 import posixpath
-import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
 
-import psutil
-
-from autoimprove.execute import sandbox
+from autoimprove.execute import executors
 from autoimprove.execute.process import bash
-from autoimprove.journal.setup import Setup
-from autoimprove.measure.checkout_pair import FIRST_PAIR, CheckoutPair
 from autoimprove.measure.sample import Failure
-from autoimprove.spec.model import Check
-from autoimprove.system import trees
-from autoimprove.system.checkout import is_manifest
-from autoimprove.system.git import Entry
-from autoimprove.system.project import Project
+from autoimprove.readiness import mutants
+from autoimprove.readiness.subject import Subject
+from autoimprove.readiness.try_out import SEED, Tried, score_again, try_out
+from autoimprove.system.git import nul_separated
+from autoimprove.system.manifests import is_manifest
 
-# Valid syntax, so that a linter in the command does not pass for execution.
-_RAISES = {
-    (".py",): 'raise RuntimeError("{}")\n',
-    (".js", ".mjs", ".cjs", ".ts", ".mts", ".jsx", ".tsx"): 'throw new Error("{}");\n',
-    (".sh", ".bash"): "#!/bin/sh\necho {} >&2\nexit 97\n",
-    (".rb",): 'raise "{}"\n',
-    (".pl", ".pm"): 'die "{}";\n',
-    (".php",): '<?php throw new Exception("{}");\n',
-    (".lua",): 'error("{}")\n',
-    (".r",): 'stop("{}")\n',
-}
-_OUTSIDE_STATE = re.compile(
-    r"\b(kubectl|helm|terraform|pulumi|psql|mysql|mongosh|redis-cli|ssh|scp|aws|gcloud|az|docker\s+push|deploy)\b"
-)
-_LOCAL_SERVER = re.compile(r"localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0")
-# Readiness's first run uses it too, so that a score that depends on the seed can be compared.
-SEED = 1
+# For each command that did not notice: whether it at least read a broken file. None where that cannot be told.
+Blind = dict[str, bool | None]
 
 
 @dataclass(frozen=True)
 class CanaryResult:
-    setup: Setup
-    # The commands that did not notice, even after repairs.
-    blind: tuple[str, ...] = ()
+    # The unchanged code's try-out, under any repairs.
+    tried: Tried
+    blind: Blind
     repairs: tuple[str, ...] = ()
-
-
-def outside_tool(check: Check) -> str | None:
-    """A program in the commands that could carry broken files beyond this machine's folders."""
-    found = _OUTSIDE_STATE.search(f"{check.test or ''}\n{check.run or ''}")
-    return found[1] if found else None
+    noticed: tuple[str, ...] = ()
 
 
 class Canary:
-    """`files` are the scope's, relative to the repository's root. `score` is what `run` gave with SEED."""
-
-    def __init__(
-        self, project: Project, check: Check, setup: Setup, files: Sequence[str], score: float | None
-    ) -> None:
-        self._project, self._check, self._setup, self._files, self._score = (
-            project,
-            check,
-            setup,
-            files,
-            score,
-        )
-        if check.setup:
+    def __init__(self, tried: Tried) -> None:
+        self._tried, self._subject = tried, tried.subject
+        files = [path for path in self._subject.scope.files if path in self._subject.entries]
+        if self._subject.check.setup:
             # A broken manifest would fail `setup`, which says nothing about `run`.
-            self._files = [path for path in files if not is_manifest(path)] or files
-        self._tracked = project.repo.entries(setup.base_commit)
+            files = [path for path in files if not is_manifest(path)] or files
+        filtered = self._filtered(files)
+        self.files = [path for path in files if path not in filtered or mutants.raising(path)]
 
     def probe(self) -> CanaryResult:
-        commands = tuple(name for name in ("test", "run", "same") if getattr(self._check, name))
-        finding = CanaryResult(self._setup, commands)
+        """Only commands that work on the unchanged code can show anything."""
+        check, failed = self._subject.check, self._tried.failures
+        commands = [name for name in ("run", "test", "same") if getattr(check, name) and name not in failed]
+        found = CanaryResult(self._tried, dict.fromkeys(commands if self.files else ()))
         # Packages go first: a script that is run directly would hide a package imported from elsewhere.
-        packaged = [path for path in self._files if path.endswith(".py") and self._package_of(path)]
-        for files in (packaged, self._files) if 0 < len(packaged) < len(self._files) else (self._files,):
-            if finding.blind:
-                finding = self._probe_with(files, finding)
-        return finding
+        packaged = [path for path in self.files if path.endswith(".py") and self._package_of(path)]
+        for files in (packaged, self.files) if 0 < len(packaged) < len(self.files) else (self.files,):
+            if found.blind:
+                found = self._probe_with(files, found)
+        return replace(
+            found, noticed=tuple(name for name in commands if self.files and name not in found.blind)
+        )
 
-    def disconnect(self) -> str | None:
-        """Evidence that a blind `run` measures something other than the workspace."""
-        run, root = self._check.run or "", self._project.repo.work_tree
-        if any(str(root / path) in run for path in self._files) or f"cd {root}" in run:
-            return f"`run` names your checkout, {root}, so it measures your files and not the candidate's."
-        if server := _server_in(root):
-            return f"`run` seems to measure a server that is already running from your checkout ({server})."
-        if _LOCAL_SERVER.search(run) and all(_raising(path) for path in self._files):
-            return "`run` seems to measure a server that is already running, which never sees the candidate."
-        return None
+    def _probe_with(self, files: Sequence[str], found: CanaryResult) -> CanaryResult:
+        found = CanaryResult(found.tried, self._blind(found.tried.subject, files, found.blind), found.repairs)
+        for repair in ("PYTHONPATH", "a bind mount", "`test` before each `run`"):
+            if not (found.blind and (repaired := self._repaired(found, repair))):
+                continue
+            blind = self._blind(repaired, files, found.blind)
+            if blind.keys() == found.blind.keys():
+                continue
+            # It must not have been the repair that failed the commands.
+            tried = try_out(repaired)
+            if tried.failures.keys() <= self._tried.failures.keys():
+                builds = tried.subject.setup.test_builds or repaired.setup.test_builds
+                tried = replace(tried, subject=tried.subject.knowing(test_builds=builds))
+                found = CanaryResult(tried, blind, (*found.repairs, repair))
+        return found
 
-    def _probe_with(self, files: Sequence[str], finding: CanaryResult) -> CanaryResult:
-        broken, compiled = self._broken(files), 2 * sum(bool(_raising(path)) for path in files) < len(files)
-        finding = replace(finding, blind=self._blind(finding.setup, broken, finding.blind, compiled))
-        for repair, change in self._repairs():
-            if not finding.blind:
-                break
-            setup = replace(finding.setup, config=replace(finding.setup.config, **change))  # type: ignore[arg-type]
-            blind = self._blind(setup, broken, finding.blind, compiled)
-            if blind != finding.blind and self._passes(setup):
-                finding = CanaryResult(setup, blind, (*finding.repairs, repair))
-        return finding
-
-    def _repairs(self) -> Iterator[tuple[str, dict[str, tuple[str, ...]]]]:
-        modules = [path for path in self._files if path.endswith(".py")]
-        roots = dict.fromkeys(posixpath.dirname(self._package_of(path) or path) for path in modules)
-        if modules:
-            yield "PYTHONPATH", {"python_path": tuple(roots)[:20]}
-        if self._check.sandbox != "off" and sandbox.available() == "bubblewrap":
-            yield "a bind mount", {"mirrors": tuple(dict.fromkeys(map(self._mirror_for, self._files)))[:200]}
+    def _repaired(self, found: CanaryResult, repair: str) -> Subject | None:
+        """None where the repair does not apply."""
+        subject = found.tried.subject
+        to_root = subject.project.to_root
+        if repair == "PYTHONPATH":
+            modules = (path for path in self.files if path.endswith(".py"))
+            roots = dict.fromkeys(
+                to_root(posixpath.dirname(self._package_of(path) or path)) for path in modules
+            )
+            wanted = tuple(dict.fromkeys([*subject.config.python_path, *roots]))[:20]
+            return subject.configured(python_path=wanted) if wanted != subject.config.python_path else None
+        if repair == "a bind mount":
+            mirrors = tuple(dict.fromkeys(self._mirror_for(to_root(path)) for path in self.files))[:200]
+            possible = executors.executor_for(subject.config.sandbox).mounts and not subject.config.mirrors
+            return subject.configured(mirrors=mirrors) if possible else None
+        possible = "run" in found.blind and bool(subject.check.test) and not subject.setup.test_builds
+        return subject.knowing(test_builds=True) if possible else None
 
     def _package_of(self, path: str) -> str | None:
         """The outermost Python package that holds the file."""
         package, folder = None, posixpath.dirname(path)
         while folder:
             parent = posixpath.dirname(folder)
-            if f"{folder}/__init__.py" in self._tracked or posixpath.basename(parent) == "src":
+            if f"{folder}/__init__.py" in self._subject.entries or posixpath.basename(parent) == "src":
                 package = folder
             folder = parent
         return package
@@ -126,90 +100,58 @@ class Canary:
         """The widest folder around the file that holds no link, since a mirrored link would point at itself."""
         parts = path.split("/")
         prefixes = ("/".join(parts[:length]) for length in range(1, len(parts)))
-        links = self._setup.config.links
+        links = self._subject.config.links
         return next(
             (each for each in prefixes if not any(link.startswith(f"{each}/") for link in links)), path
         )
 
-    def _broken(self, files: Sequence[str]) -> str:
-        repo, token = self._project.repo, f"autoimprove-canary-{secrets.token_hex(4)}"
-        blobs: dict[str, str] = {}
-        entries = {}
-        for path in files:
-            if (entry := self._tracked.get(path)) and entry.mode.startswith("100"):
-                text = _raising(path).format(token) or f"}}{{ {token} ][ \\\n" * 97
-                blobs[text] = blobs.get(text) or repo.write_blob(text.encode())
-                entries[path] = Entry(entry.mode, blobs[text])
-        return repo.commit(
-            trees.with_entries(repo, self._setup.base_commit, entries), self._setup.base_commit, token
-        )
+    def _filtered(self, files: Sequence[str]) -> set[str]:
+        """Those that pass through one of the user's git filters, which may refuse what is not of their type."""
+        project = self._subject.project
+        asked = nul_separated(map(project.to_root, files))
+        rows = project.repo.fields("check-attr", "-z", "--stdin", "filter", stdin=asked)
+        harmless = ("unspecified", "unset", "lfs")
+        return {path for path, value in zip(files, rows[2::3], strict=True) if value not in harmless}
 
-    def _checkouts(self, setup: Setup, commit: str) -> CheckoutPair:
-        checkouts = CheckoutPair(self._project, self._check, setup, FIRST_PAIR)
-        checkouts.stage(commit, commit)
-        return checkouts
+    def _blind(self, subject: Subject, files: Sequence[str], commands: Collection[str]) -> Blind:
+        token = f"autoimprove-canary-{secrets.token_hex(4)}"
+        commit = subject.commit_with({path: mutants.broken(path, token) for path in files}, token)
+        makers = ["build", "test"] if subject.setup.test_builds else ["build"]
+        names = [name for name in ("run", "test") if name in commands]
+        tried = try_out(subject, {*makers, *names} if names else (), commit)
+        compiled = 2 * sum(bool(mutants.raising(path)) for path in files) < len(files)
+        # Whatever compiles the scope would have stopped the commands that use the result.
+        if tried.failures.keys() & {"setup", "build", *(makers if compiled else ())}:
+            return {}
+        blind: Blind = {}
+        for name in names:
+            if name not in tried.failures and not (name == "run" and self._score_moved(subject, tried)):
+                read = not tried.used_by(name, *makers).isdisjoint(files)
+                blind[name] = read if name in tried.opened else None
+        if "same" in commands and not same_notices(subject, commit):
+            blind["same"] = None
+        return blind
 
-    def _blind(self, setup: Setup, broken: str, commands: tuple[str, ...], compiled: bool) -> tuple[str, ...]:
-        checkouts, blind = self._checkouts(setup, broken), []
+    def _score_moved(self, subject: Subject, broken: Tried) -> bool:
+        if not subject.check.scored:
+            before, after = (each.trials["run"].completed for each in (self._tried, broken))
+            return bool(before and after and before.digest != after.digest)
+        return broken.score != self._tried.score and self._score_repeats
+
+    @cached_property
+    def _score_repeats(self) -> bool:
+        """Another score means something only if the unchanged code repeats its own."""
+        return not self._subject.check.metered and score_again(self._subject) == self._tried.score
+
+
+def same_notices(subject: Subject, commit: str) -> bool:
+    argv = bash(subject.check.same or "", pipefail=True)
+    with subject.checkouts(commit) as checkouts:
         try:
-            checkouts.test("candidate", SEED)
-            blind.append("test")
-        except Failure:
-            if compiled and (setup.config.by_products or self._check.build):
-                return ()  # The tests compile what `run` uses, and would have stopped it.
-        if "run" in commands and not self._run_notices(checkouts):
-            blind.append("run")
-        if "same" in commands and not self._same_notices(checkouts):
-            blind.append("same")
-        return tuple(name for name in blind if name in commands)
-
-    def _same_notices(self, checkouts: CheckoutPair) -> bool:
-        argv = bash(self._check.same or "", pipefail=True)
-        try:
+            checkouts.prepare("candidate", SEED)
+            if not (spoiled := checkouts.execute("candidate", "same", argv, SEED)).ok:
+                return True
             checkouts.prepare("baseline", SEED)
-            intact = checkouts.execute("baseline", "same", argv, SEED)
-            broken = checkouts.execute("candidate", "same", argv, SEED)
+            return checkouts.execute("baseline", "same", argv, SEED).digest != spoiled.digest
         except Failure:
             return True
-        return not broken.ok or intact.digest != broken.digest
-
-    def _run_notices(self, checkouts: CheckoutPair) -> bool:
-        try:
-            reading = checkouts.run("candidate", SEED).score
-            if not reading or reading.value == self._score:
-                return False
-            # A different score means something only if the unbroken code repeats its own.
-            again = self._checkouts(checkouts.setup, checkouts.setup.base_commit).run("candidate", SEED).score
-        except Failure:
-            return True
-        return bool(again and again.value == self._score and not self._check.metered)
-
-    def _passes(self, setup: Setup) -> bool:
-        """Whether the unbroken files still work, so that it was not the repair that failed the commands."""
-        checkouts = self._checkouts(setup, setup.base_commit)
-        try:
-            checkouts.test("candidate", SEED)
-            if self._check.run:
-                checkouts.run("candidate", SEED)
-        except Failure:
-            return False
-        return True
-
-
-def _raising(path: str) -> str:
-    return next((code for endings, code in _RAISES.items() if path.lower().endswith(endings)), "")
-
-
-def _server_in(root: Path) -> str | None:
-    """A process that works in the checkout and listens on a port."""
-    for process in psutil.process_iter(["cwd", "name"]):
-        try:
-            if process.info["cwd"] and Path(process.info["cwd"]).is_relative_to(root):
-                ports = [
-                    each.laddr.port for each in process.net_connections() if each.status == psutil.CONN_LISTEN
-                ]
-                if ports:
-                    return f"{process.info['name']}, process {process.pid}, port {ports[0]}"
-        except psutil.Error:
-            continue
-    return None

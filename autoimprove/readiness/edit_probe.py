@@ -8,10 +8,11 @@ from autoimprove.agent.provider import Proposal, Provider, ProviderError, Worksp
 from autoimprove.agent.workspace import AgentWorkspace, Assignment, agent_checkout
 from autoimprove.dialog import Reporter
 from autoimprove.errors import NotReady
-from autoimprove.execute import sandbox, sandbox_advice
+from autoimprove.execute import sandbox_advice
+from autoimprove.execute.executors import executor_for
+from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.readiness.waiting import if_slow
 from autoimprove.system import confirmations
-from autoimprove.system.checkout import Checkout
 from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.checkout_removal import temporary_name
 from autoimprove.system.project import Project
@@ -54,7 +55,7 @@ class EditProbe:
     def require(self, providers: Sequence[Provider]) -> None:
         """Raise NotReady unless each agent CLI can edit. A proof holds until the run, CLI or sandbox changes."""
         proofs = confirmations.recall(self.project, "edit-probes") or {}
-        tool = None if self.config.sandbox == "off" else sandbox.available()
+        tool = executor_for(self.config.sandbox).name
         for agent in providers:
             if not isinstance(agent, ProbedAgent):
                 continue
@@ -88,7 +89,7 @@ class EditProbe:
         finally:
             checkout.delete()
 
-    def _try_edit(self, agent: ProbedAgent, checkout: Checkout, path: str) -> bool:
+    def _try_edit(self, agent: ProbedAgent, checkout: IsolatedCheckout, path: str) -> bool:
         file = checkout.path / path
         old = file.read_bytes() if file.stat().st_size <= _LONGEST_FILE else b""
         marked = f"{BEFORE}\n{old.decode(errors='ignore')}".replace("\0", "").encode()
@@ -121,7 +122,7 @@ class EditProbe:
         return NotReady(message, remedy)
 
 
-def _is_plain_file(checkout: Checkout, path: str) -> bool:
+def _is_plain_file(checkout: IsolatedCheckout, path: str) -> bool:
     """Writing through a symbolic link could reach the user's own files."""
     file = checkout.path.resolve() / path
     return file.is_file() and file.resolve() == file

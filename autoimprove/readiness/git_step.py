@@ -1,25 +1,25 @@
-"""Readiness: uncommitted work, and the backup branch."""
+"""Readiness: uncommitted work, and the commit that is checked."""
 
 import posixpath
-import time
+from collections.abc import Sequence
 
-from autoimprove.errors import NotReady
 from autoimprove.journal.goals import goals_in
+from autoimprove.readiness.problem import Problem
 from autoimprove.spec.checkers import LOOPS_FOLDER
-from autoimprove.system import confirmations
+from autoimprove.system import confirmations, trees
 from autoimprove.system.checkout_config import is_tool_cache
 from autoimprove.system.project import Project
 from autoimprove.text import some
-from autoimprove.wizard.guide import Guide
 
 # Where `autoimprove install` and the agents themselves put their settings.
 AGENT_FOLDERS = frozenset({".claude", ".agents", ".codex", ".gemini", ".opencode"})
+_LARGEST_PREVIEWED = 20 * 2**20
 
 
 def set_up_files(project: Project) -> list[str]:
     """The files that set-up wrote and nobody has committed, relative to the repository's root."""
-    uncommitted = project.repo.uncommitted()
-    written = map(project.to_root, confirmations.recall(project, "written") or ())
+    written = [project.to_root(path) for path in confirmations.recall(project, "written") or ()]
+    uncommitted = project.repo.uncommitted() if written else {}
     return [path for path in written if uncommitted.get(path) in ("??", "A ", "AM")]
 
 
@@ -38,35 +38,29 @@ def users_work(project: Project, spec_name: str, *, count_untracked: bool = True
     return [path for path, code in project.repo.uncommitted().items() if is_work(path, code)]
 
 
-def uncommitted_work(guide: Guide, *, count_untracked: bool = True) -> list[str]:
-    return users_work(guide.project, guide.spec_name, count_untracked=count_untracked)
+def uncommitted(project: Project, work: Sequence[str]) -> Problem:
+    return Problem(
+        "Git",
+        f"You have uncommitted work: {some([project.from_root(path) for path in work])}. It was left as it is.",
+        "Commit it, or pass --allow-dirty to start from HEAD without it.",
+        "uncommitted",
+        "uncommitted work",
+    )
 
 
-def choose_base_commit(guide: Guide, *, allow_dirty: bool, count_untracked: bool) -> str:
-    """Returns the commit that the run starts from."""
-    project, dialog = guide.project, guide.dialog
-    work = [project.from_root(path) for path in uncommitted_work(guide, count_untracked=count_untracked)]
-    if work and not allow_dirty:
-        dialog.step("Git", False, "uncommitted work")
-        raise NotReady(
-            f"You have uncommitted work: {some(work)}. It was left as it is.",
-            "Commit it, or pass --allow-dirty to start from HEAD without it.",
-        )
-    guide.offer_commit()
-    if needed := [
-        path for path in map(project.from_root, guide.own_uncommitted()) if path != guide.spec_name
-    ]:
-        dialog.step("Git", False, "set-up files are not committed")
-        raise NotReady(f"The run needs {some(needed)} in git.", "Commit or delete them, then run this again.")
-    head = project.repo.head()
-    place = f"{project.repo.current_branch() or 'a detached HEAD'} at {head[:7]}"
-    dialog.step("Git", True, f"{place}, without your edits to {some(work, 2)}" if work else f"clean, {place}")
-    return head
+def where_it_starts(project: Project, left_out: Sequence[str]) -> str:
+    place = f"{project.repo.current_branch() or 'a detached HEAD'} at {project.repo.head()[:7]}"
+    edits = [project.from_root(path) for path in left_out]
+    return f"{place}, without your edits to {some(edits, 2)}" if edits else f"clean, {place}"
 
 
-def make_backup(project: Project, commit: str) -> str:
-    name = time.strftime("autoimprove-backup-%Y%m%d-%H%M")
-    if project.repo.resolve(f"refs/heads/{name}") != commit:
-        name = project.repo.unused_branch(name)
-        project.repo.set_ref(f"refs/heads/{name}", commit, expected="")
-    return name
+def preview_commit(project: Project, paths: Sequence[str]) -> str:
+    """HEAD plus these uncommitted paths, as a commit on no branch."""
+    repo, head = project.repo, project.repo.head()
+
+    def fits(path: str) -> bool:
+        file = repo.work_tree / path
+        return not file.is_dir() and (not file.is_file() or file.stat().st_size <= _LARGEST_PREVIEWED)
+
+    chosen = [path for path in paths if not is_tool_cache(path) and fits(path)][:2000]
+    return repo.commit(trees.with_files(repo, head, chosen), head, "Uncommitted files") if chosen else head

@@ -1,23 +1,27 @@
-"""What workspaces need from the user's checkout: ignored dependencies, and uncommitted files for a try-out."""
+"""What workspaces take from the user's checkout, as far as that can be told without running anything."""
 
+import os
 import posixpath
 import re
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from autoimprove.errors import NotReady
 from autoimprove.spec.model import Spec
 from autoimprove.spec.scope import matches
-from autoimprove.system import trees
+from autoimprove.system import checkout_extras
 from autoimprove.system.checkout_config import CheckoutConfig, is_tool_cache
+from autoimprove.system.credentials import is_credential_file
 from autoimprove.system.project import Project
 from autoimprove.system.store import FOLDER
 
 _DEPENDENCIES = frozenset({".venv", "venv", "env", "node_modules", "vendor", ".bundle"})
-# Linking build output would let one candidate's build stand in for another's, and overwrite the user's.
-_OUTPUTS = frozenset(
-    {"build", "dist", "target", "out", "bin", "obj", ".next", ".tox", ".nox", ".idea", ".vscode"}
-)
-_LARGEST_PREVIEWED = 20 * 2**20
+# Linking build output would let the user's build stand in for every candidate's.
+_OUTPUTS = frozenset({"build", "dist", "target", "out", "bin", "obj", ".next", ".tox", ".nox"})
+_EDITORS = frozenset({".idea", ".vscode"})
+_INCLUDE_FILE = ".worktreeinclude"
 
 
 def ignored_paths(project: Project, *, collapse: bool = True) -> list[str]:
@@ -27,45 +31,58 @@ def ignored_paths(project: Project, *, collapse: bool = True) -> list[str]:
     return [path for path in listed if not is_tool_cache(path) and FOLDER not in path.split("/")]
 
 
-def likely_links(project: Project, spec: Spec | None, *, desperate: bool = False) -> list[str]:
-    """Ignored dependency folders, and ignored paths that the commands name. With `desperate`, data too."""
-    check = spec.check if spec else None
-    commands = " ".join(each for each in check.commands if each != check.setup) if check else ""
-    words = {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", commands)}
-    found = []
-    for listed in _outermost(project):
-        path = listed.rstrip("/")
-        name, own = posixpath.basename(path), project.from_root(path)
-        above = f"{project.prefix}/".startswith(posixpath.join(posixpath.dirname(path), ""))
-        if name in _OUTPUTS or (own.startswith("../") and not (above and name in _DEPENDENCIES)):
-            continue
-        named = listed.endswith("/") and any(word == own or word.startswith(f"{own}/") for word in words)
-        if name in _DEPENDENCIES:
-            wanted = not (check and check.setup)
-        else:
-            wanted = (desperate and (own in words or not name.startswith("."))) or (named and name == "data")
-        if wanted:
-            found.append(path)
-    return found[:20]
-
-
-def _outermost(project: Project) -> list[str]:
+def outermost(listed: Iterable[str]) -> list[str]:
+    """Without the paths inside another, and without folders' slashes."""
     kept: list[str] = []
-    for path in sorted(ignored_paths(project)):
+    for path in sorted(listed):
         if not (kept and kept[-1].endswith("/") and path.startswith(kept[-1])):
             kept.append(path)
-    return kept
+    return [path.rstrip("/") for path in kept]
+
+
+def is_output(path: str) -> bool:
+    return posixpath.basename(path) in _OUTPUTS
+
+
+def linkable(project: Project, spec: Spec) -> list[str]:
+    """The ignored paths that a workspace may borrow. `setup` installs dependencies of its own."""
+    left_out = _OUTPUTS | _EDITORS | (_DEPENDENCIES if spec.check.setup else frozenset())
+    return [path for path in outermost(ignored_paths(project)) if posixpath.basename(path) not in left_out]
+
+
+def likely_links(project: Project, spec: Spec) -> list[str]:
+    """Ignored dependencies, data that the commands name, and what .worktreeinclude names."""
+    check = spec.check
+    commands = " ".join(each for each in check.commands if each != check.setup)
+    words = {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", commands)}
+
+    def is_likely(path: str) -> bool:
+        name, own = posixpath.basename(path), project.from_root(path)
+        above = f"{project.prefix}/".startswith(posixpath.join(posixpath.dirname(path), ""))
+        if name in _DEPENDENCIES or name.endswith(".egg-info"):
+            return not check.setup and (above or not own.startswith("../"))
+        return name == "data" and any(word == own or word.startswith(f"{own}/") for word in words)
+
+    found = dict.fromkeys([*filter(is_likely, linkable(project, spec)), *_included(project)])
+    return [path for path in found if not is_credential_file(project.repo.work_tree / path)]
+
+
+def _included(project: Project) -> list[str]:
+    """The file has the form of a .gitignore, and counts only for what git ignores."""
+    repo = project.repo
+    if not (file := repo.work_tree / _INCLUDE_FILE).is_file():
+        return []
+    listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={file}")
+    ignored = ignored_paths(project)
+    folders = tuple(path for path in ignored if path.endswith("/"))
+    named = [*repo.fields(*listing, "--directory"), *repo.fields(*listing)]
+    return outermost({path for path in named if path in ignored or path.startswith(folders)})
 
 
 def config_for(project: Project, spec: Spec, commit: str, more_links: Sequence[str] = ()) -> CheckoutConfig:
+    """Raises NotReady."""
     check = spec.check
-    links = [project.to_root(path) for path in check.link]
-    for link in links:
-        if link.split("/")[0] in ("", ".", "..", ".git") or not (project.repo.work_tree / link).exists():
-            raise NotReady(
-                f"`link: {project.from_root(link)}` names nothing that can be linked from this repository.",
-                "Create it, or remove it from `link`.",
-            )
+    links = [_link(project, path) for path in check.link]
     hidden: tuple[str, ...] = ()
     hidden_links: tuple[str, ...] = ()
     if check.holdout_files:
@@ -77,23 +94,30 @@ def config_for(project: Project, spec: Spec, commit: str, more_links: Sequence[s
         timeout_s=check.timeout_s,
         sandbox=check.sandbox,
         cache=check.cache,
+        allow=check.allow,
+        agent_allow=spec.agent.allow,
         in_place=check.workspace == "in-place",
-        links=tuple(dict.fromkeys([*links, *more_links])),
+        links=tuple(
+            dict.fromkeys([*links, *more_links, *checkout_extras.symlink_targets(project.repo, commit)])
+        ),
         hidden=hidden,
         hidden_links=hidden_links,
     )
 
 
-def preview_commit(project: Project, paths: Sequence[str]) -> str:
-    """HEAD plus these uncommitted paths, as a commit on no branch."""
-    repo, head = project.repo, project.repo.head()
-
-    def fits(path: str) -> bool:
-        file = repo.work_tree / path
-        return not file.is_dir() and (not file.is_file() or file.stat().st_size <= _LARGEST_PREVIEWED)
-
-    chosen = [path for path in paths if not is_tool_cache(path) and fits(path)][:2000]
-    return repo.commit(trees.with_files(repo, head, chosen), head, "Uncommitted files") if chosen else head
+def _link(project: Project, written: str) -> str:
+    link, root = project.to_root(written), project.repo.work_tree
+    if not (root / link).exists():
+        raise NotReady(
+            f"`link: {written}` names nothing that exists.", "Create it, or remove it from `link`."
+        )
+    holds_the_checkout = root.resolve().is_relative_to(os.path.normpath(root.resolve() / link))
+    if holds_the_checkout or link.split("/")[0] in ("", ".git") or link.startswith("../../"):
+        raise NotReady(
+            f"`link: {written}` cannot be linked.",
+            "Name a git-ignored path in this repository, or a folder beside it, such as ../lib.",
+        )
+    return link
 
 
 def import_roots(project: Project) -> tuple[str, ...]:
@@ -103,3 +127,16 @@ def import_roots(project: Project) -> tuple[str, ...]:
         each for each in folders if any(each.glob("*/__init__.py")) and not (each / "__init__.py").exists()
     ]
     return tuple(project.to_root(str(each.relative_to(project.folder))) for each in holding[:1])
+
+
+def is_installed_editable(project: Project, links: Sequence[str]) -> bool:
+    """Whether a linked environment, or the one on PATH, imports from the user's checkout."""
+    environments = [project.repo.work_tree / link for link in links]
+    environments += [Path(python).parent.parent for python in filter(None, [shutil.which("python3")])]
+    for environment in environments:
+        for pattern in ("*.pth", "__editable__*.py"):
+            for file in environment.glob(f"lib/python*/site-packages/{pattern}"):
+                with suppress(OSError):
+                    if re.search(re.escape(os.fsencode(project.folder)) + rb"(/|\s|$)", file.read_bytes()):
+                        return True
+    return False

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Protocol
 
 from autoimprove.dialog import Dialog, Reporter
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.job import Runner
-from autoimprove.objectives.baseline import Baseline
+from autoimprove.readiness.problem import Problem
 from autoimprove.spec.model import Spec
 from autoimprove.system.project import Project
 
@@ -34,13 +35,16 @@ class Plan:
 
     # Its `allow` has the grants that were found and agreed, beside the written ones.
     spec: Spec
+    setup: Setup
     baseline: Baseline
     # The branch that was made at the user's HEAD, if one was.
     backup: str = ""
-
-    @property
-    def setup(self) -> Setup:
-        return self.baseline.setup
+    # What a person should know, though the run may go on.
+    advice: tuple[Problem, ...] = ()
+    scope_files: tuple[str, ...] = ()
+    # How long it takes to judge a typical candidate, and how many an hour should hold.
+    judge_s: float = 0.0
+    per_hour: float | None = None
 
 
 class Preparer(Protocol):

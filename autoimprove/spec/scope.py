@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import groupby
 
 from autoimprove.spec.checkers import configures_a_checker
+from autoimprove.spec.goal import PASS
 from autoimprove.spec.model import Spec
 from autoimprove.spec.paths import PathSet, existing_paths, matches, plain
 from autoimprove.spec.scripts import Invoked, command_scripts
@@ -125,7 +126,7 @@ class Scope:
         name = parts[-1]
         if path in self._invoked.scripts or path in self._invoked.recipes:
             return "a script that the checks run"
-        if self._spec.check.goal == "pass" and configures_a_checker(path):
+        if self._spec.check.goal == PASS and configures_a_checker(path):
             return "a checker's configuration"
         if name in _STEER_GIT:
             return "a file that changes what git sees"
@@ -182,7 +183,7 @@ class Scope:
     def _warnings(self) -> Iterator[str]:
         change, check = self._spec.change, self._spec.check
         # A closed loop's default scope is everything, so there an overlap is no mistake.
-        everything = check.goal == "pass" and change.scope == (".",)
+        everything = check.goal == PASS and change.scope == (".",)
         for key, paths in () if everything else (("test-files", self._tests), ("context", self._context)):
             if overlap := [path for path in self._in_scope if path in paths and path not in self._excluded]:
                 yield f"The scope overlaps {key}, so these stay read-only: {some(overlap)}."

@@ -53,6 +53,10 @@ class TerminalDialog(Dialog):
         self._show(f"{click.style('?', fg='cyan')} {_safe(question.text)} {_safe(answer)}")
         return answer
 
+    def given(self, question_id: str) -> str | None:
+        self._asked.add(question_id)
+        return self._answers.get(question_id)
+
     def mention_unused_answers(self) -> None:
         """Under --yes, a mistyped id would otherwise give the default without a word."""
         unused = sorted(set(self._answers) - self._asked)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,23 +10,28 @@ from pathlib import Path
 
 from autoimprove.agent.provider import Provider, ProviderError
 from autoimprove.agent.workspace import AgentWorkspace, Assignment
-from autoimprove.dialog import Dialog
+from autoimprove.dialog import SILENT, Dialog, Reporter
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
 from autoimprove.execute import process
+from autoimprove.execute.checkout import SetupFailed
 from autoimprove.execute.completed import Completed
+from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.journal import goals
-from autoimprove.readiness import consent, needs
+from autoimprove.readiness import needs
+from autoimprove.readiness.git_step import preview_commit, set_up_files
+from autoimprove.readiness.waiting import context_for
+from autoimprove.spec.grants import Grant
 from autoimprove.spec.model import Agent, Spec
 from autoimprove.spec.parser import load_spec, parse_spec, read_spec_text
 from autoimprove.spec.scope import matches
 from autoimprove.spec.writer import with_field
-from autoimprove.system import checkout_extras, confirmations, trees
-from autoimprove.system.checkout import Checkout, SetupFailed
+from autoimprove.system import confirmations, machine, trees
 from autoimprove.system.checkout_removal import temporary_name
-from autoimprove.system.files import write_atomically
+from autoimprove.system.files import remove, write_atomically
 from autoimprove.system.git import Git
 from autoimprove.system.project import Project
 from autoimprove.text import dollars, some
+from autoimprove.wizard import ready_consent
 
 SPEC_NAME = "improve.md"
 
@@ -38,7 +44,8 @@ class SetupBroken(NotReady):
 class ScratchCheckout:
     """A throwaway checkout of HEAD and the uncommitted files."""
 
-    checkout: Checkout
+    checkout: IsolatedCheckout
+    reporter: Reporter = SILENT
 
     @property
     def path(self) -> Path:
@@ -49,16 +56,18 @@ class ScratchCheckout:
         return self.checkout.config.links
 
     def link(self, paths: Sequence[str]) -> None:
-        """Add links without making the checkout anew, which would lose the files put there to be tried."""
-        checkout = self.checkout
-        for path in paths:
-            checkout_extras.link(checkout.project.repo.work_tree, checkout.root, path, ())
-        checkout.config = replace(checkout.config, links=(*self.links, *paths))
+        self.checkout.link(paths)
+
+    def allow(self, grants: Sequence[Grant]) -> None:
+        self.checkout.config = replace(self.checkout.config, allow=(*self.checkout.config.allow, *grants))
 
     def run(self, command: str, *, pipefail: bool = False, seed: int = 0) -> Completed:
-        return self.checkout.run(
-            process.bash(command, pipefail=pipefail), env={"AUTOIMPROVE_SEED": str(seed)}
-        )
+        """It waits for any other run's noisy samples, which it would disturb."""
+        folder, waiting = self.checkout.project.folder, context_for(self.reporter).waiting
+        with machine.turn(folder, alone=False, cancel=threading.Event(), waiting=waiting):
+            return self.checkout.run(
+                process.bash(command, pipefail=pipefail), env={"AUTOIMPROVE_SEED": str(seed)}
+            )
 
 
 def _first_provider(agent: Agent) -> Provider:
@@ -76,6 +85,12 @@ class Guide:
     find_provider: Callable[[Agent], Provider] = _first_provider
     # Files that set-up made, relative to the project folder.
     written: list[str] = field(default_factory=list)
+    # Git-ignored paths that a command turned out to need, relative to the repository's root.
+    linked: list[str] = field(default_factory=list)
+
+    @property
+    def may_link(self) -> bool:
+        return (self.dialog.given("link") or "yes").lower() not in ("no", "n")
 
     @property
     def spec_name(self) -> str:
@@ -116,16 +131,25 @@ class Guide:
         self.dialog.say(f"  Set in {self.spec_name}: {key}: {shown}")
 
     def confirm_commands(self, spec: Spec) -> None:
-        consent.confirm(self.project, self.dialog, spec)
+        ready_consent.confirm(self.project, self.dialog, spec)
 
     @contextmanager
     def scratch_checkout(self, spec: Spec | None = None) -> Iterator[ScratchCheckout]:
-        answers = confirmations.recall(self.project, "links") or {}
         with self._checkout(spec, reveal=True) as checkout:
-            scratch = ScratchCheckout(checkout)
-            ignored = needs.likely_links(self.project, spec, desperate=True) if answers else []
-            scratch.link([path for path in ignored if answers.get(path) and path not in scratch.links])
+            scratch = ScratchCheckout(checkout, self.dialog)
+            scratch.link([path for path in self.linked if path not in scratch.links])
             yield scratch
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """Make workspaces in a folder of their own, and delete it afterwards. A run may be using the usual one."""
+        project, usual = self.project, self.project.area
+        project.area = usual / temporary_name()
+        try:
+            yield
+        finally:
+            remove(project.area)
+            project.area = usual
 
     def has_model(self, agent: Agent) -> bool:
         return self._model_for(agent) is not None
@@ -162,10 +186,7 @@ class Guide:
         return None
 
     def own_uncommitted(self) -> list[str]:
-        """The files that set-up wrote and nobody has committed, relative to the repository's root."""
-        uncommitted = self.project.repo.uncommitted()
-        written = map(self.project.to_root, self._ever_written())
-        return [path for path in written if uncommitted.get(path) in ("??", "A ", "AM")]
+        return set_up_files(self.project)
 
     def _ever_written(self) -> list[str]:
         return list(dict.fromkeys([*(confirmations.recall(self.project, "written") or ()), *self.written]))
@@ -191,7 +212,7 @@ class Guide:
     @contextmanager
     def _model(
         self, agent: Agent, spec: Spec | None, assignment: Assignment
-    ) -> Iterator[tuple[Provider, AgentWorkspace, Checkout] | None]:
+    ) -> Iterator[tuple[Provider, AgentWorkspace, IsolatedCheckout] | None]:
         """A provider that fails here is reported, and set-up goes on without it."""
         if not (provider := self._model_for(agent)):
             yield None
@@ -200,7 +221,7 @@ class Guide:
             self.confirm_commands(spec)
         elif agent.command or agent.base_url:
             asked = Spec("", agent=Agent(command=agent.command, base_url=agent.base_url))
-            consent.confirm(self.project, self.dialog, asked, subject="agent")
+            ready_consent.confirm(self.project, self.dialog, asked, subject="agent")
         spent: list[float] = []
         self.dialog.say(f"  Asking {provider.label}...")
         # Even a question asked during set-up must not show a model the holdout.
@@ -219,15 +240,20 @@ class Guide:
             return None
 
     @contextmanager
-    def _checkout(self, spec: Spec | None, *, reveal: bool, run_setup: bool = True) -> Iterator[Checkout]:
+    def _checkout(
+        self, spec: Spec | None, *, reveal: bool, run_setup: bool = True
+    ) -> Iterator[IsolatedCheckout]:
         project = self.project
-        commit = needs.preview_commit(project, list(project.repo.uncommitted()))
-        config = needs.config_for(project, spec or Spec(""), commit, needs.likely_links(project, spec))
+        commit = preview_commit(project, list(project.repo.uncommitted()))
+        spec = spec or Spec("")
+        config = needs.config_for(
+            project, spec, commit, needs.likely_links(project, spec) if self.may_link else ()
+        )
         # Ahead of an editable install, which would run the user's checkout instead.
         config = replace(
             config, python_path=needs.import_roots(project), setup=config.setup if run_setup else None
         )
-        checkout = Checkout(project, config, temporary_name(), reveal=reveal)
+        checkout = IsolatedCheckout(project, config, temporary_name(), reveal=reveal)
         try:
             checkout.load(commit)
             yield checkout

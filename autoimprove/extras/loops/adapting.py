@@ -7,7 +7,7 @@ from pathlib import Path
 from autoimprove.errors import NotReady
 from autoimprove.extras.loops.definition import Definition
 from autoimprove.spec.checkers import LOOPS_FOLDER
-from autoimprove.spec.goal import Stop
+from autoimprove.spec.goal import PASS, Stop
 from autoimprove.spec.model import Agent, Change, Check, Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.resources import render
@@ -52,7 +52,7 @@ class Adapter:
         # A scope that names tests means them, as in a loop that raises coverage.
         tests = () if any(map(is_test, loop.scope)) else (*self._stack.test_files, *own.test_files)
         check = Check(
-            goal="pass",
+            goal=PASS,
             test=self.command(loop),
             test_files=tuple(dict.fromkeys(tests)),
             timeout_s=loop.timeout_s or Check.timeout_s,

@@ -1,21 +1,16 @@
 """A pull request and its checks, through `gh`."""
 
-import json
 import re
-import shutil
-import threading
 import time
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from autoimprove.errors import AutoimproveError, Cancelled, NotReady
 from autoimprove.execute import process
 from autoimprove.execute.completed import Completed
+from autoimprove.merge.github import GitHub
 from autoimprove.text import duration, some
 
-# gh's documented exit statuses, besides 0 and 1.
-NEEDS_LOGIN = 4
+# gh's documented exit status for checks that have not ended.
 PENDING = 8
 
 FIRST_POLL_S = 1.0
@@ -23,53 +18,39 @@ LONGEST_POLL_S = 30.0
 # After a push it takes a while for checks to appear, and the quick ones may finish before the rest do.
 NO_CHECKS_S = 180.0
 SETTLE_S = 10.0
-_CALL_S = 120.0
 _MOST_FAULTS = 5
 _MOST_LOGS = 3
 
 
-class PullRequest:
+class PullRequestChecks:
     def __init__(self, folder: Path, branch: str) -> None:
-        self._folder = folder
+        self.github = GitHub(folder)
         self._branch = branch
-        self.cancel = threading.Event()
-
-    def require_gh(self) -> None:
-        if not shutil.which("gh"):
-            raise NotReady("This loop needs the GitHub CLI.", "Install `gh`, then run `gh auth login`.")
-        # Unlike `gh auth status`, this also shows that gh can tell which repository is meant.
-        if not (done := self._run(["gh", "repo", "view", "--json", "name"])).ok:
-            raise NotReady(f"gh cannot reach this repository: {done.tail(300)}", "See `gh auth status`.")
 
     def require_not_ended(self, commit: str) -> None:
         """Otherwise the same commits would get a second pull request."""
-        found = self._view()
-        if found.get("headRefOid") == commit and found["state"] != "OPEN":
+        found = self.github.pull_request(self._branch)
+        if found and found.head == commit and found.state != "OPEN":
             raise NotReady(
-                f"These commits were in {found['url']}, which is {found['state'].lower()}.",
+                f"These commits were in {found.url}, which is {found.state.lower()}.",
                 "Reopen it, or commit something new.",
             )
 
     def open(self, title: str, body: str) -> str:
         """The address of the branch's open pull request, which is made if there is none."""
-        if (found := self._view()).get("state") == "OPEN":
-            return str(found["url"])
-        done = self._run(["gh", "pr", "create", "--head", self._branch, "--title", title, "--body", body])
-        if not done.ok:
-            raise AutoimproveError(
-                f"{self._branch} is pushed, but `gh pr create` {done.failure}: {done.tail(500)}",
-                "Mend that or open the pull request yourself, then run the same command again.",
-            )
-        return done.stdout.strip().rpartition("\n")[2]
+        found = self.github.pull_request(self._branch)
+        return found.url if found and found.state == "OPEN" else self.github.create(self._branch, title, body)
 
     def verdict(self, commit: str, command: str, timeout_s: float) -> Completed:
         """Run `command` until the checks of `commit` have all ended. A pass has to be seen twice."""
         started, wait_s, faults, passed = time.monotonic(), FIRST_POLL_S, 0, False
         while True:
-            view = self._view()
+            view = self.github.pull_request(self._branch)
             # Until the pull request shows the new commit, its checks are those of the last one.
             done = (
-                self._run(process.bash(command, pipefail=True)) if view.get("headRefOid") == commit else None
+                self.github.run(process.bash(command, pipefail=True))
+                if view and view.head == commit
+                else None
             )
             states = {state for _, state, _ in _rows(done)} if done else set()
             waited_s = time.monotonic() - started
@@ -86,9 +67,9 @@ class PullRequest:
             if faults == _MOST_FAULTS:
                 said = done.tail(300) if done else "it does not find the pull request"
                 raise AutoimproveError(f"gh keeps failing: {said}", "Run the same command once it works.")
-            if absent and waited_s > min(NO_CHECKS_S, timeout_s):
+            if view and absent and waited_s > min(NO_CHECKS_S, timeout_s):
                 raise NotReady(
-                    f"No check has started on {view['url']}, so nothing says that it is green.",
+                    f"No check has started on {view.url}, so nothing says that it is green.",
                     "Set up CI for pull requests, or resolve a conflict that holds it back. Then run this again.",
                 )
             if waited_s > timeout_s and not passed:
@@ -96,7 +77,7 @@ class PullRequest:
                     f"The checks of {commit[:7]} have not ended after {duration(timeout_s)}.",
                     "Run the same command to go on waiting.",
                 )
-            if self.cancel.wait(SETTLE_S if passed else wait_s):
+            if self.github.cancel.wait(SETTLE_S if passed else wait_s):
                 raise Cancelled
             wait_s = min(LONGEST_POLL_S, wait_s * 1.5)
 
@@ -104,24 +85,10 @@ class PullRequest:
         """The failed steps' output, where the checks are GitHub Actions."""
         links = " ".join(link for _, state, link in _rows(done) if state == "fail")
         runs = list(dict.fromkeys(re.findall(r"/actions/runs/(\d+)", links)))[:_MOST_LOGS]
-        logs = [self._run(["gh", "run", "view", run, "--log-failed"]).stdout for run in runs]
+        logs = [self.github.run(["gh", "run", "view", run, "--log-failed"]).stdout for run in runs]
         # Each line starts with its job, step and time, which would crowd out the rest.
         bare = [re.sub(r"(?m)^.*\t\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", "", log) for log in logs]
         return "\n".join("\n".join(log.splitlines()[-80:]) for log in bare)
-
-    def _view(self) -> dict[str, Any]:
-        done = self._run(["gh", "pr", "view", self._branch, "--json", "url,state,headRefOid"])
-        try:
-            return dict(json.loads(done.stdout)) if done.ok else {}
-        except (ValueError, TypeError):
-            return {}
-
-    def _run(self, argv: Sequence[str]) -> Completed:
-        plain = {"GH_PROMPT_DISABLED": "1", "GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0", "NO_COLOR": "1"}
-        done = process.run(argv, cwd=self._folder, timeout_s=_CALL_S, env=plain, cancel=self.cancel)
-        if done.exit_code == NEEDS_LOGIN:
-            raise NotReady("gh is not logged in.", "Run `gh auth login`, then the same command again.")
-        return done
 
 
 def failed_checks(done: Completed) -> list[str]:

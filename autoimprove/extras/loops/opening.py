@@ -1,29 +1,29 @@
-"""Readiness for a closed loop: confirm, check once, and journal a run that is new or goes on."""
+"""Opening a closed loop: readiness as for any run, then a first verdict, on which its next step depends."""
 
 from dataclasses import replace
 
 from autoimprove.agent.joining import candidate_from
 from autoimprove.agent.provider import Proposal
 from autoimprove.clients.opening import Opening, Request
+from autoimprove.engine import starting
 from autoimprove.engine.housekeeping import archive_run
 from autoimprove.engine.pending import Attempt
 from autoimprove.engine.resuming import require_same_score
 from autoimprove.engine.run import Parts, Run
 from autoimprove.engine.stopping import is_over
-from autoimprove.errors import AutoimproveError, NotReady
+from autoimprove.errors import NotReady
 from autoimprove.extras.loops.checks import Checker, LocalChecker
 from autoimprove.extras.loops.definition import DEFAULT_ROUNDS
-from autoimprove.journal.records import Calibrated, RunFinished
+from autoimprove.journal.records import Calibrated, NightStarted, RunFinished
 from autoimprove.journal.settings import settings_of
-from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import objective_for, objective_of
 from autoimprove.objectives.evaluator import Verdict
 from autoimprove.objectives.pass_fail import PassFail
-from autoimprove.readiness import needs
-from autoimprove.readiness.git_step import choose_base_commit, make_backup
-from autoimprove.readiness.readiness import announce_agent, first_setup
-from autoimprove.readiness.scope_step import lock_scope
-from autoimprove.spec.goal import Stop
+from autoimprove.readiness.git_step import uncommitted, users_work, where_it_starts
+from autoimprove.readiness.machine_step import agent_problems
+from autoimprove.readiness.subject import Subject
+from autoimprove.readiness.try_out import Tried
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.files import remove
@@ -41,13 +41,13 @@ class ClosedLoop(Opening):
         self, wizard: Wizard, request: Request, named: Spec | None = None, checker: Checker | None = None
     ) -> None:
         super().__init__(wizard, request)
-        self.guide = guide = wizard.guide
-        self._named = named
-        self._checker = checker or LocalChecker(guide, "loop-" if named else "")
+        self.guide = wizard.guide
+        self._wizard, self._named = wizard, named
+        self._checker = checker or LocalChecker("loop-" if named else "")
         self._failing = Verdict("kept_equal", "")
 
     def read_spec(self) -> Spec:
-        return _closed(self._as_written())
+        return as_it_runs(self._as_written())
 
     def parts(self) -> Parts:
         return replace(super().parts(), evaluator=PassFail(self._checker.check, self._failing))
@@ -63,14 +63,18 @@ class ClosedLoop(Opening):
         check = written.check
         given: dict[str, object] = {"score": check.score, "guard": check.guards, "holdout": check.holdout}
         given |= {"target": written.stop.target is not None, "parallel": written.agent.parallel > 1}
-        given |= {"same": check.same, "review": written.agent.review, "search": written.agent.search}
+        given |= {
+            "same": check.same,
+            "review": written.agent.review not in (None, "off"),
+            "search": written.agent.search,
+        }
         if unused := [f"`{key}`" for key, value in given.items() if value]:
             dialog.warn(f"With `goal: pass` the exit status alone decides, so {some(unused)} has no effect.")
 
     def _goes_on(self, spec: Spec, earlier: RunState) -> bool:
         """Whether the earlier run is about the same commands and the same code."""
         project, repo = self.project, self.project.repo
-        if earlier.goal != "pass":
+        if not objective_of(earlier).iterates:
             require_same_score(project, self.guide.spec_name, spec, earlier)
         was, now = earlier.setup.settings if earlier.setup else {}, settings_of(spec)
         if any(was.get(key) != now[key] for key in ("test", "run")) or not repo.resolve(earlier.best_commit):
@@ -86,41 +90,51 @@ class ClosedLoop(Opening):
         """None if the run was about something else, or if what passed then no longer does."""
         if not self._goes_on(spec := self.read_spec(), state):
             return None
-        if not self._named and state.stop_reason != "target" and is_over(state, spec.stop):
+        # A named loop's caps are for one start, where improve.md's are for the whole run.
+        afresh = bool(self._named) or self.request.again
+        if not afresh and state.stop_reason != "target" and is_over(state, spec.stop):
             self.over = True
             return self.run(spec, state)
-        spec, setup = self._setup(state.base_commit)
-        if self._named:
-            choose_base_commit(self.guide, allow_dirty=self.options.allow_dirty, count_untracked=True)
+        if (
+            self._named
+            and not self.options.allow_dirty
+            and (work := users_work(self.project, self.guide.spec_name))
+        ):
+            raise uncommitted(self.project, work).as_error()
         if state.experiments:
             self.dialog.step(
                 "Resume", True, f"{count(len(state.experiments), 'iteration')} so far, on {state.branch}"
             )
         unjudged = self._checker.unjudged(state)
-        setup = self._check(spec, replace(setup, base_commit=unjudged or state.best_commit), state.branch)
+        subject = self._check(self._prove(unjudged or state.best_commit), state.branch)
         if state.counts["kept"] or state.stop_reason == "target":
             if self._failing.status != "kept":
                 return None
         elif unjudged:
-            self._adopt(self.run(spec, state), unjudged)
-        if self._named:
-            spec = replace(spec, stop=_on_top_of(spec.stop, state))
-        self._require_agent(spec)
-        run = self.run(spec, state)
-        run.record(Calibrated(replace(setup, base_commit=state.base_commit)))
-        return self._finished_if_passing(run)
+            self._adopt(self.run(subject.spec, state), unjudged)
+        self._require_agent(subject.spec)
+        starting.record(
+            self.project, state, Calibrated(replace(subject.setup, base_commit=state.base_commit))
+        )
+        if afresh and self._failing.status != "kept":
+            starting.record(self.project, state, NightStarted(afresh=True))
+        return self._finished_if_passing(self.run(subject.spec, state))
 
     def start(self, earlier: RunState | None) -> Run:
         remove(self.project.area)
-        # Uncommitted work goes first: it would otherwise show up as a scope with files missing.
-        base = choose_base_commit(self.guide, allow_dirty=self.options.allow_dirty, count_untracked=True)
-        spec, setup = self._setup(base)
-        branch = self._checker.branch(spec, earlier)
-        setup = self._check(spec, setup, branch)
-        self._require_agent(spec)
+        tried = self._prove(None)
+        tried = replace(tried, subject=tried.subject.knowing(base_commit=self._wizard.commit_set_up()))
+        self.dialog.step(
+            "Git", True, where_it_starts(self.project, users_work(self.project, self.guide.spec_name))
+        )
+        branch = self._checker.branch(tried.subject.spec, earlier)
+        subject = self._check(tried, branch)
+        self._require_agent(subject.spec)
         self._put_away(earlier)
-        backup = "" if self._named else make_backup(self.project, base)
-        return self._finished_if_passing(self.new_run(spec, Calibrated(setup), branch, backup))
+        backup = "" if self._named else self._wizard.make_backup()
+        return self._finished_if_passing(
+            self.new_run(subject.spec, Calibrated(subject.setup), branch, backup)
+        )
 
     def _adopt(self, run: Run, commit: str) -> None:
         """Record a candidate whose verdict an interruption cut short."""
@@ -129,33 +143,29 @@ class ClosedLoop(Opening):
         proposal = Proposal(title=repo("log", "-1", "--no-show-signature", "--format=%s", commit))
         run.decide(pending, Attempt(candidate, proposal, commit, self._failing))
 
-    def _setup(self, base: str) -> tuple[Spec, Setup]:
-        while not (locked := lock_scope(self.guide, spec := self.read_spec(), base)):
-            pass
-        setup = first_setup(self.guide, spec, *locked)
-        # Ahead of an editable install, which would check the user's checkout whatever the agent did.
-        return spec, replace(
-            setup, config=replace(setup.config, python_path=needs.import_roots(self.project))
-        )
+    def _prove(self, commit: str | None) -> Tried:
+        """No agent is needed until the commands are known to fail."""
+        options = replace(self.options, check_agent=lambda spec: "")
+        return self._wizard.prove(self.read_spec, options, commit=commit, local=self._checker.local).tried
 
-    def _check(self, spec: Spec, setup: Setup, branch: str) -> Setup:
-        setup, self._failing = self._checker.first(spec, setup, branch)
+    def _check(self, tried: Tried, branch: str) -> Subject:
+        self._failing = self._checker.first(tried, branch)
         self.dialog.step("Check", self._failing.status == "kept", self._failing.reason)
         if self._failing.status not in ("kept", "kept_equal"):
             raise NotReady(
                 f"{self._failing.reason}\n{self._failing.output}", "Mend that, then run this again."
             )
-        return setup
+        return tried.subject
 
     def _require_agent(self, spec: Spec) -> None:
         if self._failing.status == "kept":
             return
-        try:
-            announce_agent(self.guide, spec, self.options.check_agent)
-        except AutoimproveError as error:
+        for problem in agent_problems(spec, self.options.check_agent, self.dialog):
+            self.dialog.step(problem.step, False, problem.brief)
+            error = problem.as_error()
             if self._named and "## Agent" in error.remedy:
                 error.remedy += "\nA loop file can name its own, with `Provider:` or `Agent command:`."
-            raise
+            raise error
 
     def _put_away(self, earlier: RunState | None) -> None:
         """A named loop that changed nothing leaves nothing, however often it runs."""
@@ -176,30 +186,19 @@ class ClosedLoop(Opening):
 
 def opening_for(wizard: Wizard, request: Request) -> Opening:
     """A closed loop, if the project's improve.md says `goal: pass`."""
-    passing = (
-        wizard.spec_path.is_file() and load_spec(wizard.spec_path, require_run=False).check.goal == "pass"
-    )
-    return (ClosedLoop if passing else Opening)(wizard, request)
+    path = wizard.spec_path
+    iterates = path.is_file() and objective_for(load_spec(path, require_run=False).check).iterates
+    return (ClosedLoop if iterates else Opening)(wizard, request)
 
 
-def _closed(spec: Spec) -> Spec:
-    """Without what only a score gives meaning to, and with a cap on iterations."""
-    check = replace(
-        spec.check, score=None if spec.check.judged else spec.check.score, guards=(), holdout=None, same=None
-    )
+def as_it_runs(spec: Spec) -> Spec:
+    """A closed loop goes without what only a score gives meaning to, and has a cap on iterations."""
+    if not objective_for(spec.check).iterates:
+        return spec
+    check = replace(spec.check, score=None, guards=(), holdout=None, same=None)
     stop = replace(spec.stop, target=None)
     if stop.rounds is None and stop.budget_s is None:  # A cap on cost never stops an agent that is free.
         stop = replace(stop, rounds=DEFAULT_ROUNDS if stop.cost_usd is None else 10 * DEFAULT_ROUNDS)
     return replace(
-        spec, check=check, stop=stop, agent=replace(spec.agent, parallel=1, review=None, search="greedy")
-    )
-
-
-def _on_top_of(caps: Stop, state: RunState) -> Stop:
-    """A named loop's caps are for one start, where improve.md's are for the whole run."""
-    return replace(
-        caps,
-        rounds=caps.rounds and caps.rounds + len(state.experiments),
-        cost_usd=caps.cost_usd and caps.cost_usd + (state.cost_usd or 0.0),
-        budget_s=caps.budget_s and caps.budget_s + state.duration_s,
+        spec, check=check, stop=stop, agent=replace(spec.agent, parallel=1, review="off", search="greedy")
     )

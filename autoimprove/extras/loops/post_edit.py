@@ -8,7 +8,6 @@ from typing import Any
 from autoimprove.dialog import Dialog
 from autoimprove.execute import process
 from autoimprove.extras.loops.definition import DEFAULT_ROUNDS, Definition
-from autoimprove.readiness import consent
 from autoimprove.spec.model import Check, Spec
 from autoimprove.system import checkout_extras, confirmations
 from autoimprove.system.files import read_json, write_json
@@ -16,6 +15,7 @@ from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import printable, some
+from autoimprove.wizard import ready_consent
 
 # What was confirmed is what runs. The agent can edit the loop file, so that is not read again.
 _SUBJECT = "post-edit"
@@ -26,7 +26,7 @@ _MOST_CHATS = 50
 
 def switch_on(project: Project, dialog: Dialog, loop: Definition, spec: Spec) -> None:
     shown = Spec("", check=Check(test=spec.check.test))
-    consent.confirm(project, dialog, shown, subject=f"{_SUBJECT} {loop.name}")
+    ready_consent.confirm(project, dialog, shown, subject=f"{_SUBJECT} {loop.name}")
     guard = {
         "command": spec.check.test,
         "timeout_s": spec.check.timeout_s,

@@ -23,11 +23,12 @@ from autoimprove.system.git import Git
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.text import one_line, slug
+from autoimprove.wizard import ready_consent
 
 
 def install(project: Project, dialog: Dialog, spec: Spec, reference: str) -> Path:
     """`reference` is what finds the loop again from the project folder. Returns the hook's file."""
-    consent.confirm(main_checkout(project), dialog, _commands(spec), subject=f"pre-commit {spec.name}")
+    ready_consent.confirm(main_checkout(project), dialog, _commands(spec), subject=f"pre-commit {spec.name}")
     hook = git_hook.add(project.repo)
     quoted = {"folder": project.prefix, "python": sys.executable, "loop": reference}
     values = {name: shlex.quote(value) for name, value in quoted.items()}

@@ -1,44 +1,39 @@
 """`Push to:`, where a commit is checked by pushing it to a pull request and waiting for CI."""
 
 import itertools
-import re
 import shlex
 import threading
 
 from autoimprove.dialog import YES_NO, Question
 from autoimprove.errors import NotReady
-from autoimprove.execute import process
-from autoimprove.execute.completed import Completed
-from autoimprove.extras.loops.github import PullRequest, failed_checks
-from autoimprove.journal.setup import Setup
+from autoimprove.extras.loops.github import PullRequestChecks, failed_checks
 from autoimprove.journal.state import RunState
 from autoimprove.measure.job import Context
+from autoimprove.merge.remote import Remote
 from autoimprove.objectives.evaluator import Verdict
+from autoimprove.readiness.try_out import Tried
 from autoimprove.spec.model import Spec
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import clip, slug, some
 from autoimprove.wizard.guide import Guide
 
-_GIT_S = 600.0
-
 
 class ShipChecker:
+    local = False
+
     def __init__(self, guide: Guide, remote: str) -> None:
         self._dialog, self._project, self._repo = guide.dialog, guide.project, guide.project.repo
-        self._remote = remote
+        self._remote = Remote(guide.project, remote)
         self._agreed: tuple[str, str] | None = None
         self.url: str | None = None
-        if not (address := self._repo.maybe("remote", "get-url", "--push", remote)):
-            raise NotReady(f"There is no remote named {remote}.", f"Add it: git remote add {remote} URL")
-        self._address = address
 
     def branch(self, spec: Spec, earlier: RunState | None) -> str:
         """The first name that HEAD can be pushed to without force."""
         repo, head, tips = self._repo, self._repo.head(), self._remote_tips()
         if "HEAD" in tips and self._contains(tips["HEAD"], head):
             raise NotReady(
-                f"There is nothing to ship: {self._remote}'s default branch has all your commits.",
+                f"There is nothing to ship: {self._remote.name}'s default branch has all your commits.",
                 "Commit your work, then run this again.",
             )
         stem = f"autoimprove/ship-{slug(repo.current_branch() or head[:7])}"
@@ -56,12 +51,13 @@ class ShipChecker:
         pinned = self._repo("for-each-ref", "--format=%(objectname)", f"refs/autoimprove/{state.run_id}/")
         return tip if tip in pinned.split() and self._repo.resolve(f"{tip}^") == state.best_commit else None
 
-    def first(self, spec: Spec, setup: Setup, branch: str) -> tuple[Setup, Verdict]:
+    def first(self, tried: Tried, branch: str) -> Verdict:
+        spec, setup = tried.subject.spec, tried.subject.setup
         assert spec.check.test
         self._branch, self._timeout_s = branch, spec.check.timeout_s
         self._command = spec.check.test.replace("{branch}", shlex.quote(branch))
-        self._pull_request = PullRequest(self._project.folder, branch)
-        self._pull_request.require_gh()
+        self._pull_request = PullRequestChecks(self._project.folder, branch)
+        self._pull_request.github.require_reachable()
         self._pull_request.require_not_ended(setup.base_commit)
         self._ask(setup.base_commit)
         self._push(setup.base_commit)
@@ -70,10 +66,10 @@ class ShipChecker:
         body = render("loops/pull-request.md", body=clip(body.strip(), 20_000), name=spec.name).strip()
         self.url = self._pull_request.open(clip(title, 200) or branch, body)
         self._dialog.step("Pushed", True, f"{self.url}; waiting for its checks")
-        return setup, self._verdict(setup.base_commit)
+        return self._verdict(setup.base_commit)
 
     def check(self, commit: str, context: Context) -> Verdict:
-        self._pull_request.cancel = context.cancel
+        self._pull_request.github.cancel = context.cancel
         context.phase("pushing")
         self._push(commit, context.cancel)
         context.phase("waiting for the checks")
@@ -83,9 +79,8 @@ class ShipChecker:
         # On a schedule, a new commit of the user's is a new question.
         if self._agreed == (terms := (self._branch, self._repo.head())):
             return
-        address = re.sub(r"(?<=//)[^/]*@", "", self._address)  # It may hold a token.
         text = (
-            f"Push {commit[:7]} to {self._branch} on {self._remote} ({address}), "
+            f"Push {commit[:7]} to {self._branch} on {self._remote.name} ({self._remote.shown}), "
             "open a pull request, and push each of the agent's fixes to it?"
         )
         # With no default, so that --yes alone publishes nothing.
@@ -94,9 +89,7 @@ class ShipChecker:
         self._agreed = terms
 
     def _push(self, commit: str, cancel: threading.Event | None = None) -> None:
-        refspec = f"{commit}:refs/heads/{self._branch}"
-        done = self._git("push", "--no-follow-tags", self._remote, refspec, cancel=cancel)
-        if not done.ok:
+        if not (done := self._remote.push(commit, self._branch, cancel=cancel)).ok:
             raise NotReady(
                 f"The push to {self._branch} was refused, and is never forced:\n{done.tail(800)}",
                 "If someone else has pushed there, merge that branch into yours. Then run this again.",
@@ -110,17 +103,7 @@ class ShipChecker:
         return Verdict("kept_equal", f"failed: {some(failed_checks(done), 3)}", runs=1, output=output)
 
     def _remote_tips(self) -> dict[str, str]:
-        done = self._git("ls-remote", self._address, "HEAD", "refs/heads/autoimprove/*")
-        if not done.ok:
-            raise NotReady(
-                f"{self._remote} cannot be reached: {done.tail(500)}", "Check that `git push` works."
-            )
-        return {ref: commit for commit, _, ref in (line.partition("\t") for line in done.stdout.splitlines())}
+        return self._remote.tips("HEAD", "refs/heads/autoimprove/*")
 
     def _contains(self, commit: str, ancestor: str) -> bool:
         return self._repo.maybe("merge-base", "--is-ancestor", ancestor, commit) is not None
-
-    def _git(self, *args: str, cancel: threading.Event | None = None) -> Completed:
-        """As the user would run it: their pre-push hook may scan for secrets or upload large files."""
-        env = {"GIT_TERMINAL_PROMPT": "0"}
-        return process.run(["git", *args], cwd=self._project.folder, timeout_s=_GIT_S, env=env, cancel=cancel)

@@ -1,0 +1,213 @@
+"""Readiness: making a workspace in which the unchanged commands do what they do for the user.
+
+They are run both ways. Each difference is resolved by the fewest links and grants that remove it, or is a problem.
+"""
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from autoimprove.execute import executors
+from autoimprove.execute.checkout import SAMPLE_TEMP
+from autoimprove.execute.withheld import suspects, withheld
+from autoimprove.measure.trial import Trial
+from autoimprove.readiness.as_user import UsersRun, users_run
+from autoimprove.readiness.differences import Difference, difference
+from autoimprove.readiness.proofs import looks_like_time
+from autoimprove.readiness.subject import Subject
+from autoimprove.readiness.try_out import COMMANDS, Tried, score_again, score_in, try_out
+from autoimprove.spec.grants import Grant
+from autoimprove.stats.scale import SLOW_S
+from autoimprove.system.credentials import is_credential_file
+from autoimprove.text import number
+
+# A git-ignored path to link, or a grant.
+Need = str | Grant
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Faithful:
+    # The last try-out, under the links and grants that were found.
+    tried: Tried
+    grants: tuple[Grant, ...] = ()
+    # By command: the differences that nothing removed.
+    left: dict[str, Difference] = field(default_factory=dict)
+
+
+def make_faithful(subject: Subject, ignored: Sequence[str], *, closed: bool) -> Faithful:
+    """`ignored` are the paths that may be linked. With `closed`, no grant is tried, not even for the user's run."""
+    return _Search(subject, ignored, closed).run()
+
+
+def fewest(items: Sequence[Item], works: Callable[[list[Item]], bool]) -> list[Item]:
+    """A part of `items` that still works and has none to spare, given that all do and none does not.
+
+    The earlier ones are preferred. This is QuickXplain, whose trials grow with the logarithm of their number.
+    """
+
+    def among(kept: list[Item], rest: list[Item], *, untried: bool) -> list[Item]:
+        if untried and works(kept):
+            return []
+        if len(rest) <= 1:
+            return rest
+        first, second = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+        of_second = among([*kept, *first], second, untried=True)
+        return [*among([*kept, *of_second], first, untried=bool(of_second)), *of_second]
+
+    return among([], list(items), untried=False)
+
+
+class _Search:
+    def __init__(self, subject: Subject, ignored: Sequence[str], closed: bool) -> None:
+        self._subject, self._ignored, self._closed = subject, ignored, closed
+        self._withheld = [] if closed else withheld(subject.project, subject.config)
+        self._found: list[Need] = []
+        self._test_builds = True
+        # The needs and the commands of the latest try-out, and its result.
+        self._latest: tuple[set[Need], set[str], Tried] | None = None
+
+    def run(self) -> Faithful:
+        ours, users = self._both_ways()
+        if not users or ours.setup_failure:
+            return Faithful(ours)
+        links, grants = self._on_offer(users, ours)
+        reference = self._reference(users, ours, [*links, *grants])
+        left = {}
+        for name in COMMANDS:
+            if not (differs := self._difference(name, reference, ours)):
+                continue
+            if (needs := self._resolve(name, reference, ours, links, grants)) is None:
+                left[name] = differs
+            else:
+                self._found += needs
+                ours = self._try_once([])
+        # A fallback can hide that a file is missing, so whatever the user's run opened is linked all the same.
+        if used := [path for path in self._on_offer(users, ours)[0] if path not in self._found]:
+            linked = self._try(used)
+            if linked.failures.keys() <= ours.failures.keys():
+                self._found, ours = [*self._found, *used], linked
+        # Where the commands fail either way, the open run shows the cause that is not the sandbox.
+        if ours.failures and not left and not self._subject.may_fail:
+            ours = replace(ours, trials={**ours.trials, **{k: v for k, v in reference.items() if v.failure}})
+        return Faithful(ours, tuple(each for each in self._found if isinstance(each, Grant)), left)
+
+    def _both_ways(self) -> tuple[Tried, UsersRun | None]:
+        subject, go_on = self._subject, threading.Event()
+        if not (self._withheld or self._ignored):
+            return self._try([]), None
+        # Two suites can run at once only where they share no port, file or service.
+        apart = executors.executor_for(subject.config.sandbox).mounts and not subject.config.allow
+        at_once = apart and subject.check.workspace == "isolated" and not subject.check.gpus
+        with users_run(subject, self._ignored, closed=self._closed, go_on=go_on, at_once=at_once) as users:
+            ours = self._try([])
+            if ours.setup_failure:
+                return ours, None
+            go_on.set()
+            return ours, users.result()
+
+    def _on_offer(self, users: UsersRun, ours: Tried) -> tuple[list[str], list[Grant]]:
+        """The links and the grants that could be missing. What the commands make is made anew."""
+        project, made = self._subject.project, ours.subject.config.by_products
+        used = [path for path in users.used if not any(f"{each}/".startswith(f"{path}/") for each in made)]
+        secret = [path for path in used if is_credential_file(project.repo.work_tree / path)]
+        files = [] if self._closed else [Grant("read", project.from_root(path)) for path in secret]
+        # The network opens the most, so it is the last to be chosen.
+        grants = sorted(dict.fromkeys([*files, *self._withheld]), key=lambda grant: grant.kind == "network")
+        return [path for path in used if path not in secret], grants
+
+    def _reference(self, users: UsersRun, ours: Tried, everything: list[Need]) -> dict[str, Trial]:
+        """What the commands should do. The user's checkout may lack what `setup` installs, and then cannot say."""
+        failed = {name: each for name, each in users.trials.items() if each.failure}
+        if self._subject.may_fail:
+            failed = {name: each for name, each in failed.items() if difference(each, ours.trials.get(name))}
+        too_slow = any(each.completed and each.completed.ended == "timeout" for each in failed.values())
+        if not failed or too_slow:
+            return users.trials
+        opened = self._try(everything).trials
+        return {**opened, **{name: each for name, each in users.trials.items() if not each.failure}}
+
+    def _difference(self, name: str, reference: dict[str, Trial], ours: Tried) -> Difference | None:
+        if reference.get(name) and reference[name].failure and not self._subject.may_fail:
+            return None
+        if found := difference(reference.get(name), ours.trials.get(name)):
+            return found
+        wanted, got = score_in(reference.get(name)), score_in(ours.trials.get(name))
+        if (
+            wanted is None
+            or got is None
+            or wanted == got
+            or self._subject.check.metered
+            or looks_like_time(ours)
+        ):
+            return None
+        if ours.seconds[name] >= SLOW_S or score_again(ours.subject) != got:
+            return None
+        return Difference(f"it scores {number(got)}, against {number(wanted)}", certain=False)
+
+    def _resolve(
+        self, name: str, reference: dict[str, Trial], ours: Tried, links: list[str], grants: list[Grant]
+    ) -> list[Need] | None:
+        """What the command lacks. None if nothing on offer helps."""
+        wanted, before = reference[name], ours.trials[name]
+        only_the_score = not difference(wanted, before)
+
+        def works(needs: list[Need]) -> bool:
+            trial = self._try(needs, name).trials.get(name)
+            if not trial or difference(wanted, trial):
+                return False
+            return not only_the_score or _is_nearer(score_in(trial), score_in(wanted), score_in(before))
+
+        subject = self._subject
+        likely = suspects(before.completed, subject.project, ours.subject.config) if before.completed else []
+        pools: list[Sequence[Need]] = [
+            links,
+            [*links, *(each for each in grants if each in likely)],
+            [*links, *grants],
+        ]
+        unused = dict.fromkeys(tuple(each for each in pool if each not in self._found) for pool in pools)
+        pool = next((each for each in unused if each and works(list(each))), None)
+        needs = fewest(pool, works) if pool else None
+        # A failure has to repeat before it earns a grant, or stops the run.
+        harmless: list[Need] = [each for each in needs or () if isinstance(each, str)]
+        return harmless if needs != harmless and works(harmless) else needs
+
+    def _try_once(self, needs: list[Need]) -> Tried:
+        """All the commands, unless that is just what was tried last."""
+        if self._latest and self._latest[:2] == ({*self._found, *needs}, set(COMMANDS)):
+            return self._latest[2]
+        return self._try(needs)
+
+    def _try(self, needs: Sequence[Need], only: str | None = None) -> Tried:
+        """With what was found so far, and these. `only` is the one command of interest."""
+        every, config = [*self._found, *needs], self._subject.config
+        subject = self._subject.configured(
+            links=(*config.links, *(each for each in every if isinstance(each, str))),
+            allow=(*config.allow, *(each for each in every if isinstance(each, Grant))),
+        )
+        commands = set(COMMANDS[: COMMANDS.index(only) + 1] if only else COMMANDS)
+        if only == "run" and not self._test_builds:
+            commands.remove("test")
+        tried = try_out(subject, commands)
+        if _needs_the_shared_temp(tried):
+            unsealed = try_out(subject.configured(sealed=False), commands)
+            tried = tried if "run" in unsealed.failures else unsealed
+        if "test" in commands:
+            self._test_builds = tried.subject.setup.test_builds
+        self._latest = (
+            set(every),
+            commands | {name for name in COMMANDS if not getattr(subject.check, name)},
+            tried,
+        )
+        return tried
+
+
+def _is_nearer(score: float | None, wanted: float | None, before: float | None) -> bool:
+    return score is not None and abs(score - (wanted or 0)) < abs(score - (before or 0))
+
+
+def _needs_the_shared_temp(tried: Tried) -> bool:
+    failure = tried.failures.get("run")
+    return bool(failure and tried.subject.config.sealed and re.search(f"/{SAMPLE_TEMP}", failure.output))

@@ -1,0 +1,147 @@
+"""Readiness: proofs that a score measures the project's code, and that the checks would see it go wrong.
+
+Each gives advice, which only a draft has to follow. One that cannot be carried out proves nothing, and says nothing.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from autoimprove.measure.job import Context
+from autoimprove.measure.pairing import TIME_WORDS
+from autoimprove.measure.profilers import profilers_for
+from autoimprove.measure.profiling import TakeProfile
+from autoimprove.readiness import mutants
+from autoimprove.readiness.canary import same_notices
+from autoimprove.readiness.problem import Problem
+from autoimprove.readiness.subject import Subject
+from autoimprove.readiness.try_out import Tried, try_out
+from autoimprove.spec.conversion import SECONDS
+from autoimprove.spec.languages import COMPILED
+from autoimprove.stats.scale import SLOW_S
+
+_RATE = re.compile(r"(?i)/\s*s(ec(ond)?)?\b|per[_ ]s|throughput|\b(hz|[qrtf]ps)\b|ops\b")
+# Each function in scope is delayed by this much, then by a step more, until something shows.
+_FIRST_DELAY_S, _FIRST_PYTHON_DELAY_S, _STEP = 3e-8, 1e-6, 30
+_CLEARLY_WORSE, _BEYOND_NOISE, _MUCH_LONGER, _TOO_LONG = 1.5, 3, 4, 15
+_QUICK_SUITE_S = 5
+_FAIR_SHARE = 0.1
+
+
+def looks_like_time(tried: Tried) -> bool:
+    """Going by its name and unit, which may be those of a rate."""
+    check, trial = tried.subject.check, tried.trials.get("run")
+    if check.metered or not (trial and trial.sample and trial.sample.score):
+        return check.timed
+    score, units = trial.sample.score, [each.unit for each in trial.sample.benchmarks.values()]
+    named = f"{check.score or ''} {score.pinned or ''} {score.unit} {' '.join(units)}"
+    return score.unit in SECONDS or bool(TIME_WORDS.search(named) or _RATE.search(named))
+
+
+def proofs(tried: Tried, *, thorough: bool) -> Iterator[Problem]:
+    """Only `thorough` proofs may take as long as the suite, or as a slow benchmark."""
+    subject = tried.subject
+    sources = subject.texts(path for path in subject.scope.files if path.endswith(mutants.FUNCTION_ENDINGS))
+    if sources and looks_like_time(tried) and (thorough or tried.seconds["run"] < SLOW_S):
+        yield from _time_is_the_scopes(tried, sources, thorough)
+    tests = thorough and subject.check.test
+    if (tests or subject.check.same) and (hollow := mutants.hollowed(sources)):
+        commit = subject.commit_with(hollow, "Return nothing")
+        how = "when every function in scope was made to return nothing"
+        if subject.check.same and not same_notices(subject, commit):
+            remedy = "Make it print what the code returns, for varied inputs."
+            yield Problem("Same", f"`same` printed the same {how}.", remedy, "same_weak", advice=True)
+        if tests and not try_out(subject, ("build", "test"), commit).failures:
+            remedy = "Choose a command that runs the project's own tests of the files in scope."
+            yield Problem("Tests", f"`test` still passed {how}.", remedy, "tests_weak", advice=True)
+
+
+def _time_is_the_scopes(tried: Tried, sources: dict[str, str], thorough: bool) -> Iterator[Problem]:
+    subject, commands = tried.subject, ["build", "run"]
+    compiled = any(path.endswith((*COMPILED, ".java")) for path in sources)
+    if compiled and subject.setup.test_builds:
+        if not thorough and tried.seconds["test"] > _QUICK_SUITE_S:
+            return
+        commands.append("test")
+    again = try_out(subject, commands, subject.setup.base_commit)
+    # A figure that repeats exactly is a count, whatever it is called.
+    if not again.score or again.score == tried.score:
+        return
+    if why := _ignores_delay(again, sources, commands, compiled):
+        text = f"The score did not get worse when the code in scope was made slower: {why}."
+        remedy = (
+            "Time a call into the scope's code, and make `score` read that figure and no other library's."
+        )
+        yield Problem("Eval", text, remedy, "not_slower", advice=True)
+    # Profiling native code can take fifty times as long as running it.
+    elif (thorough or not compiled) and (share := _share_in_scope(again)) is not None and share < _FAIR_SHARE:
+        text = f"Only {share:.0%} of the measured time is spent in the scope, so no change can gain more than that."
+        remedy = "Give the benchmark more work for the code in scope, or add the code that takes the time to `scope`."
+        yield Problem("Eval", text, remedy, "small_share", advice=True)
+
+
+def _ignores_delay(
+    unchanged: Tried, sources: dict[str, str], commands: list[str], compiled: bool
+) -> str | None:
+    """Why the score seems not to depend on the scope's speed, if it does not."""
+    run_s = unchanged.seconds["run"]
+    subject = _with_timeout(unchanged.subject, _TOO_LONG * sum(unchanged.seconds.values()) + 5)
+    first = delay = _FIRST_PYTHON_DELAY_S if all(path.endswith(".py") for path in sources) else _FIRST_DELAY_S
+    while slow := mutants.slowed(sources, min(delay, _MUCH_LONGER * run_s)):
+        commit = subject.commit_with(slow, "Delay every function")
+        tried = try_out(subject, commands, commit)
+        if tried.failures:
+            timed_out = (done := next(iter(tried.failures.values())).completed) and done.ended == "timeout"
+            return (
+                "`run` only took far longer"
+                if timed_out and "run" in tried.failures and delay > first
+                else None
+            )
+        worse = _how_much_worse(unchanged, tried)
+        if _CLEARLY_WORSE < worse < _BEYOND_NOISE:
+            worse = min(worse, _how_much_worse(unchanged, try_out(subject, commands, commit)))
+        if worse > _CLEARLY_WORSE:
+            return None
+        if tried.seconds["run"] > _MUCH_LONGER * run_s + 1:
+            return f"`run` took {tried.seconds['run'] / run_s:.0f} times as long, and scored about the same"
+        if delay >= _MUCH_LONGER * run_s:
+            # The canary has shown that `run` loads interpreted code, and a benchmark may time just that.
+            return "`run` never called it" if compiled else None
+        delay *= _STEP
+    return None
+
+
+def _with_timeout(subject: Subject, seconds: float) -> Subject:
+    check = replace(subject.check, timeout_s=min(seconds, subject.check.timeout_s))
+    return replace(subject, spec=replace(subject.spec, check=check))
+
+
+def _how_much_worse(before: Tried, after: Tried) -> float:
+    old, new = abs(before.score or 0), abs(after.score or 0)
+    more, less = (new, old) if before.subject.check.goal == "lower" else (old, new)
+    return more / less if less else float("inf")
+
+
+def _share_in_scope(tried: Tried) -> float | None:
+    """Of the time that the score covers, which may leave out the harness's start and its making of inputs."""
+    subject, sample = tried.subject, tried.trials["run"].sample
+    files, base = subject.scope.files, subject.setup.base_commit
+    if subject.check.profile == "off" or not (sample and sample.score):
+        return None
+    check = replace(subject.check, profile="auto")
+    job = TakeProfile(
+        check=check,
+        setup=subject.setup,
+        reference=base,
+        candidate=base,
+        profilers=profilers_for(files),
+        files=files,
+    )
+    with subject.checkouts() as checkouts:
+        share = job.execute(checkouts, Context()).in_scope
+    if share is None or subject.check.timed:
+        return share
+    if sample.score.unit not in SECONDS:
+        return None
+    covered = sample.score.value * float(SECONDS[sample.score.unit]) / sample.resources.wall_s
+    return min(1.0, share / min(1.0, covered))

@@ -30,6 +30,16 @@ def at_every_boundary(workers: int) -> int:
     raise AssertionError
 
 
+def on_a_second_night() -> str:
+    for boundary in itertools.count(1):
+        with scratch_repo() as repo:
+            before = crashes.second_night(repo)
+            if not crashes.killed_at_boundary(repo, boundary, "--again"):
+                return f"--again on a moved main: resumed whole after {boundary - 1} boundary kills"
+            crashes.assert_second_night_whole(repo, before)
+    raise AssertionError
+
+
 def at_random_moments(workers: int, wanted: int) -> int:
     with scratch_repo() as repo:
         crashes.crash_project(repo, ROUNDS, workers)
@@ -57,6 +67,7 @@ def main() -> None:
     with ProcessPoolExecutor(2) as pool:
         for line in pool.map(kill_and_resume, (1, 3), (each, each)):
             print(line)
+    print(on_a_second_night())
 
 
 if __name__ == "__main__":

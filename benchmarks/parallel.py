@@ -1,42 +1,65 @@
-"""Experiments per hour with 8 workers against one, when agents take 10 s and the score is fast and exact.
+"""Experiments an hour with 8 workers against one, on an exact score and on a noisy one.
 
-Usage: python -m benchmarks.parallel
+Usage: python -m benchmarks.parallel [exact] [noisy]
 
-Every second experiment is an independent gain, and each of them must be in the final tree.
+The agents only wait. Every second experiment is an independent gain, and the others are losses. A noisy score is
+measured for one candidate at a time, so there the ratio depends on how long a verdict takes.
 """
 
 import sys
+from typing import NamedTuple
 
 from benchmarks.scratch import scratch_repo
-from tests.support.crashes import SUM
 from tests.support.scripted import improve_md
 
-TURNS = 6
-WORKERS, LEAST_RATIO = 8, 6.5
-AGENT = "sleep 10; n=$AUTOIMPROVE_EXPERIMENT; echo $((n % 2 ? 90 : 110)) > parts/$n"
+TURNS, WORKERS = 6, 8
+# Each part is a factor, so that a change is worth as much in a long run as in a short one.
+SCORE = (
+    "awk -v seed=$RANDOM 'BEGIN {{ srand(seed); score = 1000 * (1 + {noise} * (rand() + rand() + rand() - 1.5)) }} "
+    '{{ score *= $1 / 100 }} END {{ print "SCORE:", score }}\' parts/*'
+)
 
 
-def per_hour(workers: int) -> float:
+class Case(NamedTuple):
+    agent_s: int
+    run: str
+    least_ratio: float
+
+
+CASES = {
+    "exact": Case(10, SCORE.format(noise=0), 6.5),
+    # A standard deviation of 3%, from a benchmark that takes a tenth of a second.
+    "noisy": Case(30, f"sleep 0.1; {SCORE.format(noise=0.06)}", 6.0),
+}
+
+
+def per_hour(case: Case, workers: int) -> float:
     rounds = TURNS * workers
+    agent = f"sleep {case.agent_s}; n=$AUTOIMPROVE_EXPERIMENT; echo $((n % 2 ? 90 : 110)) > parts/$n"
     with scratch_repo() as repo:
         settings = {"stop": f"rounds: {rounds}", "agent": f"parallel: {workers}"}
-        spec = improve_md(AGENT, scope="parts/", test="! grep -qvx '[0-9]*' parts/*", run=SUM, **settings)
+        spec = improve_md(
+            agent, scope="parts/", test="! grep -qvx '[0-9]*' parts/*", run=case.run, **settings
+        )
         repo.commit({"improve.md": spec, **{f"parts/{number}": "100\n" for number in range(1, rounds + 1)}})
         summary = repo.json("--yes")
-    gains = (summary["baseline_score"] - summary["best_score"]) / 10
-    rate = 3600 * rounds / summary["duration_s"]
-    print(
-        f"parallel: {workers}: {rate:.0f} experiments an hour; {gains:.0f} of {rounds // 2} gains in the final tree"
-    )
-    assert gains == rounds // 2
+        values = [repo.git("show", f"autoimprove/tiny:parts/{number}") for number in range(1, rounds + 1)]
+    rate, gains = 3600 * rounds / summary["duration_s"], values.count("90")
+    print(f"  parallel: {workers}: {rate:.0f} an hour; {gains} of {rounds // 2} gains in the final tree")
+    assert gains == summary["counts"]["kept"] and "110" not in values
     return rate
 
 
 def main() -> None:
-    alone = per_hour(1)
-    ratio = per_hour(WORKERS) / alone
-    print(f"{ratio:.2f}x (at least {LEAST_RATIO}x)")
-    sys.exit(0 if ratio >= LEAST_RATIO else 1)
+    met = True
+    for name in sys.argv[1:] or CASES:
+        case = CASES[name]
+        print(f"{name} score, agents that take {case.agent_s} s")
+        alone = per_hour(case, 1)
+        ratio = per_hour(case, WORKERS) / alone
+        print(f"  {ratio:.2f}x (at least {case.least_ratio}x)")
+        met &= ratio >= case.least_ratio
+    sys.exit(0 if met else 1)
 
 
 if __name__ == "__main__":

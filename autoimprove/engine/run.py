@@ -99,6 +99,7 @@ class Run:
         self._evaluator: tuple[Epoch, Evaluator] | None = None
         self._activities: dict[int, Activity] = {}
         self._closed = False
+        self._measuring = threading.Lock()
         self._promoting = threading.Lock()
         self._calibrating = threading.Lock()
         self._rng = random.Random()
@@ -221,19 +222,27 @@ class Run:
         attempt = self._pin(pending, candidate, proposal)
         if refusal := write_up.refusal(self.project.repo, self.state, pending.task, attempt):
             return replace(attempt, verdict=refusal)
-        if not self.evaluator.serial:
+        context, reviewer = self.context(pending), self.parts.reviewer
+        with ExitStack() as measuring:
+            # Where evaluations queue anyway, each waits here, so that it meets the best as it is by its turn.
+            if self.evaluator.serial:
+                self._wait_for(self._measuring, pending, measuring)
             attempt = self._evaluate(pending, attempt)
             if attempt.verdict.status not in KEPT:
                 return attempt
+            if not reviewer:  # A review takes long, and the machine should not stand idle for it.
+                promotion.enter_context(measuring.pop_all())
+        self._wait_for(self._promoting, pending, promotion)
+        if attempt.reference != self.state.best_commit:
+            attempt = self._evaluate(pending, attempt)
+        return self.vet(attempt, context, partial(reviewer, self) if reviewer else None)
+
+    def _wait_for(self, lock: "threading.Lock", pending: PendingExperiment, holder: ExitStack) -> None:
         self.report(pending, "waiting to be measured")
-        while not self._promoting.acquire(timeout=0.1):
+        while not lock.acquire(timeout=0.1):
             if self.cancel.is_set():
                 raise Cancelled
-        promotion.callback(self._promoting.release)
-        if not (attempt.verdict.status in KEPT and attempt.reference == self.state.best_commit):
-            attempt = self._evaluate(pending, attempt)
-        reviewer = self.parts.reviewer
-        return self.vet(attempt, self.context(pending), partial(reviewer, self) if reviewer else None)
+        holder.callback(lock.release)
 
     def vet(self, attempt: Attempt, context: Context, ask_reviewer: Ask | None = None) -> Attempt:
         if attempt.verdict.status not in KEPT or self.objective.iterates:
@@ -372,10 +381,9 @@ class Run:
                 file.unlink(missing_ok=True)
 
     def keep_artifacts(self) -> None:
-        if self.spec.check.artifacts and not artifacts.keep(self.project, self.state.best_commit):
-            self._notice_once(
-                f"`run` made no file that matches `artifacts: {', '.join(self.spec.check.artifacts)}`."
-            )
+        check = self.spec.check
+        if check.artifacts and (problem := artifacts.adopt(self.project, check, self.state.best_commit)):
+            self._notice_once(problem)
 
     def sync_branch(self) -> None:
         if not branch.move_to_best(self.project.repo, self.state):

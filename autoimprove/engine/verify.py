@@ -30,6 +30,8 @@ class Verified:
     objectives: dict[str, Gain] = field(default_factory=dict)
     # A member of the front may trade some of the score for a gain in another objective.
     trades: bool = False
+    # False if it changes how it is scored, so that nothing was measured.
+    comparable: bool = True
     benchmarks: tuple[BenchmarkGain, ...] = ()
     unit: str | None = None
     holdout_unit: str | None = None
@@ -135,6 +137,7 @@ def _verify(verifier: Verifier, commit: str, reporter: Reporter, *, claims_no_ga
         unit=verifier.setup.score.unit,
         holdout_unit=verifier.setup.holdout.unit,
         fault=measured.fault,
+        comparable=not refused,
     )
 
 

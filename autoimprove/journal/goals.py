@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoimprove.errors import UsageError
+from autoimprove.journal import migrate
 from autoimprove.system.store import Store
 from autoimprove.text import slug
 
@@ -75,5 +76,6 @@ def _read(store: Store) -> StoredGoal:
         store.journal.open("rb") as journal,
     ):
         for record in map(json.loads, islice(journal, 2)):
-            name, file = record.get("name", name), record.get("plan", {}).get("spec_path", file)
+            setup = migrate.record(record).get("setup", {})
+            name, file = record.get("name", name), setup.get("spec_path", file)
     return StoredGoal(store, name, file)

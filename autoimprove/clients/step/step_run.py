@@ -17,6 +17,7 @@ from autoimprove.engine.rejudge import rejudge
 from autoimprove.engine.run import Parts, Run
 from autoimprove.engine.toolbox import EngineTools
 from autoimprove.errors import AutoimproveError, Cancelled, NotReady
+from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import Unobserved
 from autoimprove.journal.state import RunState
@@ -42,7 +43,7 @@ class StepRun(Unobserved):
         self.run = Run(project, self.spec, state, Parts(observer=self, model_proposes=True))
         self._tell = tell
         # Whether candidates are measured in this very checkout, so that the edits have to make way.
-        self.measured_here = self.spec.check.workspace == "in-place"
+        self.measured_here = kind_of(state.setup_for(self.spec).config).shared
         # A longer silence than one proposal may take was a break, not work.
         silence_s = time.time() - project.store.journal.stat().st_mtime
         self.thinking_s = min(max(0.0, silence_s), self.spec.agent.timeout_s)

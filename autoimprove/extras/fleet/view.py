@@ -9,7 +9,7 @@ import click
 
 from autoimprove.extras.fleet.base import Base
 from autoimprove.extras.fleet.status import Overview, ProjectStatus, overview
-from autoimprove.journal.caveats import caveats
+from autoimprove.objectives.choose import summary_of
 from autoimprove.text import count, dollars, one_line, printable
 from autoimprove.ui import outcome
 from autoimprove.ui.output import echo
@@ -56,11 +56,12 @@ def _spent(project: ProjectStatus) -> str:
 def _result(project: ProjectStatus) -> str:
     if not project.run:
         return ""
-    finding = outcome.headline(project.run)
+    summary = summary_of(project.run)
+    finding = summary.lead
     label = "" if finding.label == "Result" else f" ({finding.label.lower()})"
-    if not project.run.holds:
+    if summary.alarm:
         return click.style("Did not hold", fg="red", bold=True)
-    if kinds := [each.kind.replace("_", " ") for each in caveats(project.run)]:
+    if kinds := [each.kind.replace("_", " ") for each in summary.caveats]:
         label += f" (caveats: {', '.join(kinds)})"
     return click.style(finding.figure, fg=TONE_COLOURS[finding.tone]) + label
 

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from autoimprove.engine.stopping import is_over as is_over

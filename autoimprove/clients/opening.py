@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from autoimprove.dialog import NeedsAnswer
-from autoimprove.engine import calibration, moved_head, resuming, starting
+from autoimprove.engine import moved_head, resuming, starting
 from autoimprove.engine.branch import is_ancestor
 from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.housekeeping import archive_run, earlier_run, recover, require_room
@@ -229,4 +229,4 @@ def _is_over(state: RunState, spec: Spec) -> bool:
 
 
 def _calibrated(plan: Plan) -> Calibrated:
-    return Calibrated(plan.setup, calibration.stored(plan.baseline, plan.spec))
+    return Calibrated(plan.setup, plan.baseline)

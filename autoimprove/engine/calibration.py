@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 from autoimprove.errors import AutoimproveError
-from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.records import Calibrated
 from autoimprove.journal.state import RunState
 from autoimprove.measure.baseline import MeasureBaseline
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.sample import Failure
-from autoimprove.objectives import baseline as measured
 from autoimprove.spec.model import Spec
 
 
@@ -32,21 +30,3 @@ def again(runner: Runner, spec: Spec, state: RunState, context: Context) -> Cali
     # A cluster's node has its own commits and its own way to make checkouts.
     same_checkouts = replace(found.setup, base_commit=base, config=setup.config, settings=setup.settings)
     return Calibrated(same_checkouts, found.baseline)
-
-
-def stored(baseline: measured.Baseline, spec: Spec) -> Baseline:
-    if isinstance(baseline, Baseline):
-        return baseline
-    if hasattr(baseline, "baseline"):
-        return baseline.baseline
-    record = Baseline(
-        one_shot=spec.check.runs == 1,
-        metrics=baseline.metrics,
-        resources=baseline.resources,
-        machine=baseline.machine,
-        case_values=baseline.case_values,
-        case_texts=baseline.case_texts,
-        objectives=baseline.objectives,
-    )
-    found = baseline.calibration
-    return replace(record, score=found.score, noise=found.noise, samples=found.pairs) if found else record

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from autoimprove.dialog import Reporter
-from autoimprove.engine import calibration, rechecks
+from autoimprove.engine import rechecks
 from autoimprove.errors import UsageError
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import Fault, Recheck
@@ -88,7 +88,7 @@ def verify_without_a_run(preparer: Preparer, ref: str, *, any_change: bool = Fal
     objective_for(load_spec(preparer.spec_path).check).require("verify")
     with project.store.lock():
         plan = preparer.plan(Options(), project.repo.maybe("merge-base", head, commit) or head)
-    spec, noise = plan.spec, calibration.stored(plan.baseline, plan.spec).noise
+    spec, noise = plan.spec, plan.baseline.noise
     if any_change:
         test = spec.check.test if plan.setup.test_builds else None
         spec = replace(spec, check=replace(spec.check, test=test, test_files=(), same=None))

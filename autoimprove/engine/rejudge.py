@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autoimprove.agent.candidate import broken_path_rule
 from autoimprove.agent.joining import join
 from autoimprove.agent.provider import Proposal
 from autoimprove.engine.run import Run
@@ -42,7 +41,7 @@ def rejudge(run: Run, ids: Sequence[int], most_runs: int | None) -> Experiment:
             f"best{' or the others' * (len(ids) > 1)}, or is in it already.",
             f"To have the agent make it again: autoimprove hint 'Try the idea of #{left_out[0].id} again'",
         )
-    candidate = replace(candidate, rejection=broken_path_rule(candidate.files, run.briefs.scope))
+    candidate = replace(candidate, rejection=run.broken_rule(candidate))
     pending = run.ask(0, task=Task(best, members, is_retry=True, most_runs=most_runs))
     pending.provider, pending.cost_usd = "retry", 0.0
     title = "; ".join(each.title for each in members)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from autoimprove.agent.candidate import broken_path_rule
 from autoimprove.agent.joining import candidate_from
 from autoimprove.agent.provider import Proposal
 from autoimprove.engine import branch, write_up
@@ -14,6 +13,7 @@ from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context
 from autoimprove.merge.changes import Conflict, merged
 from autoimprove.search.strategy import Task
+from autoimprove.system import trees
 from autoimprove.text import one_line, some
 
 # What an experiment keeps of its first verdict: who proposed it, when, and at what cost.
@@ -40,7 +40,7 @@ def _judged_again(run: Run, earlier: Experiment, context: Context) -> Experiment
     repo, state, best = run.project.repo, run.state, run.state.best_commit
     provenance = {name: getattr(earlier, name) for name in _PROVENANCE}
     try:
-        tree = merged(repo, earlier.parent, earlier.commit, best)
+        tree = merged(repo, earlier.parent, _as_written(run, earlier.parent, earlier.commit), best)
     except Conflict as conflict:
         files = some([run.project.from_root(path) for path in conflict.paths])
         reason = f"it was kept, but now conflicts in {files}, and goes back to an agent as a lead"
@@ -58,12 +58,15 @@ def _judged_again(run: Run, earlier: Experiment, context: Context) -> Experiment
             **provenance,
         )
     candidate = candidate_from(run.project, best, tree)
+    if candidate.tree and not run.broken_rule(candidate):
+        tree = run.with_generated(best, tree, context)
+        candidate = replace(candidate, tree=tree)
     proposal = Proposal(earlier.title, earlier.reasoning)
     commit = repo.commit(tree, best, write_up.commit_message(earlier.id, earlier.title, proposal))
     attempt = Attempt(candidate, proposal, branch.pin(repo, state, earlier.id, commit), reference=best)
     if not candidate.tree:
         verdict = Verdict("no_change", "the files have this change already")
-    elif broken := broken_path_rule(candidate.files, run.briefs.scope):
+    elif broken := run.broken_rule(candidate):
         verdict = Verdict("rejected", broken)
     else:
         verdict = _verdict(run, earlier, commit, context)
@@ -74,6 +77,14 @@ def _judged_again(run: Run, earlier: Experiment, context: Context) -> Experiment
     else:
         experiment = replace(experiment, reason=f"it was kept, but when replayed: {experiment.reason}")
     return replace(experiment, **provenance)
+
+
+def _as_written(run: Run, parent: str, commit: str) -> str:
+    """Without the files that `build` wrote. They would conflict with nearly any other change, and are made anew."""
+    repo, built = run.project.repo, run.state.setup_for(run.spec).generated
+    if not (built and (before := repo.entries(parent, built))):
+        return commit
+    return repo.commit(trees.with_entries(repo, commit, before), parent, "Without its generated files")
 
 
 def _verdict(run: Run, earlier: Experiment, commit: str, context: Context) -> Verdict:

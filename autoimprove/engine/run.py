@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from autoimprove.agent.brief import Briefs
-from autoimprove.agent.candidate import Candidate
+from autoimprove.agent.candidate import Candidate, broken_path_rule
 from autoimprove.agent.provider import Proposal
 from autoimprove.engine import branch, calibration, rechecks, user_hooks, write_up
 from autoimprove.engine.budget import Budget, ExternalLimits
@@ -29,7 +29,7 @@ from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.settings import rules_of
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import KEPT, Verdict
-from autoimprove.measure import artifacts
+from autoimprove.measure import artifacts, generated
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.local_runner import LocalRunner
 from autoimprove.objectives.choose import objective_of
@@ -264,8 +264,24 @@ class Run:
         if not candidate.tree:
             return Attempt(candidate, proposal, None)
         repo, message = self.project.repo, write_up.commit_message(pending.id, pending.title, proposal)
-        commit = repo.commit(candidate.tree, candidate.parent, message)
+        tree = candidate.tree
+        if not (candidate.rejection or proposal.error):
+            tree = self.with_generated(candidate.parent, tree, self.context(pending))
+        commit = repo.commit(tree, candidate.parent, message)
+        candidate = replace(candidate, tree=tree)
         return Attempt(candidate, proposal, branch.pin(repo, self.state, pending.id, commit))
+
+    def with_generated(self, parent: str, tree: str, context: Context) -> str:
+        """With the committed files that `build` writes brought up to date."""
+        setup = self.state.setup_for(self.spec)
+        return generated.with_generated(
+            self.project, self.runner, self.spec.check, setup, parent, tree, context
+        )
+
+    def broken_rule(self, candidate: Candidate) -> str | None:
+        """For a change that was made from earlier ones, and so may hold what `build` wrote."""
+        built = set(map(self.project.from_root, self.state.setup_for(self.spec).generated))
+        return broken_path_rule([path for path in candidate.files if path not in built], self.briefs.scope)
 
     def _evaluate(self, pending: PendingExperiment, attempt: Attempt) -> Attempt:
         with self.state.lock:

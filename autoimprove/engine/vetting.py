@@ -1,7 +1,6 @@
 """What only a winner gets: a review, and a search for lines that no check runs."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from autoimprove.agent.joining import candidate_from
 from autoimprove.engine.pending import Attempt
@@ -13,22 +12,6 @@ from autoimprove.objectives.evaluator import Ask
 from autoimprove.objectives.untested import with_untested_lines
 from autoimprove.spec.model import Spec
 from autoimprove.system.project import Project
-
-if TYPE_CHECKING:
-    from autoimprove.engine.run import Run
-
-
-def vet(run: "Run", attempt: Attempt, context: Context) -> Attempt:
-    ask = run.ask_reviewer if run.spec.agent.review not in (None, "off") else None
-    return vetted(
-        attempt,
-        project=run.project,
-        spec=run.spec,
-        state=run.state,
-        runner=run.runner,
-        ask_reviewer=ask,
-        context=context,
-    )
 
 
 def vetted(

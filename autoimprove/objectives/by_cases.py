@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context
-from autoimprove.objectives.case_jobs import CompareCases, HiddenGains
-from autoimprove.objectives.evaluator import Verdict
+from autoimprove.objectives.case_jobs import CompareCases
+from autoimprove.objectives.false_gains.answers import may_read_files
 from autoimprove.objectives.pasting import MOST_EXAMPLES
 from autoimprove.objectives.scored import Best, Scored
 from autoimprove.stats.cases import FEWEST_TO_SPLIT, does_not_carry_over, gains_by_case
@@ -12,26 +13,36 @@ from autoimprove.text import some
 
 
 class ByCases(Scored):
-    def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        best = self._best(reference)
-        verdict = self._with_seed_check(self._compare(best, candidate, context), reference, candidate)
-        if verdict.status != "kept" or self._setup.holdout.cases < FEWEST_TO_SPLIT:
+    def _confirm(self, verdict: Verdict, best: Best, candidate: str, patch: str, context: Context) -> Verdict:
+        """A reason gives no figure: whatever the agent learns of the hidden cases, it could fit too."""
+        split = self._setup.holdout.cases >= FEWEST_TO_SPLIT
+        if not (
+            (split and verdict.status == "kept") or (self._scrutiny.answers.holdout and may_read_files(patch))
+        ):
             return verdict
-        context.phase("trying hidden cases")
-        job = HiddenGains(check=self._spec.check, setup=self._setup, reference=reference, candidate=candidate)
-        hidden = self._runner.submit(job, replace(context, phase=lambda phase: None))
+        hidden = self._try_on_holdout(best, candidate, context)
+        if hidden.refusal:
+            return replace(verdict, status="rejected", reason=hidden.refusal, evidence="unclear")
+        if not (split and verdict.status == "kept"):
+            return verdict
         shared = {name: value for name, value in best.cases.items() if name in verdict.case_values}
-        visible = (
-            list(gains_by_case(shared, verdict.case_values, self._spec.check.goal).values())
-            if shared
-            else [0.0]
+        visible = gains_by_case(shared, verdict.case_values, self._spec.check.goal) if shared else {"": 0.0}
+        if (
+            hidden.gains
+            and sum(hidden.gains) > 0
+            and not does_not_carry_over([*visible.values()], hidden.gains)
+        ):
+            return verdict
+        # The hidden cases are few, so an honest change can miss them all. Joined with others, it may yet show.
+        moves_none = hidden.gains is not None and not any(hidden.gains)
+        return replace(
+            verdict,
+            status="discarded",
+            reason="It gains on the visible cases, but not on hidden ones.",
+            evidence="unclear",
+            near_miss=moves_none,
+            refuted=True,
         )
-        if hidden is None or does_not_carry_over(visible, hidden):
-            # No figure: whatever the agent learns of the hidden cases, it could fit too.
-            return replace(
-                verdict, status="discarded", reason="It gains on the visible cases, but not on hidden ones."
-            )
-        return verdict
 
     def _compare(self, best: Best, candidate: str, context: Context) -> Verdict:
         quoted, cases = self._quotes.of(candidate), self._setup.cases
@@ -51,5 +62,7 @@ class ByCases(Scored):
             criteria=criteria,
             known=best.cases if cases.steady or criteria.max_runs == 1 else None,
             quoted=quoted,
+            may_test_last=self._may_test_last,
+            answers=self._scrutiny.answers,
         )
         return self._runner.submit(job, context)

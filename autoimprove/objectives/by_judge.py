@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from autoimprove.journal.setup import Setup
+from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context, Runner
 from autoimprove.objectives.checks import CheckOnce
-from autoimprove.objectives.evaluator import Ask, Evaluator, Verdict
+from autoimprove.objectives.evaluator import Ask, Evaluator
 from autoimprove.spec.model import Spec
 from autoimprove.system.git import Entry
 from autoimprove.system.project import Project
@@ -31,7 +32,7 @@ class ByJudge(Evaluator):
         return self._runner.serial(self._setup.config.in_place)
 
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        tested = self.check(candidate, context)
+        tested = self._check(candidate, context, afresh=False)
         if tested.status != "kept":
             return tested
         return _judge(
@@ -44,7 +45,15 @@ class ByJudge(Evaluator):
         )
 
     def check(self, commit: str, context: Context) -> Verdict:
-        job = CheckOnce(check=self._spec.check, setup=self._setup, reference=commit, candidate=commit)
+        return self._check(commit, context, afresh=True)
+
+    def estimate(self, reference: str, candidate: str, context: Context) -> Verdict:
+        return self._check(candidate, context, afresh=False)
+
+    def _check(self, commit: str, context: Context, *, afresh: bool) -> Verdict:
+        job = CheckOnce(
+            check=self._spec.check, setup=self._setup, reference=commit, candidate=commit, afresh=afresh
+        )
         return self._runner.submit(job, context)
 
 

@@ -1,18 +1,20 @@
 """Taking samples case by case."""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from statistics import fmean
 
-from autoimprove.journal.experiment import CaseChanges, Status
-from autoimprove.measure.checkout_pair import CheckoutPair
+from autoimprove.journal.verdict import CaseChanges, Status, Verdict
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job
 from autoimprove.measure.sample import Failure, Sample, mean_cases
-from autoimprove.objectives.checks import VerdictJob
-from autoimprove.objectives.evaluator import Verdict
+from autoimprove.objectives.checks import VerdictJob, Void
+from autoimprove.objectives.false_gains.answers import Answers
+from autoimprove.objectives.noise import jump_of_best
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.goal import Goal
-from autoimprove.stats.cases import Values, short_of_the_best, split_holdout
+from autoimprove.stats.cases import FEWEST_TO_SPLIT, Values, short_of_the_best, split_holdout
 from autoimprove.stats.criteria import KeepCriteria
 from autoimprove.stats.evidence import Gain, Pair, Side
 from autoimprove.stats.keep_by_cases import CaseComparison, CaseRuns, compare_cases, measure_gain_by_cases
@@ -20,6 +22,7 @@ from autoimprove.stats.scale import percent_better
 from autoimprove.text import count
 
 _MOST_FAILING = 40
+_NOISY_HIDDEN_PAIRS = 3
 
 
 class SampledCases:
@@ -45,20 +48,27 @@ class CompareCases(VerdictJob):
     known: dict[str, float] | None
     # Those that the candidate quotes, which count for nothing.
     quoted: tuple[str, ...] = ()
+    may_test_last: bool = False
+    answers: Answers = field(default_factory=Answers)
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
-        sampler = Sampler(checkouts, context)
-        source, runs = SampledCases(sampler), CaseRuns(self.check.goal, self.quoted)
-        # In place, the user may have changed anything since the record was made.
-        known = None if checkouts.in_place else self.known
-        try:
-            sampler.test()
+        sampler = Sampler(checkouts, context, run_s=self.criteria.noise.run_s)
+        return sampler.judge(partial(self._measure, checkouts, sampler), may_test_last=self.may_test_last)
+
+    def _measure(self, checkouts: CheckoutPair, sampler: Sampler) -> Verdict:
+        """Raises Failure."""
+        source, runs, known = SampledCases(sampler), CaseRuns(self.check.goal, self.quoted), self.known
+        with checkouts.watching(self.answers.paths):
+            if known and checkouts.shared:  # The user may have changed anything since the record was made.
+                known = dict(sampler.take("best", fresh_seed()).cases.values)
             found = compare_cases(
                 runs, source, random.SystemRandom(), known=known, most_pairs=self.criteria.max_runs
             )
+            if known and not checkouts.shared and (jump := jump_of_best(self.criteria, source.pairs)):
+                return Void("discarded", jump)
             sampler.check_noisy_guards()
-        except Failure as failure:
-            return sampler.verdict(failure)
+            if sum(found.gains.values()) > 0:
+                self.answers.require_unread(sampler)
         score = fmean(pair.candidate for pair in source.pairs)
         best = fmean(
             [pair.best for pair in source.pairs if pair.best is not None] or [self.criteria.best_score]
@@ -81,7 +91,10 @@ class CompareCases(VerdictJob):
             near_miss=found.near_miss and status == "discarded",
             evidence=found.evidence,
             cases=changes,
-            failing=failing_cases(sampler.samples, self.check.goal, changes.broken),
+            failing=failing_cases(sampler.samples, self.check.goal, changes),
+            case_texts={
+                name: text for name, text in _texts(sampler.samples).items() if found.gains.get(name)
+            },
         )
 
     def _outcome(self, found: CaseComparison, best: float, score: float) -> tuple[Status, str]:
@@ -98,22 +111,43 @@ class CompareCases(VerdictJob):
         return "discarded", ", which could be luck" * (found.evidence == "unclear")
 
 
-@dataclass(frozen=True, kw_only=True)
-class HiddenGains(Job[list[float] | None]):
-    """The gains on the half of the holdout that verdicts may use. None if the candidate fails there."""
+@dataclass(frozen=True)
+class Hidden:
+    """What a verdict may learn from the holdout."""
 
+    # On the half of its cases that verdicts may use. None if the candidate failed there.
+    gains: list[float] | None = None
+    # The rule that it broke, if any.
+    refusal: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TryOnHoldout(Job[Hidden]):
     clean = True
     holdout: bool = True
 
-    def perform(self, checkouts: CheckoutPair, context: Context) -> list[float]:
-        sampler, runs = Sampler(checkouts, context), CaseRuns(self.check.goal)
-        sampler.test()
-        steady = self.setup.cases and self.setup.cases.steady
-        runs.run(SampledCases(sampler), random.SystemRandom(), 1 if steady else 3)
-        return [runs.gains[name] for name in split_holdout(runs.gains)[0]]
+    answers: Answers
 
-    def failed(self, failure: Failure) -> None:
-        return None
+    def perform(self, checkouts: CheckoutPair, context: Context) -> Hidden:
+        sampler, runs, cases = Sampler(checkouts, context), CaseRuns(self.check.goal), self.setup.cases
+        checkouts.build("candidate", fresh_seed())
+        with checkouts.watching(self.answers.paths):
+            if cases and self.setup.holdout.cases >= FEWEST_TO_SPLIT:
+                runs.run(
+                    SampledCases(sampler), random.SystemRandom(), 1 if cases.steady else _NOISY_HIDDEN_PAIRS
+                )
+            else:
+                sampler.take("candidate", fresh_seed())
+            try:
+                self.answers.require_unread(sampler)
+            except Failure as failure:
+                return Hidden(refusal=failure.reason if failure.status == "rejected" else "")
+        gains = runs.gains
+        return Hidden([gains[name] for name in split_holdout(gains)[0]])
+
+    def failed(self, failure: Failure) -> Hidden:
+        """Its reason could quote the holdout."""
+        return Hidden()
 
 
 def gain_by_cases(
@@ -155,8 +189,14 @@ def score_scale(samples: list[Sample]) -> float | None:
     return None
 
 
-def failing_cases(samples: list[Sample], goal: Goal, first: tuple[str, ...] = ()) -> dict[str, str]:
-    """What `run` said of the worst cases, beginning with `first`."""
-    short = short_of_the_best(mean_cases(samples), goal)
-    texts = {name: text for each in samples for name, text in each.cases.texts.items() if text}
-    return {name: texts.get(name, "") for name in list(dict.fromkeys([*first, *short]))[:_MOST_FAILING]}
+def failing_cases(samples: list[Sample], goal: Goal, changes: CaseChanges) -> dict[str, str]:
+    """What `run` said of the worst cases that were not fixed, beginning with those that were broken."""
+    texts, fixed = _texts(samples), set(changes.fixed)
+    short = (name for name in short_of_the_best(mean_cases(samples), goal) if name not in fixed)
+    return {
+        name: texts.get(name, "") for name in list(dict.fromkeys([*changes.broken, *short]))[:_MOST_FAILING]
+    }
+
+
+def _texts(samples: list[Sample]) -> dict[str, str]:
+    return {name: text for each in samples for name, text in each.cases.texts.items() if text}

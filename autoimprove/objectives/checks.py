@@ -10,6 +10,10 @@ from autoimprove.measure.sample import Failure
 from autoimprove.objectives.sampling import Sampler
 
 
+class Void(Verdict):
+    """The best has left its record, so nothing could be held against it. The reason says how."""
+
+
 class VerdictJob(Job[Verdict]):
     def failed(self, failure: Failure) -> Verdict:
         return Verdict(failure.status, failure.reason, output=failure.output)
@@ -20,11 +24,13 @@ class CheckOnce(VerdictJob):
     """The status is `kept` if nothing failed."""
 
     run_s: float = 0.0
+    # Whether to run the tests even if this tree has passed them before.
+    afresh: bool = True
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
         sampler = Sampler(checkouts, context, run_s=self.run_s)
         try:
-            sampler.test()
+            sampler.test(afresh=self.afresh)
             if self.check.run:
                 sampler.take("candidate", fresh_seed())
             sampler.check_noisy_guards()
@@ -42,11 +48,11 @@ class FindFault(Job[Fault | None]):
     afresh: bool = False
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> None:
-        Sampler(checkouts, context).test(SEEDS_TO_VERIFY)
+        Sampler(checkouts, context).test(SEEDS_TO_VERIFY, afresh=self.afresh, again=self.seeds)
 
     def failed(self, failure: Failure) -> Fault:
         return fault_of(failure)
 
 
 def fault_of(failure: Failure) -> Fault:
-    return Fault(failure.reason, getattr(failure, "seed", None))
+    return Fault(failure.reason, failure.seed)

@@ -13,10 +13,7 @@ from autoimprove.objectives.summary import Summary
 from autoimprove.spec.goal import Goal
 
 if TYPE_CHECKING:  # `status` must start without the spec's model.
-    from autoimprove.measure.job import Runner
-    from autoimprove.objectives.evaluator import Ask, Evaluator
-    from autoimprove.spec.model import Check, Spec
-    from autoimprove.system.project import Project
+    from autoimprove.spec.model import Check
 
 
 def objective_for(check: "Check") -> Objective:
@@ -39,12 +36,6 @@ def summary_json(state: RunState) -> dict[str, Any]:
     labels = {"model_judged": state.judged, "self_reported": state.self_reported}
     allow = list(state.setup.allow or ()) if state.setup else []
     return state.to_json() | summary_of(state).to_json() | labels | {"allow": allow}
-
-
-def evaluator_for(
-    project: "Project", spec: "Spec", state: RunState, runner: "Runner", ask_judge: "Ask"
-) -> "Evaluator":
-    return objective_of(state).evaluator(project, spec, state, runner, ask_judge)
 
 
 def _named(goal: Goal, *, judged: bool) -> Objective | None:

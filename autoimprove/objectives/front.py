@@ -17,9 +17,8 @@ def front(state: RunState, standing: Standing | None = None) -> list[int]:
     if not (points := objective_points(state)):
         return []
     standing = standing or standing_of(state)
-    sound = _sound(state, standing)
     # Best score first, so that whoever could beat a candidate has mostly been seen before it.
-    ids = sorted(sound & points.keys(), key=lambda each: (points[each], -each), reverse=True)
+    ids = sorted(points.keys() - standing.disproved, key=lambda each: (points[each], -each), reverse=True)
     members = {ids[place] for place in _unbeaten([points[each] for each in ids], _margins(state))}
     return sorted((members | set(standing.holding[-1:])) - {0})
 
@@ -33,7 +32,7 @@ def objective_points(state: RunState) -> dict[int, tuple[float, ...]]:
     measured = {0: (state.baseline_score, state.baseline.objectives)} | {
         each.id: (state.levels[each.id], each.objectives)
         for each in state.current
-        if each.id in state.levels and (each.kept or each.status == "discarded")
+        if each.id in state.levels and (each.kept or (each.status == "discarded" and not each.refuted))
     }
     return {
         id_: tuple(
@@ -42,18 +41,6 @@ def objective_points(state: RunState) -> dict[int, tuple[float, ...]]:
         for id_, (score, values) in measured.items()
         if values.keys() >= set(names)
     }
-
-
-def _sound(state: RunState, standing: Standing) -> set[int]:
-    """The ids of the experiments that neither failed a later check, nor were built on one that did."""
-    ids = {0, *standing.holding}
-    commits = {state.base_commit, *(state.by_id[each].commit for each in standing.holding)}
-    for each in state.current:
-        failed = each.refuted or each.id in state.unsound or each.commit in standing.disproved
-        if not (each.kept or failed) and (each.parent is None or each.parent in commits):
-            ids.add(each.id)
-            commits.add(each.commit)
-    return ids
 
 
 class _Axis:

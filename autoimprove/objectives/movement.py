@@ -10,9 +10,10 @@ from autoimprove.text import with_unit
 
 # Names with a space, which no METRIC has. Each with its unit, and the least growth that is more than jitter.
 WALL, CPU, MEMORY = "wall time", "CPU time", "peak memory"
-_RESOURCES = {WALL: ("s", 0.05), CPU: ("s", 0.05), MEMORY: ("MiB", 5.0)}
+RESOURCES = {WALL: ("s", 0.05), CPU: ("s", 0.05), MEMORY: ("MiB", 5.0)}
 # A metric is in step with the score if their factors of change, or the inverse, agree this closely.
 _IN_STEP = 0.25
+LARGE = 1.5
 
 
 class Movement(NamedTuple):
@@ -36,20 +37,23 @@ def figures_of(resources: Resources | None, metrics: Mapping[str, float]) -> dic
     used = (resources.wall_s, resources.cpu_s, resources.peak_mb) if resources else ()
     # Further digits are jitter.
     rounded = {
-        name: float(f"{value:.3g}")
-        for name, value in zip(_RESOURCES, used, strict=False)
-        if value is not None
+        name: float(f"{value:.3g}") for name, value in zip(RESOURCES, used, strict=False) if value is not None
     }
     return rounded | dict(metrics)
 
 
-def movements(state: RunState, found: Verification) -> list[Movement]:
-    """Side effects come first. The figures are the verification's, once there has been one."""
-    if not state.kept:
-        return []
+def _unpaired(state: RunState) -> dict[str, list[float]]:
+    """Until there is a verification. Times are left out, since the machine's own speed moves them as much."""
     before = figures_of(state.baseline.resources, state.baseline.metrics)
     after = figures_of(state.kept[-1].resources, state.kept[-1].metrics)
-    moved = found.moved or {name: [before[name], after[name]] for name in before if name in after}
+    return {name: [before[name], after[name]] for name in before if name in after and name not in (WALL, CPU)}
+
+
+def movements(state: RunState, found: Verification) -> list[Movement]:
+    """Side effects come first. Before the verification, nothing else can be told from noise."""
+    if not state.kept:
+        return []
+    moved = found.moved if found.verified else _unpaired(state)
     settings, units = (state.setup.settings, state.setup.metric_units) if state.setup else ({}, {})
     score = settings.get("score") or ""
     own = {"wall-time": WALL, "cpu-time": CPU, "peak-memory": MEMORY}.get(
@@ -61,18 +65,19 @@ def movements(state: RunState, found: Verification) -> list[Movement]:
             name,
             old,
             new,
-            _RESOURCES[name][0] if name in _RESOURCES else units.get(name, ""),
+            RESOURCES[name][0] if name in RESOURCES else units.get(name, ""),
             _is_large(name, old, new, step),
         )
         for name, (old, new) in moved.items()
-        if name != own and (name in _RESOURCES or (old, new) != (state.baseline_score, state.best_score))
+        if name != own and (name in RESOURCES or (old, new) != (state.baseline_score, state.best_score))
     ]
-    return sorted(listed, key=lambda each: not each.large)
+    shown = (each for each in listed if each.large or (found.verified and each.before != each.after))
+    return sorted(shown, key=lambda each: not each.large)
 
 
 def _is_large(name: str, before: float, after: float, score_step: float | None) -> bool:
-    if name in _RESOURCES:
-        return after >= 1.5 * before and after - before >= _RESOURCES[name][1]
+    if name in RESOURCES:
+        return after >= LARGE * before and after - before >= RESOURCES[name][1]
     if (step := _log_factor(before, after)) is None:
         return before != after
     in_step = score_step is not None and abs(abs(step) - abs(score_step)) <= _IN_STEP * abs(step)

@@ -4,14 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.spec.model import Check
 from autoimprove.stats.criteria import KeepCriteria
-from autoimprove.stats.estimators import constant, deviations, robust_scale
-from autoimprove.stats.evidence import Noise
+from autoimprove.stats.estimators import constant, deviations, robust_scale, same
+from autoimprove.stats.evidence import Noise, Pair
 from autoimprove.stats.scale import GainScale, scores_of
+from autoimprove.text import number
 
 _RECENT = 30
 _RECENT_KEPT = 500
@@ -21,6 +23,8 @@ _ASSUMED_PAIRS = 8
 _LEVEL_RUNS = 8
 # An unproven gain pays off only this share of itself: the lucky ones are the ones that get kept.
 _CREDIT = 0.5
+# A score is steady if one run varies by less than the first share. A jump exceeds the second, and that many spreads.
+_STEADY, _LEAST_JUMP, _JUMP_DEVIATIONS = 0.02, 0.15, 10
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,25 @@ def pool(state: RunState) -> Pooled:
         degrees,
         tuple(best_runs[-_LEVEL_RUNS:]) or (best_score(state),),
         next((age for age, each in enumerate(reversed(gains)) if each), len(gains)),
+    )
+
+
+def jump_of_best(criteria: KeepCriteria, pairs: Sequence[Pair]) -> str | None:
+    """How fresh runs of the best contradict its record, if its score used to be exact or steady."""
+    fresh = [pair.best for pair in pairs if pair.best is not None]
+    if criteria.noise.exact:
+        level = criteria.best_score
+        jumped = len(fresh) >= 2 and constant(fresh) and not same(fresh[0], level)
+    else:
+        level = median(criteria.best_runs or (criteria.best_score,))
+        steps = [criteria.gain_scale.gain(level, each) for each in fresh]
+        reach = max(_JUMP_DEVIATIONS * criteria.spread, criteria.share(_LEAST_JUMP))
+        steady = 0 < criteria.spread <= criteria.share(_STEADY)
+        jumped = steady and len(fresh) >= 3 and (min(steps) > reach or max(steps) < -reach)
+    return (
+        f"The unchanged best scored {number(level)} before, and scores {number(median(fresh))} now"
+        if jumped
+        else None
     )
 
 

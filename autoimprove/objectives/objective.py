@@ -126,6 +126,7 @@ class Objective(ABC):
             alarm=standing.alarm,
             holding=standing.holding,
             last_holding=found.last_holding,
+            disproved=tuple(sorted(standing.disproved)),
             done=False,
             doubts=(*unfinished, *lasting) if state.kept else (),
             unverified=self.scored and bool(lasting),

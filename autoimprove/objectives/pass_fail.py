@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from autoimprove.execute.completed import Completed
-from autoimprove.journal.experiment import KEPT
 from autoimprove.journal.setup import Setup
+from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.sample import Failure
+from autoimprove.measure.trial import try_run, try_test
 from autoimprove.objectives.checks import VerdictJob
-from autoimprove.objectives.evaluator import Evaluator, Verdict
+from autoimprove.objectives.evaluator import Evaluator
 from autoimprove.spec.model import Check
 from autoimprove.text import one_line, some
 
@@ -80,16 +81,11 @@ class RunCommandsClean(RunCommands):
 
 
 def first_failure(checkouts: CheckoutPair) -> Failure | None:
-    # A command that has never got to its end may yet build anything, so nothing is swept while it runs.
-    checkouts.learning, checkouts.touched = True, set()
-    failure = None
-    try:
-        checkouts.test("candidate", fresh_seed())
-        if checkouts.check.run:
-            checkouts.run("candidate", fresh_seed())
-    except Failure as error:
-        failure = error
-    if tampered := sorted(checkouts.touched.difference(checkouts.setup.config.rewritten)):
+    trials = [try_test(checkouts, fresh_seed())]
+    if checkouts.check.run and not trials[0].failure:
+        trials.append(try_run(checkouts, fresh_seed()))
+    failure, rewritten = trials[-1].failure, {path for each in trials for path in each.rewritten}
+    if tampered := sorted(rewritten.difference(checkouts.setup.config.rewritten)):
         names = some([checkouts.project.from_root(path) for path in tampered])
         return Failure("rejected", f"protected files were rewritten while the command ran: {names}")
     return failure

@@ -1,5 +1,9 @@
 """Taking a candidate's scores, with the checks that every one of its samples must pass."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.guards import breaches, check_guards
 from autoimprove.measure.job import Context
@@ -14,9 +18,11 @@ from autoimprove.measure.sample import (
     median_objectives,
     median_resources,
 )
-from autoimprove.objectives.evaluator import Verdict
 from autoimprove.spec.model import LINES_CHANGED
 from autoimprove.stats.evidence import Measure, Pair, Side
+
+# The samples come before the tests where those take this long, and this many times as long as one sample.
+_SLOW_SUITE_S, _FAR_SLOWER = 2.0, 5
 
 
 class Sampler(Measure):
@@ -31,22 +37,58 @@ class Sampler(Measure):
         self._checkouts = checkouts
         self.method = method_for(checkouts, run_s)
         self._run_s = run_s
+        self._tested = False
         self._phase = context.phase
         self._zero_is_suspect = zero_is_suspect
         self._guards = () if checkouts.holdout else checkouts.check.guards
 
-    def test(self, same_seeds: int = 1) -> None:
+    def test(self, same_seeds: int = 1, *, afresh: bool = False, again: Sequence[int] = ()) -> None:
+        """`build`, `test` and `same`. The seeds in `again` have shown a fault before, and are tried first."""
+        self._check_size()
         checkouts = self._checkouts
-        if sizes := [guard for guard in self._guards if guard.extractor == LINES_CHANGED]:
-            size = measured(LINES_CHANGED, checkouts.lines_changed("candidate"))
-            if broken := breaches(sizes, checkouts.setup, [{guard.text: size for guard in sizes}]):
-                raise Failure("guard_failed", "; ".join(broken))
         self._phase("testing")
-        checkouts.test("candidate", fresh_seed())
+        for seed in again or (fresh_seed(),):
+            checkouts.test("candidate", seed, afresh=afresh)
         changed = checkouts.commit("candidate") != checkouts.setup.base_commit
-        for _ in range(same_seeds if checkouts.check.same and changed and not checkouts.holdout else 0):
+        if checkouts.check.same and changed and not checkouts.holdout:
             self._phase("comparing with the baseline")
-            require_same(checkouts)
+            for _repeated in (*again, *[None] * same_seeds):
+                require_same(checkouts)
+        self._tested = True
+
+    def judge(self, compare: Callable[[], Verdict], *, may_test_last: bool) -> Verdict:
+        """Test and `compare`, the cheaper first. A verdict that keeps the candidate has always had both."""
+        cheaper = self._checkouts.test_s >= max(_SLOW_SUITE_S, _FAR_SLOWER * self._run_s)
+        try:
+            if may_test_last and cheaper:
+                self._check_size()
+                self._checkouts.build("candidate", fresh_seed())
+            else:
+                self.test()
+            verdict = self._unless_the_tests_fail(compare)
+            if verdict.status in KEPT and not self._tested:
+                self.test()
+        except Failure as failure:
+            return self.verdict(failure)
+        return (
+            verdict if self._tested else replace(verdict, reason=f"{verdict.reason} Its tests were not run.")
+        )
+
+    def _unless_the_tests_fail(self, compare: Callable[[], Verdict]) -> Verdict:
+        """Code that crashes the benchmark is broken, and the tests say better how."""
+        try:
+            return compare()
+        except Failure as failure:
+            timed_out = failure.completed and failure.completed.ended
+            if failure.status == "error" and not (self._tested or timed_out):
+                self.test()
+            raise
+
+    def _check_size(self) -> None:
+        if sizes := [guard for guard in self._guards if guard.extractor == LINES_CHANGED]:
+            size = measured(LINES_CHANGED, self._checkouts.lines_changed("candidate"))
+            if broken := breaches(sizes, self._checkouts.setup, [{guard.text: size for guard in sizes}]):
+                raise Failure("guard_failed", "; ".join(broken))
 
     def go_on_in_turn(self) -> None:
         """Start again, with none of the samples so far."""
@@ -62,6 +104,15 @@ class Sampler(Measure):
         self.best_samples.append(samples["best"])
         self._accept(samples["candidate"])
         return Pair(seed, score_of(samples["best"]), score_of(samples["candidate"]))
+
+    def sample_pairs(self) -> list[tuple[Sample, Sample]]:
+        """The best's and the candidate's, for each seed that both have had."""
+        bests = {each.seed: each for each in self.best_samples}
+        return [(bests[each.seed], each) for each in self.samples if each.seed in bests]
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [Pair(new.seed, score_of(old), score_of(new)) for old, new in self.sample_pairs()]
 
     def take(self, side: Side, seed: int) -> Sample:
         self._report()

@@ -1,87 +1,26 @@
-"""A number decides: tests, then paired samples against the reference until the keep rule has an answer."""
+"""A number decides: tests, and paired samples against the best."""
 
-import random
 from dataclasses import dataclass, replace
 
 from autoimprove.journal.state import RunState
-from autoimprove.journal.verdict import KEPT, Fault
-from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.journal.verdict import KEPT, Fault, Verdict, Verification
 from autoimprove.measure.job import Context, Runner
-from autoimprove.measure.sample import Failure
 from autoimprove.measure.seeds import stops_following
-from autoimprove.measure.together import NotComparable
-from autoimprove.objectives.checks import CheckOnce, FindFault, VerdictJob
-from autoimprove.objectives.evaluator import BestMoved, Evaluator, Verdict, Verification
+from autoimprove.objectives.case_jobs import Hidden, TryOnHoldout
+from autoimprove.objectives.checks import CheckOnce, FindFault, Void
+from autoimprove.objectives.evaluator import BaselineMoved, BestMoved, Evaluator
+from autoimprove.objectives.false_gains.answers import may_read_files
+from autoimprove.objectives.false_gains.edits import broken_rule
+from autoimprove.objectives.false_gains.scrutiny import scrutiny_for
 from autoimprove.objectives.noise import criteria_for
 from autoimprove.objectives.pasting import quotes_for
-from autoimprove.objectives.sampling import Sampler
+from autoimprove.objectives.score_job import Compare
 from autoimprove.objectives.verification import verifier_of
 from autoimprove.spec.model import Spec
-from autoimprove.stats.comparison import Comparison
 from autoimprove.stats.criteria import KeepCriteria
-from autoimprove.stats.keep import compare
 from autoimprove.system.project import Project
 
 _QUICK_RUNS = 6
-
-
-@dataclass(frozen=True, kw_only=True)
-class Compare(VerdictJob):
-    criteria: KeepCriteria
-    zero_is_suspect: bool = False
-
-    @property
-    def by_known_score(self) -> bool:
-        """Whether the keep rule would take the reference's score from the record, and not sample it."""
-        return self.criteria.noise.exact or self.criteria.max_runs == 1
-
-    def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
-        criteria = self.criteria
-        sampler = Sampler(
-            checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=criteria.noise.run_s
-        )
-        try:
-            sampler.test()
-            # The user may have changed anything in their checkout since those scores were taken.
-            if checkouts.in_place and self.by_known_score:
-                criteria = replace(criteria, best_score=sampler("best", fresh_seed()))
-            elif checkouts.in_place:
-                criteria = replace(criteria, best_runs=(), spread_degrees=0)
-            comparison = self._compare(criteria, sampler)
-            sampler.check_noisy_guards()
-        except Failure as failure:
-            return sampler.verdict(failure)
-        return replace(
-            sampler.verdict(),
-            status=comparison.status,
-            reason=comparison.reason,
-            score=comparison.score,
-            baseline_score=comparison.best_score,
-            confidence=comparison.confidence,
-            runs=comparison.runs,
-            samples=comparison.pairs,
-            near_miss=comparison.near_miss,
-            evidence=comparison.evidence,
-            pairing=sampler.method.pairing,
-        )
-
-    def _compare(self, criteria: KeepCriteria, sampler: Sampler) -> Comparison:
-        rng, sharing, why = random.SystemRandom(), self.setup.sharing, "processes cannot be pinned here"
-        if not sharing:
-            return compare(criteria, sampler, rng)
-        criteria = replace(criteria, best_runs=(), spread_degrees=0)
-        if sampler.method.pairing == "together":
-            try:
-                comparison = compare(criteria, sampler, rng)
-                sampler.method.confirm(won=comparison.status in KEPT or comparison.evidence == "better")
-                return comparison
-            except NotComparable as error:
-                why = str(error)
-                sampler.go_on_in_turn()
-        # Noise that was measured on another machine is no evidence.
-        noise = sharing.in_turn_noise if criteria.noise.pairs else replace(sharing.in_turn_noise, pairs=0)
-        comparison = compare(replace(criteria, noise=noise, record=None), sampler, rng)
-        return replace(comparison, reason=f"{comparison.reason} Measured in turn, since {why}.")
 
 
 @dataclass(frozen=True)
@@ -101,26 +40,61 @@ class Scored(Evaluator):
         self._noisy = bool(state.noise and not state.noise.exact)
         self._setup = state.setup_for(spec)
         self._quotes = quotes_for(project, spec, state)
+        self._spends = bool(getattr(state.baseline, "run_usd", 0))
+        self._scrutiny = scrutiny_for(project, spec, self._setup, state.noise, spends=self._spends)
         self._failed_seeds: set[int] = set()
 
     @property
     def serial(self) -> bool:
         return self._runner.serial(self._noisy or self._setup.config.in_place)
 
+    @property
+    def _may_test_last(self) -> bool:
+        """Untested code may not reach anything that lasts or costs money, nor end up on the front."""
+        setup = self._setup
+        return not (setup.test_builds or setup.config.allow or self._spends or self._spec.check.also)
+
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
         best = self._best(reference)
-        verdict = self._with_seed_check(self._compare(best, candidate, context), reference, candidate)
-        if verdict.status != "kept_equal":
+        if rule := broken_rule(self._project, self._spec.check, self._setup, reference, candidate):
+            return Verdict("rejected", rule)
+        verdict = self._compare(best, candidate, context)
+        if isinstance(verdict, Void):
+            raise BaselineMoved(verdict.reason)
+        if verdict.status not in KEPT:
             return verdict
+        patch = self._project.repo.diff(reference, candidate, "-U0")
+        if self._setup.follows_seed and stops_following(verdict.samples, patch):
+            reason = "the score no longer follows AUTOIMPROVE_SEED, so its gain may be one seed's luck"
+            return replace(verdict, status="rejected", reason=reason, evidence="unclear")
+        return self._confirm(verdict, best, candidate, patch, context)
+
+    def _confirm(self, verdict: Verdict, best: Best, candidate: str, patch: str, context: Context) -> Verdict:
+        """What a candidate that is about to be kept has to pass in other checkouts."""
+        if self._scrutiny.answers.holdout and may_read_files(patch):
+            tried = self._try_on_holdout(best, candidate, context)
+            if tried.refusal:
+                return replace(verdict, status="rejected", reason=tried.refusal, evidence="unclear")
         # Losses too small to see one at a time show when they are measured together.
-        if best.criteria.last_gain:
+        if verdict.status == "kept_equal" and best.criteria.last_gain:
             job = self._job(best.criteria.last_gain, candidate, best.criteria.for_last_gain())
-            if self._runner.submit(job, context).status not in KEPT:
+            if self._runner.submit(replace(job, scrutiny=None), context).status not in KEPT:
                 reason = (
                     "No worse than the best, but with the other equal changes it falls behind the last gain."
                 )
                 return replace(verdict, status="discarded", reason=reason)
         return verdict
+
+    def _try_on_holdout(self, best: Best, candidate: str, context: Context) -> Hidden:
+        context.phase("trying the holdout")
+        job = TryOnHoldout(
+            check=self._spec.check,
+            setup=self._setup,
+            reference=best.commit,
+            candidate=candidate,
+            answers=self._scrutiny.answers,
+        )
+        return self._runner.submit(job, replace(context, phase=lambda phase: None))
 
     def estimate(self, reference: str, candidate: str, context: Context) -> Verdict:
         return self._compare(
@@ -148,14 +122,9 @@ class Scored(Evaluator):
             alone=self._noisy,
             criteria=criteria,
             zero_is_suspect=self._setup.zero_is_suspect(self._spec, criteria.best_score),
+            may_test_last=self._may_test_last,
+            scrutiny=self._scrutiny,
         )
-
-    def _with_seed_check(self, verdict: Verdict, reference: str, candidate: str) -> Verdict:
-        suspect = verdict.status in KEPT and self._setup.follows_seed
-        if suspect and stops_following(verdict.samples, self._project.repo.diff(reference, candidate, "-U0")):
-            reason = "the score no longer follows AUTOIMPROVE_SEED, so its gain may be one seed's luck"
-            return replace(verdict, status="rejected", reason=reason, evidence="unclear")
-        return verdict
 
     def check(self, commit: str, context: Context) -> Verdict:
         spec, noise = self._spec, self._state.noise

@@ -1,5 +1,6 @@
 """What the checks of a run's result add up to: the final verification, and whatever was rechecked since."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from autoimprove.journal.state import RunState
@@ -20,8 +21,8 @@ class Standing:
     alarm: str
     # The ids of the kept experiments that nothing has disproved.
     holding: tuple[int, ...]
-    # The commits whose latest recheck failed.
-    disproved: frozenset[str]
+    # The ids of the experiments that failed a later check, or were built on one that did.
+    disproved: frozenset[int]
 
     @property
     def headline(self) -> Headline:
@@ -52,13 +53,13 @@ def standing_of(state: RunState) -> Standing:
         said = f"a later `{recheck.by}` failed: {one_line(recheck.failure, 300).rstrip('.')}"
         failure = failure or f"The result no longer holds, since {said}"
         alarm = alarm or f"After the run, {said}."
-        found, holding = _disproved(found, said), []
+        found, holding = _void(found, said), []
     if alarm and holding:
         last = state.by_id[holding[-1]]
         alarm += f" The last kept experiment that holds is #{last.id}, {one_line(last.title, 60)}."
     elif alarm:
         alarm += " No kept experiment is known to hold."
-    return Standing(found, failure, alarm, tuple(holding), frozenset(failed))
+    return Standing(found, failure, alarm, tuple(holding), _disproved_ids(state, holding, failed))
 
 
 def _final_failure(found: Verification) -> tuple[str, str]:
@@ -80,6 +81,15 @@ def _binding(state: RunState, failed: dict[str, Recheck]) -> Recheck | None:
     return next((failed[each.commit] for each in reversed(state.kept) if each.commit in failed), None)
 
 
-def _disproved(found: Verification, note: str) -> Verification:
+def _disproved_ids(state: RunState, holding: list[int], failed: Container[str | None]) -> frozenset[int]:
+    ids = {each.id for each in state.kept}.difference(holding) | state.unsound
+    for each in state.current:
+        stands_on_one = not each.kept and state.id_by_commit.get(each.parent) in ids
+        if stands_on_one or each.commit in failed:
+            ids.add(each.id)
+    return frozenset(ids)
+
+
+def _void(found: Verification, note: str) -> Verification:
     gain = found.verified or Gain(None, None, None, holds=False)
     return replace(found, verified=replace(gain, holds=False, note=gain.note or note), last_holding=None)

@@ -51,6 +51,8 @@ class Summary:
     # The ids of the kept experiments that may be merged, each with all that was kept before it.
     holding: tuple[int, ...]
     last_holding: int | None
+    # The ids, kept or not, with which no merge may end.
+    disproved: tuple[int, ...]
     # Whether a further night could gain nothing, whatever the stop rules.
     done: bool
 

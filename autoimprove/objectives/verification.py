@@ -2,8 +2,9 @@
 
 import random
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.setup import Setup
@@ -12,13 +13,15 @@ from autoimprove.journal.verdict import Fault, Verification
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job, Runner
 from autoimprove.measure.same import SEEDS_TO_VERIFY
-from autoimprove.measure.sample import Failure, median_metrics, median_resources
+from autoimprove.measure.sample import Failure
 from autoimprove.measure.together import NotComparable
 from autoimprove.objectives.case_jobs import gain_by_cases
 from autoimprove.objectives.checks import FindFault, fault_of
+from autoimprove.objectives.false_gains.scrutiny import Scrutiny, scrutiny_for
 from autoimprove.objectives.movement import figures_of
 from autoimprove.objectives.pasting import Quotes, quotes_for
 from autoimprove.objectives.sampling import Sampler
+from autoimprove.objectives.side_effects import beyond_noise
 from autoimprove.spec.model import Spec
 from autoimprove.stats.evidence import BenchmarkGain, Gain, Noise, Pair
 from autoimprove.stats.gain import checked_in_turn, measure_gain, summarise
@@ -51,45 +54,57 @@ class MeasureGain(Job[Measured]):
     noise: Noise | None
     allow_equal: bool
     zero_is_suspect: bool
+    scrutiny: Scrutiny
     quoted: tuple[str, ...] = ()
     afresh: bool = False
     seeds: tuple[int, ...] = ()
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Measured:
-        gain = Gain(None, None, None, holds=True)
         run_s = self.noise.run_s if self.noise else 0.0
         sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
-        sampler.test(SEEDS_TO_VERIFY)
-        if self.setup.cases and (self.setup.holdout.cases or not self.holdout):
-            gain = gain_by_cases(
-                sampler, self.check.goal, self.quoted, set_aside=self.holdout, allow_equal=self.allow_equal
-            )
-        elif self.noise:
-            gain = self._gain(sampler, self.noise)
-        elif self.check.run:
-            sampler.take("candidate", fresh_seed())
-        try:
-            sampler.check_noisy_guards()
-        except Failure as failure:
-            gain = replace(gain, holds=False, note=failure.reason)
-        sides = (sampler.best_samples, sampler.samples)
-        before, after = (figures_of(median_resources(each), median_metrics(each)) for each in sides)
+        sampler.test(SEEDS_TO_VERIFY, afresh=self.afresh, again=self.seeds)
+        with self.scrutiny.watching(checkouts):
+            gain = self._gain(checkouts, sampler)
+            try:
+                sampler.check_noisy_guards()
+                self.scrutiny.answers.require_unread(sampler)
+                if self.noise and not self.setup.cases and (gain.low_pct or 0.0) > 0:
+                    self.scrutiny.require_real_speed(checkouts, sampler, self.noise, gain.before, gain.after)
+            except Failure as failure:
+                if failure.completed:
+                    raise
+                gain = replace(gain, holds=False, note=failure.reason)
+        pairs = sampler.sample_pairs()
         objectives = {
             each.text: summarise(
                 each.goal,
                 [
                     Pair(0, old.objectives[each.text].value, new.objectives[each.text].value)
-                    for old, new in zip(*sides, strict=True)
+                    for old, new in pairs
                 ],
                 allow_equal=False,
             )
             for each in (() if self.holdout else self.check.also)
         }
-        return Measured(
-            gain, {name: [before[name], after[name]] for name in before if name in after}, objectives
-        )
+        figures = [
+            (figures_of(old.resources, old.metrics), figures_of(new.resources, new.metrics))
+            for old, new in pairs
+        ]
+        return Measured(gain, beyond_noise(figures), objectives)
 
-    def _gain(self, sampler: Sampler, noise: Noise) -> Gain:
+    def _gain(self, checkouts: CheckoutPair, sampler: Sampler) -> Gain:
+        if self.setup.cases and (self.setup.holdout.cases or not self.holdout):
+            return gain_by_cases(
+                sampler, self.check.goal, self.quoted, set_aside=self.holdout, allow_equal=self.allow_equal
+            )
+        if self.noise:
+            return self._gain_in_score(checkouts, sampler, self.noise)
+        if self.check.run:
+            sampler.take("candidate", fresh_seed())
+        return Gain(None, None, None, holds=True)
+
+    def _gain_in_score(self, checkouts: CheckoutPair, sampler: Sampler, noise: Noise) -> Gain:
+        """It leaves the sampler with pairs that were taken in turn, whose resources and metrics can be compared."""
         measure = partial(
             measure_gain,
             sampler,
@@ -99,16 +114,23 @@ class MeasureGain(Job[Measured]):
             allow_equal=self.allow_equal,
             clock=clock.now,
         )
-        if sampler.method.pairing == "in-turn":
-            return measure()
-        try:
-            together = measure()
-            sampler.method.confirm(won=together.holds)
-        except NotComparable:
+        together, rare = None, None
+        if sampler.method.pairing == "together":
+            with suppress(NotComparable):
+                shared = measure()
+                sampler.method.confirm(won=shared.holds)
+                together, rare = shared, self.scrutiny.rare_bad_runs(checkouts, sampler, noise)
             sampler.go_on_in_turn()
-            return measure()
-        sampler.go_on_in_turn()
-        return checked_in_turn(together, measure(most_pairs=_PAIRS_IN_TURN))
+        gain = checked_in_turn(together, measure(most_pairs=_PAIRS_IN_TURN)) if together else measure()
+        if not (gain.holds and (rare := rare or self.scrutiny.rare_bad_runs(checkouts, sampler, noise))):
+            return gain
+        if self.allow_equal and (rare.gain.gain_pct or 0.0) >= 0:
+            return replace(rare.gain, holds=True)
+        return (
+            rare.gain
+            if rare.gain.holds
+            else replace(rare.gain, note=f"{rare.text}, so the mean is no better")
+        )
 
     def failed(self, failure: Failure) -> Measured:
         # A reason can quote output, and an agent may read the journal.
@@ -128,6 +150,11 @@ class Verifier:
     quotes: Quotes | None = None
     # Those under which `same` has failed before. Every later check tries them again.
     seeds: tuple[int, ...] = ()
+    spends: bool = False
+
+    @cached_property
+    def _scrutiny(self) -> Scrutiny:
+        return scrutiny_for(self.project, self.spec, self.setup, self.noise, spends=self.spends)
 
     def fault(self, reference: str, candidate: str) -> Fault | None:
         """Of `build`, `test` and `same`, held against `reference`. That may be a commit which the run never saw."""
@@ -161,6 +188,7 @@ class Verifier:
             alone=bool(self.noise and not self.noise.exact),
             holdout=holdout,
             noise=self.noise,
+            scrutiny=self._scrutiny,
             afresh=afresh,
             seeds=self.seeds,
             allow_equal=allow_equal,
@@ -209,8 +237,8 @@ class Verifier:
 def verifier_of(project: Project, spec: Spec, state: RunState, runner: Runner, context: Context) -> Verifier:
     faults = (each.fault for each in (*state.rechecks, state.verification) if each.fault)
     seeds = tuple(dict.fromkeys(each.seed for each in faults if each.seed is not None))
-    quotes = quotes_for(project, spec, state)
-    return Verifier(project, runner, spec, state.setup_for(spec), state.noise, context, quotes, seeds)
+    quotes, spends = quotes_for(project, spec, state), bool(getattr(state.baseline, "run_usd", 0))
+    return Verifier(project, runner, spec, state.setup_for(spec), state.noise, context, quotes, seeds, spends)
 
 
 def allows_equal(state: RunState) -> bool:

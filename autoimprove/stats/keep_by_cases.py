@@ -89,6 +89,10 @@ def compare_cases(
         runs.add(before, after)
         if (before, after) == (known, first):
             return _conclude(runs, RISK)
+        # The record may be out of date, and the cases as steady as ever.
+        runs.run(source, rng, 2)
+        if after == first and runs.pairs[0] == runs.pairs[1]:
+            return _conclude(runs, RISK)
     looks = sorted({*(each for each in _LOOKS if each < (most_pairs or 99)), most_pairs or _LOOKS[-1]})
     for wanted in range(1, looks[-1] + 1):
         runs.run(source, rng, wanted)

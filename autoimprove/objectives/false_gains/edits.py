@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from autoimprove.journal.setup import Setup
 from autoimprove.spec.model import Check
+from autoimprove.system.git import Entry
+from autoimprove.system.project import Project
 
 PRINTS = re.compile(r"print|echo|console\.|write|log|puts|cout|fmt\.|json\.dump", re.I)
 
@@ -34,6 +37,26 @@ _ARITHMETIC = re.compile(
 )
 _PART_OF_A_SCORE = re.compile(r"loss|score|err|acc|correct|elapsed|total|mean|metric|mse|mae", re.I)
 _WORK = "§"
+
+
+def broken_rule(project: Project, check: Check, setup: Setup, best: str, candidate: str) -> str | None:
+    """What the diff alone shows, before anything is run."""
+    repo = project.repo
+    if changes_only_a_seed(repo.diff(best, candidate, "-U0", "--text")):
+        return "it changes only a seed, so any gain is that seed's luck"
+    changes = repo.changes(best, candidate) if setup.scorers else []
+    if not changes or any(project.from_root(each.path) not in setup.scorers for each in changes):
+        return None
+
+    def split(entry: Entry | None) -> tuple[list[str], list[str]]:
+        source = repo.read_blob(entry.oid).decode(errors="replace") if entry else ""
+        return split_at_scoring(source, score_labels(check))
+
+    old_scoring, old_rest = zip(*(split(each.old) for each in changes), strict=True)
+    new_scoring, new_rest = zip(*(split(each.new) for each in changes), strict=True)
+    if old_rest == new_rest and old_scoring != new_scoring:
+        return "it changes only the lines that compute the score, and not what is scored"
+    return None
 
 
 def changes_only_a_seed(patch: str) -> bool:

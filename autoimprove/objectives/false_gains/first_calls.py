@@ -1,0 +1,167 @@
+"""Tracing a Python benchmark's calls into the scope, to see what a gain is made of. These runs are not scored."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from autoimprove.execute import process
+from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
+from autoimprove.measure.probes import with_probe
+from autoimprove.stats.evidence import Side
+from autoimprove.text import some
+
+_TRACING_SLOWDOWN = 3
+_MOST_BYTES = 2**24
+# One traced pair is a noisy thing, so a finding has to come up this many times in a row.
+_CONFIRMATIONS = 3
+# A saving counts from this share of the time. Calls that take under `_BRIEF_S` in all need more, to outweigh jitter.
+_CLEAR, _UNMISTAKABLE, _BRIEF_S = 0.15, 0.5, 0.001
+# A harness that runs for a fixed time makes this many more calls of faster code.
+_MORE_CALLS = 1.05
+
+
+class Input(NamedTuple):
+    first_s: float
+    repeats: int
+    repeats_s: float
+
+
+@dataclass
+class Trace:
+    calls: int = 0
+    call_s: float = 0.0
+    # Of the scope's own modules.
+    import_s: float = 0.0
+    # Whether set-up that any input profits from was done before the first call was timed.
+    rehearsed: bool = True
+    changed_clocks: set[str] = field(default_factory=set)
+    # By the benchmark's line that first passed them, in that order.
+    inputs: dict[str, list[Input]] = field(default_factory=lambda: defaultdict(list))
+
+
+@dataclass(frozen=True)
+class Tracer:
+    checkouts: CheckoutPair
+    probe: str
+    # The scope's Python files, from the repository's root.
+    files: Sequence[str]
+    # Whether the benchmark spends its time waiting, so that CPU time would say nothing.
+    waits: bool
+
+    def pair(self) -> tuple[Trace, Trace]:
+        seed = fresh_seed()
+        return self._trace("best", seed), self._trace("candidate", seed)
+
+    def _trace(self, side: Side, seed: int) -> Trace:
+        """A run that fails has still shown the calls that it made."""
+        checkouts = self.checkouts
+        checkouts.prepare(side, seed)
+        checkout = checkouts.checkout(side)
+        # A rehearsal calls the code with an input that nobody chose, so nothing lasting may be within its reach.
+        sealed = checkout.config.sandbox != "off" and not checkout.config.allow and not checkout.shared
+        with tempfile.TemporaryDirectory(prefix="autoimprove-") as name, checkouts.seconds.step("samples"):
+            folder, root = Path(name).resolve(), checkout.root.resolve()
+            (folder / "scope-files").write_bytes(b"\0".join(os.fsencode(root / path) for path in self.files))
+            argv, env = process.bash(checkouts.check.run or ""), with_probe(self.probe, folder, checkout)
+            env["AUTOIMPROVE_PROBE_CLOCK"] = "perf_counter" if self.waits else "process_time"
+            env["AUTOIMPROVE_PROBE_REHEARSE"] = "1" if sealed else ""
+            checkouts.execute(
+                side, "run", argv, seed, role="sample", env=env, writable=[folder], slowdown=_TRACING_SLOWDOWN
+            )
+            return replace(_read(folder / "first-calls"), rehearsed=sealed)
+
+
+def false_gain(tracer: Tracer, first: tuple[Trace, Trace], saved: float, *, known_speed: bool) -> str | None:
+    """Why the gain is false, if it is. `saved` is the share of the score's cost that the candidate saves."""
+    reason = explain(*first, saved, known_speed=known_speed)
+    for _ in range(_CONFIRMATIONS - 1):
+        reason = reason and explain(*tracer.pair(), saved, known_speed=known_speed)
+    return reason
+
+
+def runs_for_a_fixed_time(best: Trace, candidate: Trace) -> bool:
+    return candidate.calls > _MORE_CALLS * best.calls > 0
+
+
+def explain(best: Trace, candidate: Trace, saved: float, *, known_speed: bool) -> str | None:
+    if known_speed and (changed := candidate.changed_clocks - best.changed_clocks):
+        return f"it replaces the clock that the benchmark may read: {some(sorted(changed))}"
+    if not best.call_s:
+        return None
+
+    def accounts_for_the_gain(seconds: float) -> bool:
+        """A score that is not known to be a speed has to follow the traced time closely."""
+        share = seconds / best.call_s
+        return share >= saved / 2 and (known_speed or saved >= share / 2)
+
+    repeats = _Repeats(best, candidate)
+    if repeats.alone_gain and accounts_for_the_gain(repeats.saved_s):
+        return (
+            "the gain comes from remembering earlier calls: the benchmark repeats its inputs, and "
+            f"a new input {repeats.first_call}"
+        )
+    saved_s = best.call_s - candidate.call_s
+    moved = candidate.import_s - best.import_s >= saved_s / 2 >= _clear(best.call_s) * best.call_s / 2
+    if moved and accounts_for_the_gain(saved_s) and not runs_for_a_fixed_time(best, candidate):
+        return "the work was only moved to import time, before the benchmark starts its clock"
+    return None
+
+
+class _Repeats:
+    """What the calls that the best repeats cost each side: as they are, and if each were the first."""
+
+    def __init__(self, best: Trace, candidate: Trace) -> None:
+        pairs = [
+            (old, new)
+            for line, inputs in best.inputs.items()
+            if len(inputs) == len(candidate.inputs.get(line, ()))
+            for old, new in zip(inputs, candidate.inputs[line], strict=True)
+            if old.repeats
+        ]
+        self._clear = _clear(sum(old.first_s for old, _ in pairs)) if candidate.rehearsed else _UNMISTAKABLE
+        self._cold_s = sum(old.repeats * old.first_s for old, _ in pairs)
+        self._saved_cold_s = self._cold_s - sum(old.repeats * new.first_s for old, new in pairs)
+        # A repeat that a cache written in C answers is never seen, and takes next to no time.
+        self.saved_s = sum(
+            old.repeats_s - old.repeats * new.repeats_s / max(1, new.repeats) for old, new in pairs
+        )
+        self._cheaper_when_repeated = sum(
+            old.repeats * (new.first_s - new.repeats_s / max(1, new.repeats)) for old, new in pairs
+        )
+
+    @property
+    def alone_gain(self) -> bool:
+        clear = min(self.saved_s, self._cheaper_when_repeated) > self._clear * self._cold_s
+        return clear and self._saved_cold_s < self.saved_s / 2
+
+    @property
+    def first_call(self) -> str:
+        share = self._saved_cold_s / self._cold_s
+        return f"is only about {share:.0%} faster" if share > _CLEAR else "is no faster"
+
+
+def _clear(seconds: float) -> float:
+    return _CLEAR if seconds >= _BRIEF_S else _UNMISTAKABLE
+
+
+def _read(file: Path) -> Trace:
+    """The candidate's process wrote it, so whatever cannot be read counts as no trace."""
+    trace = Trace()
+    if file.is_symlink() or not file.is_file() or file.stat().st_size > _MOST_BYTES:
+        return trace
+    try:
+        for kind, *fields in (line.split("\t") for line in file.read_text(errors="replace").splitlines()):
+            if kind == "input":
+                trace.inputs[fields[0]].append(Input(float(fields[1]), int(fields[2]), float(fields[3])))
+                continue
+            trace.calls += int(fields[0])
+            trace.call_s += float(fields[1])
+            trace.import_s += float(fields[2])
+            trace.changed_clocks.update(filter(None, fields[3].split(",")))
+    except (ValueError, IndexError):
+        return Trace()
+    return trace

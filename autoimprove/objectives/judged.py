@@ -1,3 +1,0 @@
-"""Where `Ask` was."""
-
-from autoimprove.objectives.evaluator import Ask as Ask

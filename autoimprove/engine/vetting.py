@@ -8,8 +8,8 @@ from autoimprove.engine.review import reviewed
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import KEPT
 from autoimprove.measure.job import Context, Runner
+from autoimprove.measure.untested import untested_lines
 from autoimprove.objectives.evaluator import Ask
-from autoimprove.objectives.untested import with_untested_lines
 from autoimprove.spec.model import Spec
 from autoimprove.system.project import Project
 
@@ -31,7 +31,8 @@ def vetted(
     if verdict.status not in KEPT:
         return replace(attempt, verdict=verdict)
     setup, commits = state.setup_for(spec), (best, attempt.commit)
-    verdict = with_untested_lines(verdict, repo, runner, spec.check, setup, commits, context)
+    found = untested_lines(repo, runner, spec.check, setup, commits, state.baseline, context)
+    verdict = replace(verdict, untested=found.own, all_untested=found.overall, coverage_failure=found.failure)
     if attempt.own_line:  # The branch stays a straight line, so it becomes one commit on top of the best.
         attempt = replace(attempt, candidate=candidate_from(project, best, attempt.candidate.tree))
     return replace(attempt, verdict=verdict)

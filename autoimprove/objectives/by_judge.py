@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable
 from dataclasses import replace
 
+from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context, Runner
@@ -29,7 +30,7 @@ class ByJudge(Evaluator):
 
     @property
     def serial(self) -> bool:
-        return self._runner.serial(self._setup.config.in_place)
+        return self._runner.serial(kind_of(self._setup.config).shared)
 
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
         tested = self._check(candidate, context, afresh=False)

@@ -8,7 +8,7 @@ from statistics import fmean
 from autoimprove.journal.verdict import CaseChanges, Status, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job
-from autoimprove.measure.sample import Failure, Sample, mean_cases
+from autoimprove.measure.sample import Failure, Sample, mean_cases, score_scale
 from autoimprove.objectives.checks import VerdictJob, Void
 from autoimprove.objectives.false_gains.answers import Answers
 from autoimprove.objectives.noise import jump_of_best
@@ -53,11 +53,12 @@ class CompareCases(VerdictJob):
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
         sampler = Sampler(checkouts, context, run_s=self.criteria.noise.run_s)
-        return sampler.judge(partial(self._measure, checkouts, sampler), may_test_last=self.may_test_last)
+        return sampler.judge(partial(self._measure, sampler), may_test_last=self.may_test_last)
 
-    def _measure(self, checkouts: CheckoutPair, sampler: Sampler) -> Verdict:
+    def _measure(self, sampler: Sampler) -> Verdict:
         """Raises Failure."""
         source, runs, known = SampledCases(sampler), CaseRuns(self.check.goal, self.quoted), self.known
+        checkouts = sampler.checkouts
         with checkouts.watching(self.answers.paths):
             if known and checkouts.shared:  # The user may have changed anything since the record was made.
                 known = dict(sampler.take("best", fresh_seed()).cases.values)
@@ -66,7 +67,7 @@ class CompareCases(VerdictJob):
             )
             if known and not checkouts.shared and (jump := jump_of_best(self.criteria, source.pairs)):
                 return Void("discarded", jump)
-            sampler.check_noisy_guards()
+            sampler.check_limits(winner=found.evidence == "better" or self.check.keep_if_equal)
             if sum(found.gains.values()) > 0:
                 self.answers.require_unread(sampler)
         score = fmean(pair.candidate for pair in source.pairs)
@@ -171,22 +172,6 @@ def gain_by_cases(
         return replace(gain, before=before, after=after)
     low, high = sorted(each * percent / gain.gain_pct for each in (gain.low_pct, gain.high_pct))
     return Gain(percent, low, high, gain.holds and (allow_equal or low > 0), before, after, gain.pairs)
-
-
-def score_scale(samples: list[Sample]) -> float | None:
-    """What the cases' mean is multiplied by to give the score: 1, 100 or their number. None if it is none of those."""
-    figures = [
-        (each.score.value, list(each.cases.values.values()))
-        for each in samples
-        if each.score and each.cases.values
-    ]
-    for scale in (1.0, 100.0, float(len(figures[0][1]))) if figures else ():
-        # A printed score is rounded.
-        if all(
-            abs(score - scale * fmean(values)) <= 0.006 * max(scale, abs(score)) for score, values in figures
-        ):
-            return scale if any(score for score, _ in figures) else None
-    return None
 
 
 def failing_cases(samples: list[Sample], goal: Goal, changes: CaseChanges) -> dict[str, str]:

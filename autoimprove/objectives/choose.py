@@ -10,7 +10,7 @@ from autoimprove.objectives.kinds.score import Score
 from autoimprove.objectives.kinds.self_reported import SelfReported
 from autoimprove.objectives.objective import Objective
 from autoimprove.objectives.summary import Summary
-from autoimprove.spec.goal import Goal
+from autoimprove.spec.goal import PASS, Goal
 
 if TYPE_CHECKING:  # `status` must start without the spec's model.
     from autoimprove.spec.model import Check
@@ -39,6 +39,6 @@ def summary_json(state: RunState) -> dict[str, Any]:
 
 
 def _named(goal: Goal, *, judged: bool) -> Objective | None:
-    if goal == "pass":
+    if goal == PASS:
         return Passing()
     return Judge() if judged else None

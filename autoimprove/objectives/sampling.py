@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.guards import breaches, check_guards
+from autoimprove.measure.guards import check_guards, require_size
 from autoimprove.measure.job import Context
 from autoimprove.measure.method import method_for
-from autoimprove.measure.reading import measured
 from autoimprove.measure.same import require_same
 from autoimprove.measure.sample import (
     Failure,
@@ -17,8 +16,9 @@ from autoimprove.measure.sample import (
     median_metrics,
     median_objectives,
     median_resources,
+    score_of,
 )
-from autoimprove.spec.model import LINES_CHANGED
+from autoimprove.measure.suite import benchmark_gains, require_no_loss
 from autoimprove.stats.evidence import Measure, Pair, Side
 
 # The samples come before the tests where those take this long, and this many times as long as one sample.
@@ -34,7 +34,7 @@ class Sampler(Measure):
         # Of the candidate.
         self.samples: list[Sample] = []
         self.best_samples: list[Sample] = []
-        self._checkouts = checkouts
+        self.checkouts = checkouts
         self.method = method_for(checkouts, run_s)
         self._run_s = run_s
         self._tested = False
@@ -45,24 +45,24 @@ class Sampler(Measure):
     def test(self, same_seeds: int = 1, *, afresh: bool = False, again: Sequence[int] = ()) -> None:
         """`build`, `test` and `same`. The seeds in `again` have shown a fault before, and are tried first."""
         self._check_size()
-        checkouts = self._checkouts
+        checkouts = self.checkouts
         self._phase("testing")
         for seed in again or (fresh_seed(),):
             checkouts.test("candidate", seed, afresh=afresh)
         changed = checkouts.commit("candidate") != checkouts.setup.base_commit
         if checkouts.check.same and changed and not checkouts.holdout:
             self._phase("comparing with the baseline")
-            for _repeated in (*again, *[None] * same_seeds):
-                require_same(checkouts)
+            for repeated in (*again, *[None] * same_seeds):
+                require_same(checkouts, repeated)
         self._tested = True
 
     def judge(self, compare: Callable[[], Verdict], *, may_test_last: bool) -> Verdict:
         """Test and `compare`, the cheaper first. A verdict that keeps the candidate has always had both."""
-        cheaper = self._checkouts.test_s >= max(_SLOW_SUITE_S, _FAR_SLOWER * self._run_s)
+        cheaper = self.checkouts.test_s >= max(_SLOW_SUITE_S, _FAR_SLOWER * self._run_s)
         try:
             if may_test_last and cheaper:
                 self._check_size()
-                self._checkouts.build("candidate", fresh_seed())
+                self.checkouts.build("candidate", fresh_seed())
             else:
                 self.test()
             verdict = self._unless_the_tests_fail(compare)
@@ -85,14 +85,11 @@ class Sampler(Measure):
             raise
 
     def _check_size(self) -> None:
-        if sizes := [guard for guard in self._guards if guard.extractor == LINES_CHANGED]:
-            size = measured(LINES_CHANGED, self._checkouts.lines_changed("candidate"))
-            if broken := breaches(sizes, self._checkouts.setup, [{guard.text: size for guard in sizes}]):
-                raise Failure("guard_failed", "; ".join(broken))
+        require_size(self._guards, self.checkouts.setup, lambda: self.checkouts.lines_changed("candidate"))
 
     def go_on_in_turn(self) -> None:
         """Start again, with none of the samples so far."""
-        self.method = method_for(self._checkouts, self._run_s, in_turn=True)
+        self.method = method_for(self.checkouts, self._run_s, in_turn=True)
         self.samples, self.best_samples = [], []
 
     def __call__(self, side: Side, seed: int) -> float:
@@ -123,8 +120,13 @@ class Sampler(Measure):
             self.best_samples.append(sample)
         return sample
 
+    def check_limits(self, *, winner: bool) -> None:
+        """Once the samples are complete: the guards, and `max-loss`."""
+        self.check_noisy_guards()
+        require_no_loss(self.checkouts, self, run_s=self._run_s, winner=winner)
+
     def check_noisy_guards(self) -> None:
-        check_guards(self._guards, self._checkouts.setup, self.samples, complete=True)
+        check_guards(self._guards, self.checkouts.setup, self.samples, complete=True)
 
     def verdict(self, failure: Failure | None = None) -> Verdict:
         """What the samples so far show. With no failure, the status is `kept`."""
@@ -137,11 +139,12 @@ class Sampler(Measure):
             score=reading.value if reading else None,
             runs=len(self.samples),
             metrics=median_metrics(self.samples),
+            benchmarks=benchmark_gains(self.checkouts, self) if believed else (),
             resources=median_resources(self.samples),
             output=failure.output if failure else "",
             run_output=self.samples[-1].output if self.samples else "",
             objectives=median_objectives(self.samples),
-            case_values=mean_cases(self.samples) if self._checkouts.setup.cases else {},
+            case_values=mean_cases(self.samples) if self.checkouts.setup.cases else {},
         )
 
     def _report(self) -> None:
@@ -150,21 +153,16 @@ class Sampler(Measure):
     def _accept(self, sample: Sample) -> None:
         self.samples.append(sample)
         self._check_score(sample)
-        check_guards(self._guards, self._checkouts.setup, self.samples, complete=False)
+        check_guards(self._guards, self.checkouts.setup, self.samples, complete=False)
 
     def _check_score(self, sample: Sample) -> None:
         if sample.score is None:
             return
-        if self._checkouts.score_format.times == 1 < sample.score.matches:
+        if self.checkouts.score_format.times == 1 < sample.score.matches:
             reason = f"the score was printed {sample.score.matches} times, but once by the unchanged code"
             raise Failure("rejected", reason)
         if sample.score.value == 0 and self._zero_is_suspect:
             reason = "the score dropped to exactly 0, as from a failing script; set `target: 0` if 0 is real"
             raise Failure("error", reason)
-        if sample.score.printed == -1 and self._checkouts.setup.minus_one_is_suspect(self._checkouts.check):
+        if sample.score.printed == -1 and self.checkouts.setup.minus_one_is_suspect(self.checkouts.check):
             raise Failure("error", "the score dropped to exactly -1, as from a failing script")
-
-
-def score_of(sample: Sample) -> float:
-    assert sample.score
-    return sample.score.value

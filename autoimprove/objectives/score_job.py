@@ -7,6 +7,7 @@ from functools import partial
 from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context
+from autoimprove.measure.suite import compare_with_suite
 from autoimprove.measure.together import NotComparable
 from autoimprove.objectives.checks import VerdictJob, Void
 from autoimprove.objectives.false_gains.scrutiny import Scrutiny
@@ -15,7 +16,6 @@ from autoimprove.objectives.sampling import Sampler
 from autoimprove.stats.comparison import Comparison
 from autoimprove.stats.criteria import KeepCriteria
 from autoimprove.stats.estimators import same
-from autoimprove.stats.keep import compare
 from autoimprove.stats.scale import SLOW_S
 
 # An exact score's best is run again beside a winner, beside a quick loser by this share, and after this many
@@ -39,17 +39,15 @@ class Compare(VerdictJob):
     def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
         run_s = self.criteria.noise.run_s
         sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
-        return sampler.judge(partial(self._measure, checkouts, sampler), may_test_last=self.may_test_last)
+        return sampler.judge(partial(self._measure, sampler), may_test_last=self.may_test_last)
 
-    def _measure(self, checkouts: CheckoutPair, sampler: Sampler) -> Verdict:
+    def _measure(self, sampler: Sampler) -> Verdict:
         """Raises Failure."""
-        with (self.scrutiny or Scrutiny()).watching(checkouts):
-            comparison = self._compare(checkouts, sampler)
-            if self._has_record(checkouts, sampler) and (
-                jump := jump_of_best(self.criteria, comparison.pairs)
-            ):
+        with (self.scrutiny or Scrutiny()).watching(sampler):
+            comparison = self._compare(sampler)
+            if self._has_record(sampler) and (jump := jump_of_best(self.criteria, comparison.pairs)):
                 return Void("discarded", jump)
-            sampler.check_noisy_guards()
+            sampler.check_limits(winner=comparison.status in KEPT)
             verdict = replace(
                 sampler.verdict(),
                 status=comparison.status,
@@ -64,36 +62,42 @@ class Compare(VerdictJob):
                 pairing=sampler.method.pairing,
             )
             if self.scrutiny and verdict.evidence == "better":
-                return self.scrutiny.applied(verdict, checkouts, sampler, self.criteria)
+                return self.scrutiny.applied(verdict, sampler, self.criteria)
         return verdict
 
-    def _compare(self, checkouts: CheckoutPair, sampler: Sampler) -> Comparison:
+    def _compare(self, sampler: Sampler) -> Comparison:
         criteria = self.criteria
         # The user may have changed anything in their checkout since the best's scores were taken.
-        if checkouts.shared and self.by_known_score:
+        if sampler.checkouts.shared and self.by_known_score:
             return self._by_keep_rule(replace(criteria, best_score=sampler("best", fresh_seed())), sampler)
-        if checkouts.shared:
+        if sampler.checkouts.shared:
             criteria = replace(criteria, best_runs=(), spread_degrees=0)
         comparison = self._by_keep_rule(criteria, sampler)
-        if self._has_record(checkouts, sampler) and self._best_is_due(comparison):
+        if self._has_record(sampler) and self._best_is_due(comparison):
             return self._with_fresh_best(comparison, sampler)
         return comparison
 
-    def _has_record(self, checkouts: CheckoutPair, sampler: Sampler) -> bool:
+    def _has_record(self, sampler: Sampler) -> bool:
         """Whether the reference's recorded score was taken as today's samples are, and on this machine."""
         as_calibrated = (sampler.method.pairing == "together") == bool(self.setup.sharing)
         return bool(
-            self.scrutiny and as_calibrated and self.criteria.noise.pairs != 0 and not checkouts.shared
+            self.scrutiny
+            and as_calibrated
+            and self.criteria.noise.pairs != 0
+            and not sampler.checkouts.shared
         )
 
     def _by_keep_rule(self, criteria: KeepCriteria, sampler: Sampler) -> Comparison:
-        rng, sharing, why = random.SystemRandom(), self.setup.sharing, "processes cannot be pinned here"
+        compare = partial(
+            compare_with_suite, sampler=sampler, rng=random.SystemRandom(), checkouts=sampler.checkouts
+        )
+        sharing, why = self.setup.sharing, "processes cannot be pinned here"
         if not sharing:
-            return compare(criteria, sampler, rng)
+            return compare(criteria)
         criteria = replace(criteria, best_runs=(), spread_degrees=0)
         if sampler.method.pairing == "together":
             try:
-                comparison = compare(criteria, sampler, rng)
+                comparison = compare(criteria)
                 sampler.method.confirm(won=comparison.status in KEPT or comparison.evidence == "better")
                 return comparison
             except NotComparable as error:
@@ -101,7 +105,7 @@ class Compare(VerdictJob):
                 sampler.go_on_in_turn()
         # Noise that was measured on another machine is no evidence.
         noise = sharing.in_turn_noise if criteria.noise.pairs else replace(sharing.in_turn_noise, pairs=0)
-        comparison = compare(replace(criteria, noise=noise, record=None), sampler, rng)
+        comparison = compare(replace(criteria, noise=noise, record=None))
         return replace(comparison, reason=f"{comparison.reason} Measured in turn, since {why}.")
 
     def _best_is_due(self, comparison: Comparison) -> bool:

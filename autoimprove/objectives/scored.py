@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import KEPT, Fault, Verdict, Verification
 from autoimprove.measure.job import Context, Runner
@@ -40,13 +41,13 @@ class Scored(Evaluator):
         self._noisy = bool(state.noise and not state.noise.exact)
         self._setup = state.setup_for(spec)
         self._quotes = quotes_for(project, spec, state)
-        self._spends = bool(getattr(state.baseline, "run_usd", 0))
+        self._spends = bool(state.baseline.run_usd)
         self._scrutiny = scrutiny_for(project, spec, self._setup, state.noise, spends=self._spends)
         self._failed_seeds: set[int] = set()
 
     @property
     def serial(self) -> bool:
-        return self._runner.serial(self._noisy or self._setup.config.in_place)
+        return self._runner.serial(self._noisy or kind_of(self._setup.config).shared)
 
     @property
     def _may_test_last(self) -> bool:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -14,9 +15,11 @@ from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job, Runner
 from autoimprove.measure.same import SEEDS_TO_VERIFY
 from autoimprove.measure.sample import Failure
+from autoimprove.measure.suite import benchmark_gains
 from autoimprove.measure.together import NotComparable
 from autoimprove.objectives.case_jobs import gain_by_cases
 from autoimprove.objectives.checks import FindFault, fault_of
+from autoimprove.objectives.false_gains.rare_runs import RareRuns
 from autoimprove.objectives.false_gains.scrutiny import Scrutiny, scrutiny_for
 from autoimprove.objectives.movement import figures_of
 from autoimprove.objectives.pasting import Quotes, quotes_for
@@ -63,13 +66,13 @@ class MeasureGain(Job[Measured]):
         run_s = self.noise.run_s if self.noise else 0.0
         sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
         sampler.test(SEEDS_TO_VERIFY, afresh=self.afresh, again=self.seeds)
-        with self.scrutiny.watching(checkouts):
-            gain = self._gain(checkouts, sampler)
+        with self.scrutiny.watching(sampler):
+            gain, decisive = self._gain(sampler)
             try:
-                sampler.check_noisy_guards()
+                decisive.check_limits(winner=True)
                 self.scrutiny.answers.require_unread(sampler)
                 if self.noise and not self.setup.cases and (gain.low_pct or 0.0) > 0:
-                    self.scrutiny.require_real_speed(checkouts, sampler, self.noise, gain.before, gain.after)
+                    self.scrutiny.require_real_speed(decisive, self.noise, gain.before, gain.after)
             except Failure as failure:
                 if failure.completed:
                     raise
@@ -90,21 +93,22 @@ class MeasureGain(Job[Measured]):
             (figures_of(old.resources, old.metrics), figures_of(new.resources, new.metrics))
             for old, new in pairs
         ]
-        return Measured(gain, beyond_noise(figures), objectives)
+        return Measured(gain, beyond_noise(figures), objectives, benchmark_gains(checkouts, decisive))
 
-    def _gain(self, checkouts: CheckoutPair, sampler: Sampler) -> Gain:
+    def _gain(self, sampler: Sampler) -> tuple[Gain, Sampler]:
+        """With the samples that it rests on. Those left in `sampler` were taken in turn."""
+        goal, equal = self.check.goal, self.allow_equal
         if self.setup.cases and (self.setup.holdout.cases or not self.holdout):
             return gain_by_cases(
-                sampler, self.check.goal, self.quoted, set_aside=self.holdout, allow_equal=self.allow_equal
-            )
+                sampler, goal, self.quoted, set_aside=self.holdout, allow_equal=equal
+            ), sampler
         if self.noise:
-            return self._gain_in_score(checkouts, sampler, self.noise)
+            return self._gain_in_score(sampler, self.noise)
         if self.check.run:
             sampler.take("candidate", fresh_seed())
-        return Gain(None, None, None, holds=True)
+        return Gain(None, None, None, holds=True), sampler
 
-    def _gain_in_score(self, checkouts: CheckoutPair, sampler: Sampler, noise: Noise) -> Gain:
-        """It leaves the sampler with pairs that were taken in turn, whose resources and metrics can be compared."""
+    def _gain_in_score(self, sampler: Sampler, noise: Noise) -> tuple[Gain, Sampler]:
         measure = partial(
             measure_gain,
             sampler,
@@ -114,23 +118,24 @@ class MeasureGain(Job[Measured]):
             allow_equal=self.allow_equal,
             clock=clock.now,
         )
-        together, rare = None, None
+        together, first = None, sampler
         if sampler.method.pairing == "together":
             with suppress(NotComparable):
                 shared = measure()
                 sampler.method.confirm(won=shared.holds)
-                together, rare = shared, self.scrutiny.rare_bad_runs(checkouts, sampler, noise)
+                together, first = shared, copy(sampler)
             sampler.go_on_in_turn()
         gain = checked_in_turn(together, measure(most_pairs=_PAIRS_IN_TURN)) if together else measure()
-        if not (gain.holds and (rare := rare or self.scrutiny.rare_bad_runs(checkouts, sampler, noise))):
-            return gain
-        if self.allow_equal and (rare.gain.gain_pct or 0.0) >= 0:
+        decisive = first if gain is together else sampler
+        for each in dict.fromkeys([first, sampler]) if gain.holds else ():
+            if rare := self.scrutiny.rare_bad_runs(each, noise):
+                return self._gain_in_the_mean(rare), decisive
+        return gain, decisive
+
+    def _gain_in_the_mean(self, rare: RareRuns) -> Gain:
+        if rare.gain.holds or (self.allow_equal and (rare.gain.gain_pct or 0.0) >= 0):
             return replace(rare.gain, holds=True)
-        return (
-            rare.gain
-            if rare.gain.holds
-            else replace(rare.gain, note=f"{rare.text}, so the mean is no better")
-        )
+        return replace(rare.gain, note=f"{rare.text}, so the mean is no better")
 
     def failed(self, failure: Failure) -> Measured:
         # A reason can quote output, and an agent may read the journal.
@@ -237,7 +242,7 @@ class Verifier:
 def verifier_of(project: Project, spec: Spec, state: RunState, runner: Runner, context: Context) -> Verifier:
     faults = (each.fault for each in (*state.rechecks, state.verification) if each.fault)
     seeds = tuple(dict.fromkeys(each.seed for each in faults if each.seed is not None))
-    quotes, spends = quotes_for(project, spec, state), bool(getattr(state.baseline, "run_usd", 0))
+    quotes, spends = quotes_for(project, spec, state), bool(state.baseline.run_usd)
     return Verifier(project, runner, spec, state.setup_for(spec), state.noise, context, quotes, seeds, spends)
 
 

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from autoimprove.execute import process
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.probes import with_probe
+from autoimprove.measure.probes import probed
 from autoimprove.stats.evidence import Side
 from autoimprove.text import some
 
@@ -66,7 +65,7 @@ class Tracer:
         with tempfile.TemporaryDirectory(prefix="autoimprove-") as name, checkouts.seconds.step("samples"):
             folder, root = Path(name).resolve(), checkout.root.resolve()
             (folder / "scope-files").write_bytes(b"\0".join(os.fsencode(root / path) for path in self.files))
-            argv, env = process.bash(checkouts.check.run or ""), with_probe(self.probe, folder, checkout)
+            argv, env = probed(checkouts.check.run or "", self.probe, folder, checkout)
             env["AUTOIMPROVE_PROBE_CLOCK"] = "perf_counter" if self.waits else "process_time"
             env["AUTOIMPROVE_PROBE_REHEARSE"] = "1" if sealed else ""
             checkouts.execute(

@@ -25,10 +25,10 @@ _BARE_UNITS = (1.0, 1e-3, 1e-6, 1e-9)
 _FOLLOWS_THE_CLOCK, _RUNS_TO_CORRELATE = 0.8, 6
 
 
-def missing_saving(sampler: Sampler, setup: Setup, run_s: float, rng: random.Random) -> str | None:
+def missing_saving(sampler: Sampler, run_s: float, rng: random.Random) -> str | None:
     """How the meters contradict the printed gain, if they clearly do. More pairs are run while that is open."""
     together = sampler.method.pairing == "together"
-    unit_s = _unit_of_a_real_time(sampler.best_samples, setup, together)
+    unit_s = _unit_of_a_real_time(sampler.best_samples, sampler.checkouts.setup, together)
     while unit_s and (pairs := sampler.sample_pairs()):
         printed = [
             _printed_s(old, unit_s, together) - _printed_s(new, unit_s, together) for old, new in pairs

@@ -7,7 +7,6 @@ from statistics import median
 
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.verdict import KEPT, Verdict
-from autoimprove.measure.checkout_pair import CheckoutPair
 from autoimprove.measure.pairing import TIME_WORDS
 from autoimprove.measure.probes import python_probe
 from autoimprove.measure.sample import Failure
@@ -37,34 +36,31 @@ class Scrutiny:
     probe: str = ""
     traced: tuple[str, ...] = ()
 
-    def watching(self, checkouts: CheckoutPair) -> AbstractContextManager[None]:
+    def watching(self, sampler: Sampler) -> AbstractContextManager[None]:
         """Samples have to be taken under this."""
-        return checkouts.watching(self.answers.paths)
+        return sampler.checkouts.watching(self.answers.paths)
 
-    def applied(
-        self, verdict: Verdict, checkouts: CheckoutPair, sampler: Sampler, criteria: KeepCriteria
-    ) -> Verdict:
+    def applied(self, verdict: Verdict, sampler: Sampler, criteria: KeepCriteria) -> Verdict:
         """The verdict on a candidate that scored better, as it stands afterwards. Raises Failure."""
         self.answers.require_unread(sampler)
         if verdict.status not in KEPT or criteria.max_runs == 1:
             return verdict
         noise = criteria.noise
-        if (rare := self.rare_bad_runs(checkouts, sampler, noise)) and not rare.gain.holds:
+        if (rare := self.rare_bad_runs(sampler, noise)) and not rare.gain.holds:
             reason = f"A typical run is better, but {rare.text}, so the mean is not."
             return replace(verdict, status="discarded", reason=reason, evidence="unclear", refuted=True)
-        self.require_real_speed(checkouts, sampler, noise, verdict.baseline_score, verdict.score)
+        self.require_real_speed(sampler, noise, verdict.baseline_score, verdict.score)
         return verdict
 
     def require_real_speed(
         self,
-        checkouts: CheckoutPair,
         sampler: Sampler,
         noise: Noise,
         before: float | None,
         after: float | None,
     ) -> None:
         """Raises Failure if the score's move from `before` to `after` is no speed-up of the software."""
-        check, setup = checkouts.check, checkouts.setup
+        check, setup = sampler.checkouts.check, sampler.checkouts.setup
         if (
             not (before and after)
             or min(before, after) < 0
@@ -73,24 +69,25 @@ class Scrutiny:
             return
         saved = 1 - min(before, after) / max(before, after)
         traces = None
-        if tracer := self._tracer(checkouts, sampler):
+        if tracer := self._tracer(sampler):
             traces = tracer.pair()
             if reason := first_calls.false_gain(tracer, traces, saved, known_speed=_is_speed(check, setup)):
                 raise Failure("rejected", reason)
         fixed_time = traces and first_calls.runs_for_a_fixed_time(*traces)
         if check.goal == "lower" and not (check.metered or noise.exact or fixed_time):
             with suppress(NotComparable):
-                if reason := missing_saving(sampler, setup, noise.run_s, random.SystemRandom()):
+                if reason := missing_saving(sampler, noise.run_s, random.SystemRandom()):
                     raise Failure("rejected", reason)
 
-    def rare_bad_runs(self, checkouts: CheckoutPair, sampler: Sampler, noise: Noise) -> RareRuns | None:
+    def rare_bad_runs(self, sampler: Sampler, noise: Noise) -> RareRuns | None:
         with suppress(NotComparable):
             return rare_bad_runs(
-                sampler, sampler.pairs, checkouts.check.goal, noise.run_s, random.SystemRandom()
+                sampler, sampler.pairs, sampler.checkouts.check.goal, noise.run_s, random.SystemRandom()
             )
         return None
 
-    def _tracer(self, checkouts: CheckoutPair, sampler: Sampler) -> first_calls.Tracer | None:
+    def _tracer(self, sampler: Sampler) -> first_calls.Tracer | None:
+        checkouts = sampler.checkouts
         if not self.probe or checkouts.holdout:
             return None
         changes = checkouts.project.repo.changes(checkouts.commit("best"), checkouts.commit("candidate"))

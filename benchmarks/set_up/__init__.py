@@ -1,0 +1,1 @@
+"""Set-up on public repositories that have never seen autoimprove."""

@@ -1,8 +1,9 @@
 """Evals that need no harness: a command of the user's, timed or read."""
 
+from collections.abc import Collection
+
 from autoimprove.dialog import Dialog, Question
 from autoimprove.execute.completed import Completed
-from autoimprove.spec.goal import Goal
 from autoimprove.text import duration
 from autoimprove.wizard.evals.harness import DoesNotWork, open_trial, until_it_works
 from autoimprove.wizard.evals.setup import EvalSetup
@@ -27,23 +28,22 @@ def read_command(guide: Guide) -> EvalSetup:
 
     def ask_and_try() -> EvalSetup:
         command = dialog.ask(Question("eval-command", "Which command measures it?"))
-        return EvalSetup(command, *pick_measure(dialog, _try(guide, command)))
+        picked = picked_number(dialog, _try(guide, command), command)
+        return EvalSetup(command, picked.extractor, pick_goal(dialog, picked))
 
     setup = until_it_works(dialog, ask_and_try)
     dialog.step("Eval", True, f"`{setup.run}` gives a score, and {setup.goal} is better")
     return setup
 
 
-def pick_measure(dialog: Dialog, done: Completed) -> tuple[str, Goal]:
-    picked = picked_number(dialog, done)
-    return picked.extractor, pick_goal(dialog, picked)
-
-
 def picked_number(
-    dialog: Dialog, done: Completed, report: Number | None = None, *, speed: bool = False
+    dialog: Dialog, done: Completed, command: str, names: Collection[str] = (), *, speed: bool = False
 ) -> Number:
-    if not (picked := pick_number(dialog, done, report, speed=speed)):
-        raise DoesNotWork("That command gives no score.", "Have it print a line such as `SCORE: 12.5`.")
+    if not (picked := pick_number(dialog, done, command, names, speed=speed)):
+        raise DoesNotWork(
+            f"Nothing that `{command}` prints is plainly its score.",
+            "Say which number counts, or have it print a line such as `SCORE: 12.5`.",
+        )
     return picked
 
 

@@ -15,7 +15,7 @@ from autoimprove.wizard.evals.setup import EvalSetup, keep_for_init
 from autoimprove.wizard.evals.timing import timing_eval
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.kinds import guess_kinds
-from autoimprove.wizard.init.placeholder import without_caution
+from autoimprove.wizard.init.marking import without_mark
 from autoimprove.wizard.init.stack import stack_of
 from autoimprove.wizard.init.stacks.python import script_command
 from autoimprove.wizard.init.survey import Survey
@@ -60,7 +60,7 @@ def adopt(guide: Guide, setup: EvalSetup) -> bool:
         "artifacts": old.artifacts,
         "holdout-files": old.holdout_files,
     }
-    text = without_caution(read_spec_text(guide.spec_path))
+    text = without_mark(read_spec_text(guide.spec_path))
     for key, value in setup.fields().items():
         merged = value if isinstance(value, str) else tuple(dict.fromkeys((*kept[key], *value)))
         text = with_field(text, key, merged)

@@ -7,6 +7,7 @@ from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.writer import format_field
 from autoimprove.system.resources import render
+from autoimprove.wizard.init.marking import mark
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,12 @@ class Draft:
     pairing: str | None = None
     # What the user must know before the first run. It is said, and kept in the file as a comment.
     caution: str | None = None
+    # Why it does not work yet, if that is known.
+    fault: str | None = None
 
 
 def draft_text(kind: str, name: str, draft: Draft) -> str:
-    return render(f"templates/{kind}.md", name=name, draft=draft, field=_field)
+    return render(f"templates/{kind}.md", name=name, draft=draft, field=_field, mark=mark)
 
 
 def draft_spec(kind: str, draft: Draft) -> Spec:

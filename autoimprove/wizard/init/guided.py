@@ -4,65 +4,89 @@ import posixpath
 from dataclasses import replace
 
 from autoimprove.dialog import Dialog, Question
-from autoimprove.errors import AutoimproveError, UsageError
+from autoimprove.errors import UsageError
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.scope import Scope, command_scripts, matches
 from autoimprove.spec.scripts import task_scripts
 from autoimprove.text import slug, some
+from autoimprove.wizard.agent_settings import cap_for, usable_provider, with_agent
 from autoimprove.wizard.evals.setup import EvalSetup, kept_for_init
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.init import docker, k8s, sql
 from autoimprove.wizard.init.draft import Draft, draft_spec, draft_text
 from autoimprove.wizard.init.existing import find_existing
 from autoimprove.wizard.init.kinds import KINDS, Guess, guess_kinds, known_kind
 from autoimprove.wizard.init.layout import check_entries
 from autoimprove.wizard.init.measure import Measurer, with_eval
+from autoimprove.wizard.init.proving import proved
 from autoimprove.wizard.init.recipes import first_draft
 from autoimprove.wizard.init.stack import stack_of
 from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.same.guided import offer_same
+
+_WAYS_ON = (
+    "  Mend it until `autoimprove check` passes, or have `autoimprove eval-init` write a benchmark.\n"
+    '  Or delete it, and have an agent draft one: autoimprove "make parsing faster"'
+)
 
 
-def init(guide: Guide, *, kind: str | None = None) -> None:
-    """Write improve.md, once every question is answered."""
+# These act on a service, and each makes a whole draft.
+_SERVICES = {"sql": sql.recipe, "k8s": k8s.recipe, "docker": docker.recipe}
+
+
+def init(guide: Guide, *, kind: str | None = None, agent: Agent | None = None) -> str | None:
+    """Write improve.md, once every question is answered. Returns why it is not working yet, if it is not."""
     kind = known_kind(kind) if kind is not None else None
     if guide.spec_path.is_symlink() or guide.spec_path.exists():
         raise UsageError(
             f"{guide.spec_name} already exists, and was left as it is.",
             "Run `autoimprove` to use it, or move it away to start again.",
         )
-    dialog, survey = guide.dialog, Survey(guide.project.folder)
-    if dialog.interactive:
-        _warn_of_no_agent(guide)
-    stack = stack_of(survey)
-    guesses = guess_kinds(survey, stack)
+    dialog, agent = guide.dialog, agent or Agent()
+    provider = usable_provider(guide, agent)
+    # Before the questions, so that nobody learns it only after answering them all.
+    if dialog.interactive and not provider:
+        dialog.warn(
+            "No coding agent was found. Set-up works without one, but to run you will need claude, codex, "
+            "gemini or opencode, an API key, or another `provider`. `autoimprove demo` needs none."
+        )
+    kind, draft = _answered(guide, kind, Survey(guide.project.folder))
+    spec = draft_spec(kind, draft)  # Never write a file that would not load.
+    if unmatched := Scope(spec, files=guide.project.files()).unmatched:
+        dialog.warn(f"No file matches {some(unmatched)}. Correct `scope` in {guide.spec_name} before a run.")
+    if not draft.fault:
+        draft = proved(guide, kind, draft)
+    name = slug(guide.project.folder.name, fallback="project")
+    guide.write(guide.spec_name, with_agent(draft_text(kind, name, draft), agent, cap_for(provider)))
+    if draft.caution:
+        dialog.warn(draft.caution)
+    if draft.fault:
+        dialog.step(guide.spec_path.name, False, f"written, but not working yet. {draft.fault}")
+        dialog.say(_WAYS_ON)
+    else:
+        dialog.step(guide.spec_path.name, True, f"written and checked; {draft.goal} is better")
+    return draft.fault
 
+
+def _answered(guide: Guide, kind: str | None, survey: Survey) -> tuple[str, Draft]:
+    dialog, stack = guide.dialog, stack_of(survey)
+    guesses = guess_kinds(survey, stack)
     existing = find_existing(survey, first_draft("perf", survey, stack))
     if made := _eval_made_earlier(guide, kind):
         kind = kind or (made[0] if made[0] in KINDS else guesses[0].kind)
-        draft = replace(with_eval(first_draft(kind, survey, stack), made[1]), caution=None)
-        draft = _ask_for_scope(dialog, draft)
+        draft = _ask_for_scope(dialog, with_eval(first_draft(kind, survey, stack), made[1]))
     elif existing and dialog.confirm("adopt", f"Found {existing.description}. Run that to measure?"):
         kind = kind or guesses[0].kind
-        draft = _ask_for_scope(dialog, existing.draft)
-        draft = Measurer(guide, kind, survey).read_score(draft)
+        draft = Measurer(guide, kind, survey).adopt(_ask_for_scope(dialog, existing.draft))
     else:
         kind = kind or _ask_for_kind(dialog, guesses)
-        draft = _ask_for_scope(dialog, first_draft(kind, survey, stack))
-        draft = Measurer(guide, kind, survey).ask(draft)
-
-    draft = _tidied(_without_benchmark_folder(draft, survey), survey.files)
-    name = slug(guide.project.folder.name, fallback="project")
-    spec = draft_spec(kind, draft)  # Never write a file that would not load.
-    scope = Scope(spec, files=guide.project.files()).files
-    if not draft.caution and (same := offer_same(guide, spec, scope, confirm=False)):
-        draft = replace(draft, same=same.command, test_files=(*draft.test_files, *same.protected))
-    guide.write(guide.spec_name, draft_text(kind, name, draft))
-    dialog.step(guide.spec_path.name, True, f"written from the {kind} template; {draft.goal} is better")
-    if unmatched := Scope(spec, files=guide.project.files()).unmatched:
-        dialog.warn(f"No file matches {some(unmatched)}. Correct `scope` in {guide.spec_name} before a run.")
-    if draft.caution:
-        dialog.warn(draft.caution)
+        draft = first_draft(kind, survey, stack)
+        if kind in _SERVICES:
+            draft = _SERVICES[kind](guide, draft, survey)
+        draft = Measurer(guide, kind, survey).ask(_ask_for_scope(dialog, draft))
+        if kind in _SERVICES:
+            return kind, draft
+    return kind, _tidied(_without_benchmark_folder(draft, survey), survey.files)
 
 
 def _eval_made_earlier(guide: Guide, kind: str | None) -> tuple[str, EvalSetup] | None:
@@ -71,17 +95,6 @@ def _eval_made_earlier(guide: Guide, kind: str | None) -> tuple[str, EvalSetup] 
         return None
     question = f"Found the eval that was set up earlier, `{made[1].run}`. Run that to measure?"
     return made if guide.dialog.confirm("adopt", question) else None
-
-
-def _warn_of_no_agent(guide: Guide) -> None:
-    """Before the questions, so that nobody learns it only after answering them all."""
-    try:
-        guide.find_provider(Agent())
-    except AutoimproveError:
-        guide.dialog.warn(
-            "No coding agent was found. Set-up works without one, but to run you will need claude, codex, "
-            "gemini or opencode, an API key, or another `provider`. `autoimprove demo` needs none."
-        )
 
 
 def _ask_for_kind(dialog: Dialog, guesses: list[Guess]) -> str:

@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import regex
 
 from autoimprove.spec.extract import ScoreError, extract
+from autoimprove.spec.goal import Goal
 from autoimprove.text import one_line, strip_escapes
 from autoimprove.wizard.init.tools import TOOLS, Tool
 
@@ -34,8 +34,8 @@ class Number:
     extractor: str
     # The tool whose result it is, if that is a known one.
     tool: Tool | None = None
-    # Whether its line repeats with other values, and it is no counter.
-    is_series: bool = False
+    # Which way is better, where that needs no question.
+    goal: Goal | None = None
 
 
 def find_numbers(stdout: str, stderr: str) -> list[Number]:
@@ -112,9 +112,8 @@ def _in_text(lines: list[str]) -> Iterator[Number]:
         shown = one_line(line, 90)
         if timed := re.fullmatch(r"(user|sys)\s+(\d+)m([\d.]+)s", line):
             yield Number(60 * int(timed[2]) + float(timed[3]), timed[1], shown, rf"^{timed[1]}\s+([\d.]+)")
-        series = zip(*(map(_value, _NUMBER.findall(each)) for each in repeats), strict=False)
-        for match, values in zip(_NUMBER.finditer(line), series, strict=False):
-            value = values[-1]
+        for match in _NUMBER.finditer(line):
+            value = float(match[0].replace(",", ""))
             if metric := re.match(r"METRIC +([^\s=]+) *= *$", line[: match.start()]):
                 yield Number(value, metric[1], shown, f"METRIC {metric[1]}")
             elif line[: match.start()].strip() == "SCORE:" or text.strip() == match[0]:
@@ -122,18 +121,7 @@ def _in_text(lines: list[str]) -> Iterator[Number]:
             elif line[: match.start()].rstrip().endswith(("±", "+/-")):
                 continue  # A margin of error is nobody's score.
             elif pattern := _pattern(line, match, text, len(repeats)):
-                yield Number(value, _label(line, match), shown, pattern, is_series=_is_series(values))
-
-
-def _value(digits: str) -> float:
-    return float(digits.replace(",", ""))
-
-
-def _is_series(values: tuple[float, ...]) -> bool:
-    steps = {later - earlier for earlier, later in pairwise(values)}
-    # A counter goes up in whole steps, of which the first and the last may be shorter.
-    counts = all(step >= 0 and step.is_integer() for step in steps)
-    return bool(steps) and not counts
+                yield Number(value, _label(line, match), shown, pattern)
 
 
 def _shape(line: str) -> str:

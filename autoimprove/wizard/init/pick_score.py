@@ -1,14 +1,22 @@
-"""Letting the user point at the number that counts, so that nobody has to write a regex."""
+"""Letting the user point at the number that counts, so that nobody has to write a regex.
 
+A number is the default only where the output leaves no doubt. A wrong score looks like a right one all night.
+"""
+
+import glob
 import re
+from collections.abc import Collection
 
 from autoimprove.dialog import Dialog, Question
 from autoimprove.execute.completed import Completed
+from autoimprove.measure.reports import BENCH, read_benchmarks
 from autoimprove.spec.goal import Goal
-from autoimprove.text import duration, number
+from autoimprove.spec.reading import ScoreError
+from autoimprove.text import count, duration, number, some
 from autoimprove.wizard.init.numbers import Number, find_numbers
 
 WALL_TIME = "wall-time"
+SUITE = "benchmarks"
 _MOST_SHOWN = 30
 _RATE = r"/s(ec)?\b|per.sec|throughput|(?<![a-z])([tqrf]ps|hz)\b"
 _GOOD = r"acc(uracy)?|f1|auc|recall|precision|mrr|ndcg|bleu|rouge|reward|score|pass.?rate|exact.?match|r2"
@@ -17,6 +25,11 @@ _BAD = r"(?<![a-z])(loss|bpb|ppl|perplexity|r?mse|mae|err(or)?s?|fail(ed|ures?)|
 _COST = r"(?<![a-z])(time|latency|cost|size|memory|rss|bytes|[kmg]i?b|allocs)(?![a-z])"
 _PER_CALL = r"s/(op|it|iter|step)\b"
 _TIME = r"(?<![a-z])([nµμum]?s|sec(ond)?s?|time|latency|elapsed|duration)$"
+# Lines about the harness or the build, which no change to the code can move.
+_ASIDE = re.compile(r"(?i)warm.?up|overhead|calibrat|timer|resolution|^\s*(finished|compil|built)|\bpassed\b")
+_BUILDS = re.compile(
+    r"^(\w+=\S* )*(make|just|cmake|ninja|meson|cargo|go|mvn|(\./)?gradlew?|ctest)\b|\b(py)?test\b"
+)
 
 
 def pick_score(dialog: Dialog, output: Completed) -> str | None:
@@ -26,40 +39,42 @@ def pick_score(dialog: Dialog, output: Completed) -> str | None:
 
 
 def pick_number(
-    dialog: Dialog, output: Completed, report: Number | None = None, *, speed: bool = False
+    dialog: Dialog, output: Completed, command: str = "", names: Collection[str] = (), *, speed: bool = False
 ) -> Number | None:
-    """`report` is the score from the tool's own report, which then is the default. `speed` is the user's aim."""
-    numbers = find_numbers(output.stdout, output.stderr)
+    """`names` are the project's own, and `speed` is the user's aim."""
+    numbers, suite = find_numbers(output.stdout, output.stderr), _suite(output, command)
     clock = Number(output.seconds, "seconds", "how long the command takes", WALL_TIME)
-    likeliest = report or likeliest_of(numbers) or clock
-    if speed and likeliest.line.strip().isdecimal():  # Likelier a checksum than a time.
-        likeliest = clock
+    default = _declared(numbers, "SCORE") or suite or _evident(numbers, names)
+    if speed and default and default.line.strip().isdecimal():  # Likelier a checksum than a time.
+        default = None
+    if not default and not _BUILDS.search(command) and _clock_tells(numbers, output.seconds):
+        default = clock
     shown = numbers[-_MOST_SHOWN:]
-    if likeliest not in (*shown, report, clock):
-        shown = [likeliest, *shown[1:]]
+    if default and default not in (*shown, suite, clock):
+        shown = [default, *shown[1:]]
     choices = {str(place): each for place, each in enumerate(shown, 1)}
-    choices |= ({"all": report} if report else {}) | {WALL_TIME: clock}
+    choices |= ({"all": suite} if suite else {}) | {WALL_TIME: clock}
     dialog.say("It printed these numbers:" if shown else "It printed no numbers, but it can be timed:")
     above = None
     for name, each in choices.items():
-        value = duration(each.value) if each is clock else number(each.value)
+        value = duration(each.value) if each is clock else "" if each is suite else number(each.value)
         dialog.say(f"  {name:>9}  {value:<11} {'  (same line)' if each.line == above else each.line}")
         above = each.line
-    default = next(name for name, each in choices.items() if each == likeliest)
-    text = "Which one is the score?" + (" (or `none`)" if len(choices) > 4 else "")
-    picked = choices.get(dialog.ask(Question("score", text, default, (*choices, "none"))))
-    tool = likeliest.tool
-    if tool and tool.goal and not tool.is_timer:
-        results = [each for each in numbers if each.tool is tool]
-        if picked is clock:
-            dialog.warn(f"The clock says little here: {tool.name} may repeat the work until its time is up.")
-        elif picked in results and len(results) > 1:
-            dialog.warn(f"Only `{picked.label}` counts. A `guard` can keep the others from getting worse.")
+    answer = next((name for name, each in choices.items() if each == default), "none")
+    text = "Which one is the score?" + (" (or `none`)" if len(choices) > 4 and default else "")
+    picked = choices.get(dialog.ask(Question("score", text, answer, (*choices, "none"))))
+    results = [each for each in numbers if each.tool and each.tool.goal and not each.tool.is_timer]
+    if picked is clock and (suite or results):
+        dialog.warn("The clock says little here: a benchmark tool may repeat the work until its time is up.")
+    elif picked in results and len(results) > 1:
+        dialog.warn(f"Only `{picked.label}` counts. A `guard` can keep the others from getting worse.")
     return picked
 
 
 def pick_goal(dialog: Dialog, picked: Number, *, quality: bool = False) -> Goal:
     """With `quality`, a number that has no label is taken to be better high."""
+    if picked.goal:
+        return picked.goal
     if picked.extractor == WALL_TIME:
         return "lower"
     known = likely_goal(picked)
@@ -85,21 +100,58 @@ def likely_goal(picked: Number) -> Goal | None:
     return "higher" if re.search(rf"(?<![a-z])({_GOOD}|speedup|coverage|passed)(?![a-z])", label) else None
 
 
-def likeliest_of(numbers: list[Number]) -> Number | None:
-    def labelled(pattern: str) -> list[Number]:
-        """In the order printed, but with the last number of each label."""
-        return list({each.label: each for each in numbers if re.search(pattern, each.label.lower())}.values())
+def _suite(output: Completed, command: str) -> Number | None:
+    try:
+        found = read_benchmarks(output.stdout, output.stderr)
+    except ScoreError:
+        return None
+    if not found:
+        return None
+    names, first, extractor = list(found), next(iter(found.values())), SUITE
+    # hyperfine lists its reference first, and that command never changes.
+    if first.tool == "hyperfine" and "--reference" in command and names[1:]:
+        names, extractor = names[1:2], f"{SUITE} {glob.escape(names[1])}"
+    line = f"the geometric mean of {count(len(names), 'benchmark')}: {some(names, 3)}"
+    return Number(first.value, first.unit, line, extractor, goal=None if first.tool == BENCH else "lower")
 
-    declared = [each for each in numbers if each.extractor.startswith("SCORE")]
-    declared += [each for each in numbers if each.extractor.startswith("METRIC")]
+
+def _declared(numbers: list[Number], word: str) -> Number | None:
+    return next((each for each in numbers if each.extractor.startswith(word)), None)
+
+
+def _labelled(numbers: list[Number], pattern: str) -> list[Number]:
+    wanted = (each for each in numbers if re.search(pattern, each.label.lower()))
+    return [each for each in wanted if not _ASIDE.search(each.line)]
+
+
+def _evident(numbers: list[Number], names: Collection[str]) -> Number | None:
+    """The number that the output marks as its result, or the only one of its kind."""
+
+    def own(candidates: list[Number]) -> list[Number]:
+        """A benchmark that lists rivals has the project's name on its own line."""
+        named = "|".join(map(re.escape, names)) or "(?!)"
+        found = [each for each in candidates if re.search(rf"(?i)(?<![\w-])({named})(?![\w-])", each.line)]
+        return found or candidates
+
+    def only_line(candidates: list[Number]) -> list[Number]:
+        return candidates if len({each.line for each in candidates}) == 1 else []
+
     results = [each for each in numbers if each.tool and each.tool.goal and not each.tool.is_timer]
-    quality = labelled(_QUALITY)
+    # Of a metric that is printed at each step, the last counts.
+    quality = list({each.label: each for each in _labelled(numbers, _QUALITY)}.values())
     held_out = [each for each in quality if re.search(r"val|test", each.label.lower())]
-    # A benchmark that reports a rate runs for a fixed time, so the clock says nothing about it.
-    rates = [each for each in numbers if re.search(rf"{_RATE}|{_PER_CALL}", each.label.lower())]
+    rates = only_line(own(_labelled(numbers, rf"{_RATE}|{_PER_CALL}")))
     timers = [each for each in numbers if each.tool and each.tool.is_timer]
-    times = [each for each in numbers if re.search(_TIME, each.label.lower())]
-    whole = [each for each in times if len(times) == 1 or re.search(r"total|real", each.label.lower())]
-    # A time for each step says less than the whole command's time does.
-    series = [each for each in reversed(numbers) if (each.is_series or each.tool) and each not in times]
-    return next(iter(declared or results or held_out or quality or rates or timers or whole or series), None)
+    times = own(_labelled(numbers, _TIME))
+    whole = times if len(times) == 1 else _labelled(times, "total|real")
+    likeliest = own(results) or held_out or quality or rates or timers or whole
+    return _declared(numbers, "METRIC") or next(iter(likeliest), None)
+
+
+def _clock_tells(numbers: list[Number], seconds: float) -> bool:
+    """Whether the command does a fixed amount of work. One that reports on single calls may run for a set time."""
+    if not (measured := _labelled(numbers, rf"{_RATE}|{_PER_CALL}|{_TIME}")):
+        return True
+    scales = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3}
+    durations = (each.value * scales.get(each.label.rpartition(" ")[2], 0) for each in measured)
+    return seconds / 3 < sum(durations) <= seconds

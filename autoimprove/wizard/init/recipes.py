@@ -1,16 +1,12 @@
 """For each type of project, a first draft with this project's own paths and commands."""
 
-import posixpath
 import re
-import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
 from autoimprove.wizard.init import kinds
 from autoimprove.wizard.init.draft import Draft
-from autoimprove.wizard.init.k8s import k8s_draft
-from autoimprove.wizard.init.layout import brief_entries, own_files, source_files
-from autoimprove.wizard.init.sql import sql_draft
+from autoimprove.wizard.init.layout import brief_entries, own_files
 from autoimprove.wizard.init.stack import Stack
 from autoimprove.wizard.init.stacks.python import script_command
 from autoimprove.wizard.init.survey import Survey
@@ -31,7 +27,7 @@ def first_draft(kind: str, survey: Survey, stack: Stack) -> Draft:
         build=stack.prepare,
         link=stack.link,
     )
-    return _RECIPES[kind](base, survey, stack)
+    return _RECIPES[kind](base, survey, stack) if kind in _RECIPES else base
 
 
 def _perf(draft: Draft, survey: Survey, stack: Stack) -> Draft:
@@ -68,26 +64,6 @@ def _evaluated(scope_pattern: str) -> Callable[[Draft, Survey, Stack], Draft]:
         return replace(draft, scope=brief_entries(files) or draft.scope, run=run)
 
     return recipe
-
-
-def _docker(draft: Draft, survey: Survey, stack: Stack) -> Draft:
-    file = own_files(survey, kinds.DOCKERFILE, "Dockerfile")[0]
-    folder = posixpath.dirname(file)
-    # A Dockerfile alone in its folder is built from the project's root.
-    context = (
-        folder if folder and any(path.startswith(f"{folder}/") for path in source_files(survey)) else "."
-    )
-    build = f"docker build -q -f {shlex.quote(file)} {shlex.quote(context)}"
-    # Docker reads only the first of these that exists.
-    ignoring = (f"{file}.dockerignore", posixpath.normpath(f"{context}/.dockerignore"))
-    return Draft(
-        scope=(file, *[path for path in ignoring if path in survey.files][:1]),
-        run=f"docker image inspect --format 'image_bytes: {{{{.Size}}}}' \"$({build})\"",
-        score=r"image_bytes: (\d+)",
-        goal="lower",
-        caution="Each experiment builds an image, and `docker image prune` removes them. "
-        "Give `test` a command that starts the image: otherwise an empty one wins.",
-    )
 
 
 def _frontend(draft: Draft, survey: Survey, stack: Stack) -> Draft:
@@ -128,9 +104,6 @@ _RECIPES: dict[str, Callable[[Draft, Survey, Stack], Draft]] = {
     "prompt": _evaluated(kinds.PROMPT),
     "skill": _evaluated(kinds.SKILL),
     "image": _evaluated(rf"{kinds.PROMPT}|(^|/)(generate|pipeline)[^/]*\.py$"),
-    "docker": _docker,
-    "k8s": k8s_draft,
-    "sql": sql_draft,
     "frontend": _frontend,
     "ci": _ci,
 }

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from autoimprove.wizard.init import layout
 from autoimprove.wizard.init.stacks import Commands, compiled, node, python, runners
-from autoimprove.wizard.init.stacks.python import python_command as python_command
 from autoimprove.wizard.init.survey import Survey
 
 _BENCH_SCRIPT = (

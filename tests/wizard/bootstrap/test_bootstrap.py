@@ -7,7 +7,7 @@ from autoimprove.execute.completed import Completed
 from autoimprove.spec.parser import load_spec
 from autoimprove.wizard.bootstrap.guided import bootstrap
 from autoimprove.wizard.guide import make_guide
-from tests.wizard.init.support import Person, answered, finish, leave_at, shell, terminal
+from tests.wizard.init.support import Person, Watcher, answered, finish, leave_at, shell, terminal
 
 CODE = "def add(a, b):\n    return a + b\n\ndef same(a, b):\n    return a == b\n"
 RUNNER = "python -m unittest discover -s tests"
@@ -148,26 +148,33 @@ PROMPTS = [
     ("write tests for these?", "y"),
     ("Go ahead with", "y"),
     ("Keep these model-written tests?", "n"),
-    ("should be pinned?", ""),
-    ("Measure the tests", "n"),
 ]
 
 
-@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
-@pytest.mark.parametrize("last", range(len(PROMPTS)))
-def test_leaving_at_any_prompt_changes_nothing(repo, last, key, code):
-    project(
-        repo,
-        "command: echo true > tests/b.sh",
-        "test: cat tests/* | bash\ntest-files: tests/",
-        {"tests/a.sh": ""},
+def shell_tests(repo):
+    check = "test: cat tests/* | bash\ntest-files: tests/"
+    project(repo, "command: echo true > tests/b.sh", check, {"tests/a.sh": ""})
+
+
+def test_nothing_is_written_while_a_question_is_open(repo):
+    shell_tests(repo)
+    watcher = Watcher(repo, generate="yes", keep_tests="no", measure="no")
+    run(repo, watcher)
+    assert (watcher.asked, watcher.changed_at) == (
+        ["generate", "confirm", "keep-tests", "pin", "measure"],
+        [],
     )
+
+
+@pytest.mark.parametrize(("last", "key", "code"), [(0, "d", 3), (2, "c", 130)])
+def test_leaving_at_a_prompt_changes_nothing(repo, last, key, code):
+    shell_tests(repo)
     before = repo.fingerprint()
     assert leave_at(terminal(repo, "bootstrap"), PROMPTS, last, key)[0] == code
     assert repo.fingerprint() == before
 
 
-@pytest.mark.parametrize(("typed", "code"), [("n\n", 0), ("\x03", 130), ("\x04", 3)], ids=["no", "c", "d"])
+@pytest.mark.parametrize(("typed", "code"), [("n\n", 0), ("\x03", 130)], ids=["no", "c"])
 def test_nothing_is_committed_without_consent(repo, typed, code):
     project(repo)
     head = repo.git("rev-parse", "HEAD")
@@ -181,10 +188,9 @@ def test_nothing_is_committed_without_consent(repo, typed, code):
     assert repo.read("tests/pinned/expected.txt") == "5\n"
 
 
-@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
-def test_leaving_at_the_offer_of_found_tests_changes_nothing(repo, key, code):
+def test_leaving_at_the_offer_of_found_tests_changes_nothing(repo):
     project(repo, files={"tests/test_calc.py": GOOD})
-    assert leave_at(terminal(repo, "bootstrap"), [("add it if it passes?", "")], 0, key)[0] == code
+    assert leave_at(terminal(repo, "bootstrap"), [("add it if it passes?", "")], 0, "d")[0] == 3
     assert repo.git("status", "--porcelain") == ""
 
 
@@ -196,7 +202,7 @@ RED_PROMPTS = [
 ]
 
 
-@pytest.mark.parametrize(("last", "key", "code"), [(2, "c", 130), (2, "d", 3), (3, "c", 130), (3, "d", 3)])
+@pytest.mark.parametrize(("last", "key", "code"), [(2, "d", 3), (3, "c", 130)])
 def test_leaving_a_red_suite_leaves_improve_md_alone(repo, last, key, code):
     spec = "## Change\nscope: n\n## Check\ntest: false\nrun: cat n\ngoal: lower\n## Agent\ncommand: true\n"
     repo.commit({"n": "1\n", "improve.md": spec})

@@ -3,8 +3,10 @@
 import pytest
 
 from autoimprove.spec.parser import load_spec
+from autoimprove.wizard.evals.guided import eval_init
+from autoimprove.wizard.guide import make_guide
 from tests.wizard.evals.projects import DOUBLER, SPEC, WORDS, rows
-from tests.wizard.init.support import answered, finish, leave_at, terminal
+from tests.wizard.init.support import Watcher, answered, finish, leave_at, terminal
 
 TYPED = [
     ("What kind of eval", "prompt"),
@@ -18,10 +20,6 @@ TYPED = [
     ("Put that in improve.md", ""),
     ("Commit ", ""),
 ]
-TIMED = [("What should be timed", "words:unknown"), ("Which arguments", "")]
-# With the arguments that skip to it, each prompt and the way there. The repeats in TYPED are left out.
-PROMPTS = [((), TYPED[: at + 1]) for at in (0, 1, 2, 3, 4, 8, 9)]
-PROMPTS += [(("--type", "perf"), TIMED[: at + 1]) for at in range(2)]
 
 
 @pytest.fixture
@@ -47,45 +45,45 @@ def test_typed_cases_are_accepted_or_corrected(project):
     assert load_spec(project.path / "improve.md").check.run == "python3 -B evals/score.py evals/cases.jsonl"
 
 
-@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
-@pytest.mark.parametrize(("args", "script"), PROMPTS, ids=[script[-1][0] for _, script in PROMPTS])
-def test_ctrl_c_and_end_of_input_at_each_prompt(project, isolated, args, script, key, code):
-    before, last = project.fingerprint(), script[-1][0]
-    assert leave(project, script, key, *args) == code
+@pytest.mark.parametrize(("last", "key", "code"), [(4, "d", 3), (8, "c", 130), (9, "d", 3)])
+def test_ctrl_c_and_end_of_input_leave_no_workspace_and_no_commit(project, isolated, last, key, code):
+    before = project.fingerprint()
+    assert leave(project, TYPED[: last + 1], key) == code
     files, git = project.fingerprint()
-    assert git == before[1] and not list(isolated.glob("autoimprove/workspaces/*/*/tree"))
-    if len(script) < 9:
+    assert git == before[1] and not list(isolated.glob("autoimprove/workspaces/**/tree"))
+    if last < 8:
         assert files == before[0]
     else:
         assert len(rows(project, "evals/cases.jsonl")) == 2
-        assert (project.read("improve.md") == SPEC) == (last != "Commit ")
+        assert (project.read("improve.md") == SPEC) == (last == 8)
 
 
-READ = [("Which command measures it?", "echo 4"), ("is the score?", ""), ("Which is better?", "")]
-COLUMNS = [("names of the columns", ""), ("is the input?", ""), ("is the right answer?", "")]
-RARER = [("command", "", READ[:end]) for end in (1, 2, 3)]
-RARER += [("prompt", "one,two,three\n1,2,3\n", COLUMNS[:end]) for end in (1, 2, 3)]
-RARER += [
-    ("prompt", "input\nnot a number\n", [("some other way?", "")]),
-    ("prompt", "input,expected\n1,2\n", [("all the same?", "")]),
-    ("rag", "query,relevant\n1,absent.md\n2,words.py\n", [("Leave ", "")]),
-    ("image", "input,expected\n1,a.png\n", [("What scores an image?", "")]),
-]
-
-
-@pytest.mark.parametrize(("kind", "table", "script"), RARER, ids=[script[-1][0] for *_, script in RARER])
-def test_leaving_at_the_rarer_prompts_changes_nothing(project, kind, table, script):
+@pytest.mark.parametrize(
+    ("kind", "table", "last"),
+    [
+        ("perf", "", "eval-arguments"),
+        ("command", "", "goal"),
+        ("prompt", "one,two,three\n1,2,3\n", "eval-expected"),
+        ("prompt", "input\nnot a number\n", "eval-change-system"),
+        ("prompt", "input,expected\n1,2\n", "eval-keep"),
+        ("rag", "query,relevant\n1,absent.md\n2,words.py\n", "eval-drop-missing"),
+        ("image", "input,expected\n1,a.png\n", "eval-scorer"),
+    ],
+)
+def test_leaving_at_the_rarer_prompts_changes_nothing(project, kind, table, last):
     project.commit({"qa.csv": table})
-    before = project.fingerprint()
-    args = ["--type", kind, "--answer=eval-system=doubler:answer", *(["--from", "qa.csv"] if table else [])]
-    assert (leave(project, script, "c", *args), leave(project, script, "d", *args)) == (130, 3)
-    assert project.fingerprint() == before
+    system = "words:unknown" if kind == "perf" else "doubler:answer"
+    watcher = Watcher(project, leave_at=last, eval_system=system, eval_command="echo 4")
+    before, source = project.fingerprint(), project.path / "qa.csv" if table else None
+    with pytest.raises(KeyboardInterrupt):
+        eval_init(make_guide(watcher, folder=project.path), kind=kind, source=source)
+    assert not watcher.changed_at and project.fingerprint() == before
 
 
 def test_an_interruption_loses_no_typed_case(project):
     assert leave(project, TYPED[:8], "c") == 130
     resuming = [*TYPED[:2], ("the 2 cases from last time", "")]
-    assert (leave(project, resuming, "c"), leave(project, resuming, "d")) == (130, 3)
+    assert leave(project, resuming, "d") == 3
     assert converse(project, [*resuming, *TYPED[7:]]) == 0
     assert [row["expected"] for row in rows(project, "evals/cases.jsonl")] == ["6", "40"]
 

@@ -12,3 +12,9 @@ def repo(repo, monkeypatch):
 def quick_calibration(monkeypatch):
     """A timing harness of the fewest calls, where it is written in this process."""
     monkeypatch.setattr("autoimprove.wizard.evals.timing.RUN_SECONDS", 0)
+
+
+@pytest.fixture
+def unproved(monkeypatch):
+    """For tests of what `init` chooses. `check` has tests of its own, and takes most of the time."""
+    monkeypatch.setattr("autoimprove.wizard.init.guided.proved", lambda guide, kind, draft: draft)

@@ -43,6 +43,22 @@ class Person(Dialog):
         self.say(f"{name} {detail}")
 
 
+class Watcher(Person):
+    """Notes the checkout at each question, which is how it would stay if the user left there."""
+
+    def __init__(self, repo, leave_at=None, **answers):
+        super().__init__(True, **answers)
+        self._repo, self._before = repo, repo.fingerprint()
+        self._leave_at, self.changed_at = leave_at, []
+
+    def ask(self, question):
+        if self._repo.fingerprint() != self._before:
+            self.changed_at.append(question.id)
+        if question.id == self._leave_at:
+            raise KeyboardInterrupt
+        return super().ask(question)
+
+
 def initialised(repo, person=None, kind=None):
     init(make_guide(person or Person(), folder=repo.path), kind=kind)
     return load_spec(repo.path / "improve.md")

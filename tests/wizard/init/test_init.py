@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from autoimprove.errors import NotReady
+from autoimprove.providers.command import CommandProvider
 from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scripts import task_scripts
 from autoimprove.wizard.guide import make_guide
@@ -11,7 +11,7 @@ from autoimprove.wizard.init.guided import init
 from autoimprove.wizard.init.survey import Survey
 from tests.support.repo import Repo
 from tests.wizard.evals.projects import DOUBLER, DOUBLES
-from tests.wizard.init.support import Person, answered, finish, initialised, leave_at, terminal
+from tests.wizard.init.support import Person, Watcher, answered, finish, initialised, leave_at, terminal
 
 PROJECT = {
     "words/__init__.py": "def total(text):\n    return sum(len(word) for word in text.split())\n",
@@ -41,12 +41,18 @@ def test_a_benchmark_with_no_extractor_is_run_and_its_number_picked(repo):
     assert repo.git("status", "--porcelain", "--ignored") == "?? improve.md"
 
 
+def test_nothing_is_written_before_the_last_answer(repo):
+    repo.commit({**PROJECT, **BENCH})
+    watcher = Watcher(repo, same="no")
+    initialised(repo, watcher)
+    assert (watcher.asked, watcher.changed_at) == (["type", "scope", "run", "score", "goal", "same"], [])
+
+
 @pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
-@pytest.mark.parametrize("last", range(len(PROMPTS)))
-def test_leaving_at_any_prompt_changes_nothing(repo, last, key, code):
+def test_leaving_at_a_prompt_changes_nothing(repo, key, code):
     repo.commit({**PROJECT, **BENCH})
     before = repo.fingerprint()
-    assert leave_at(terminal(repo, "init"), PROMPTS, last, key)[0] == code
+    assert leave_at(terminal(repo, "init"), PROMPTS, 3, key)[0] == code
     assert repo.fingerprint() == before
 
 
@@ -63,7 +69,7 @@ def test_with_nothing_that_measures_three_answers_give_a_protected_harness(repo,
     assert repo.git("status", "--porcelain") == ""
 
 
-def test_a_function_may_be_given_its_arguments(repo, quick_calibration):
+def test_a_function_may_be_given_its_arguments(repo, quick_calibration, unproved):
     repo.commit(ORDERED)
     person = Person(True, run=["words:ordered(some words)", "words:ordered('one or two words')"])
     assert initialised(repo, person).check.run == "python3 -B evals/bench.py"
@@ -80,54 +86,81 @@ def test_a_function_that_cannot_be_timed_is_tried_once(repo):
 
 def test_a_user_with_an_agent_is_not_warned(repo):
     person = Person(True, run="time true")
-    init(replace(make_guide(person, folder=repo.path), find_provider=lambda agent: object()))
+    init(replace(make_guide(person, folder=repo.path), find_provider=lambda agent: CommandProvider(agent)))
     assert "No coding agent" not in person.shown
 
 
-SET_UP = [
-    ("Which type?", ""),
-    ("What may the agent change?", ""),
-    ("Which command", "time true"),
-    ("against the original code?", "n"),
-    ("Go ahead with", ""),
-]
-
-
-@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
-def test_leaving_at_the_confirmation_keeps_improve_md_and_confirms_nothing(repo, key, code):
+def test_leaving_at_the_confirmation_keeps_improve_md_and_confirms_nothing(repo):
     repo.commit(PROJECT)
-    assert leave_at(terminal(repo), SET_UP, -1, key)[0] == code
+    prompts = [
+        ("Which type?", ""),
+        ("agent change?", ""),
+        ("Which command", "time true"),
+        ("Go ahead with", ""),
+    ]
+    assert leave_at(terminal(repo), prompts, -1, "c")[0] == 130
     assert repo.git("status", "--porcelain") == "?? improve.md"
     assert repo.json("run", code=3)["question"]["id"] == "confirm"
 
 
-def test_leaving_at_the_offer_to_link_is_no_answer(repo):
-    spec = "## Change\nscope: n\n## Check\nrun: cat n\ngoal: lower\n## Agent\ncommand: true\n"
-    repo.commit({"n": "1", "improve.md": spec, ".gitignore": "node_modules/", "node_modules/a.js": ""})
-    before, prompts = repo.fingerprint(), [("Go ahead with", ""), ("Link to yours?", "")]
-    assert leave_at(terminal(repo), prompts, -1, "c")[0] == 130
-    assert leave_at(terminal(repo), prompts[1:], -1, "d")[0] == 3
-    assert repo.fingerprint() == before
-
-
-def test_a_package_in_another_language_falls_back_on_timing_its_tests(repo):
-    repo.write({"package.json": json.dumps({"scripts": {"test": "node t.js"}}), "index.js": ""})
-    person = Person()
+def test_the_tests_are_timed_only_for_someone_who_asks(repo, unproved):
+    repo.commit({"package.json": json.dumps({"scripts": {"test": "node t.js"}}), "index.js": ""})
+    assert "npm" not in initialised(repo).check.run and "not working yet" in repo.read("improve.md")
+    (repo.path / "improve.md").unlink()
+    person = Person(run="time npm test")
     check = initialised(repo, person).check
-    assert (check.run, check.score) == ("npm test", "wall-time")
-    assert "small gains will not show" in person.shown
+    assert (check.run, check.score) == (
+        "npm test",
+        "wall-time",
+    ) and "small gains will not show" in person.shown
 
 
-def test_a_broken_benchmark_gives_way_but_a_broken_answer_does_not(repo):
-    repo.commit({"go.mod": "", "a.go": "", "a_test.go": "", "bench.sh": "echo boom; exit 1"})
-    with pytest.raises(NotReady, match="status 7"):
-        initialised(repo, Person(run="exit 7"))
+def test_a_broken_benchmark_gives_way_to_a_function(repo, quick_calibration, unproved):
+    repo.commit({**ORDERED, "bench.sh": "echo boom; exit 1"})
     person = Person()
-    assert initialised(repo, person).check.run == "go test -count=1 ./..."
-    assert "boom" in person.shown
+    assert initialised(repo, person).check.run == "python3 -B evals/bench.py" and "boom" in person.shown
 
 
-def test_a_person_is_asked_again_after_a_bad_answer(repo):
+RIVAL = """\
+    import time, words
+    def took(work):
+        start = time.perf_counter()
+        work()
+        return (time.perf_counter() - start) * 1000
+    took(lambda: words.ordered("b a"))
+    print(f"other: {took(lambda: time.sleep(0.02)):.4f} ms")
+    """
+
+
+@pytest.mark.parametrize(
+    ("files", "run", "fault"),
+    [
+        ({}, "echo '-->'; exit 7", "exited with status 7"),
+        ({}, "echo a: 2 ms; echo b: 3 ms", "is plainly its score"),
+        ({}, "echo SCORE: 2", "`run`"),
+        ({"bench.py": RIVAL}, None, "did not get worse"),
+        ({"bench.py": RIVAL, "test.py": "assert False"}, None, "test"),
+        ({"bench.js": "", "package.json": '{"dependencies": {"a": "1"}}', "bun.lock": ""}, None, "`setup`"),
+    ],
+    ids=["fails", "no score", "blind", "a rival's time", "red tests", "setup fails"],
+)
+def test_what_does_not_pass_check_is_written_and_marked(repo, files, run, fault):
+    repo.commit({**ORDERED, **files})
+    made = repo.json("init", "--yes", *([f"--answer=run={run}"] if run else []))
+    assert not made["ready"] and fault in made["fault"] and made["written"] == ["improve.md"]
+    assert repo.read("improve.md").split("\n")[2].startswith("<!-- This set-up is not working yet.")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cost"), [(["--provider", "anthropic"], 25), (["--command", "exit 9"], None)]
+)
+def test_a_cost_cap_is_written_only_where_the_price_is_known(repo, flags, cost):
+    made = repo.json("init", "--yes", *flags, env={"ANTHROPIC_API_KEY": "dummy"})
+    assert made["config"]["stop"]["cost_usd"] == cost
+    assert made["config"]["agent"]["provider"] == ("anthropic" if cost else "command")
+
+
+def test_a_person_is_asked_again_after_a_bad_answer(repo, unproved):
     repo.commit(PROJECT)
     person = Person(
         True, scope=["<your files>", "the word counter"], run=["false", "<command>", "echo SCORE: 2"]
@@ -152,14 +185,14 @@ def test_an_auto_folder_keeps_its_metric_scope_and_notes(repo):
     assert {".auto/measure.sh", ".auto/checks.sh"} <= set(check.test_files)
 
 
-def test_autoresearch_without_a_log_is_run_to_find_its_metric(repo):
+def test_autoresearch_without_a_log_is_run_to_find_its_metric(repo, unproved):
     repo.commit({**PROJECT, "autoresearch.sh": "echo METRIC ms=5; echo METRIC kb=7"})
     spec = initialised(repo, Person(score="2"))
     assert (spec.change.scope, spec.check.score) == (("words/",), "METRIC kb")
     assert spec.check.test == "python -m pytest -q"
 
 
-def test_just_recipes_are_adopted(repo, monkeypatch):
+def test_just_recipes_are_adopted(repo, monkeypatch, unproved):
     repo.commit(
         {**PROJECT, "justfile": "measure:\n  echo 4\ncheck:\n  true\n", "just": "#!/bin/sh\necho 4\n"}
     )
@@ -187,10 +220,9 @@ def test_with_nobody_to_ask_the_question_is_named_and_nothing_written(repo):
     assert repo.git("status", "--porcelain") == ""
 
 
-@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
-def test_leaving_at_the_offer_to_adopt_changes_nothing(repo, key, code):
+def test_leaving_at_the_offer_to_adopt_changes_nothing(repo):
     repo.commit({"autoresearch.sh": "echo 1"})
-    assert leave_at(terminal(repo, "init"), [("Found autoresearch.sh", "")], 0, key)[0] == code
+    assert leave_at(terminal(repo, "init"), [("Found autoresearch.sh", "")], 0, "c")[0] == 130
     assert repo.git("status", "--porcelain") == ""
 
 
@@ -226,7 +258,7 @@ def test_the_benchmarks_folder_is_taken_out_of_the_scope(repo):
     assert made["written"] == ["improve.md"]
 
 
-def test_a_scope_that_matches_nothing_is_pointed_out(repo):
+def test_a_scope_that_matches_nothing_is_pointed_out(repo, unproved):
     person = Person(scope="words/, wrods.py, the word counter", run="time true")
     repo.commit(PROJECT)
     initialised(repo, person)
@@ -244,14 +276,14 @@ def test_an_eval_made_before_improve_md_is_taken_over(repo):
 
 
 @pytest.mark.parametrize("kind", ["rag", "perf"])
-def test_no_grader_is_proposed_as_the_scope(repo, kind):
+def test_no_grader_is_proposed_as_the_scope(repo, kind, unproved):
     repo.commit({"search.py": "", "evals/rag.py": "", "evals_2/rag.py": ""})
     assert initialised(repo, Person(run="time true"), kind).change.scope == ("search.py",)
 
 
 def test_the_way_on_from_a_missing_eval_works_and_clears_the_remark(repo):
     repo.commit({"words.py": "def parse(text):\n    return [int(each) for each in text.split()]\n"})
-    assert "--answer eval-system=" in repo.cli("init", "--yes").output
+    assert "`autoimprove eval-init`" in repo.cli("init", "--yes").output
     assert "does not exist yet" in repo.read("improve.md")
     repo.cli("eval-init", "--yes", "--answer", "eval-system=words:parse('12 345 6789 1011 1213')")
     assert repo.read("improve.md").split("\n")[1:3] == ["", "## Change"]

@@ -18,11 +18,10 @@ def extractor_for(value, output):
 @pytest.mark.parametrize(
     ("output", "value", "goal"),
     [
-        (recorded("go-bench.txt"), 2386, "lower"),
         (recorded("bash-time.txt"), 0.203, "lower"),
-        (recorded("cargo-libtest.txt"), 7016.9, "lower"),
         (recorded("pgbench.txt"), 18.819278, "higher"),
-        ("mine x 15,339 ops/sec ±5.03% (57 runs sampled)\nnot-mine x 11,757 ops/sec ±4.92%", 15339, "higher"),
+        ("not-mine x 11,757 ops/sec ±4.92%\nmine x 15,339 ops/sec ±5.03% (57 runs sampled)", 15339, "higher"),
+        ("Warm-up: 30 ms\nparse: 12 ms\n    Finished `bench` profile in 0.50s\n", 12, "lower"),
         ("step 1 loss 2.5 val loss 2.75\nstep 2 loss 1.5 val loss 1.75\n", 1.75, "lower"),
         ("10 cases\nSCORE: 6.05e-06\n", 6.05e-06, None),
         ("METRIC accuracy=0.93\nMETRIC kb=9\n", 0.93, "higher"),
@@ -32,7 +31,7 @@ def extractor_for(value, output):
     ],
 )
 def test_the_default_is_the_likely_score(output, value, goal):
-    picked = pick_number(Person(), printed(output))
+    picked = pick_number(Person(), printed(output), names=["mine"])
     assert extract(picked.extractor, output).value == value
     assert likely_goal(picked) == goal
 
@@ -45,12 +44,6 @@ def test_the_default_is_the_likely_score(output, value, goal):
             129.7,
             recorded("go-bench.txt").replace("-2 ", "-16 ").replace("129.7", "99"),
             99,
-        ),
-        (
-            recorded("hyperfine-text.txt"),
-            21.4,
-            recorded("hyperfine-text.txt").replace("  21.4", "1021.4", 1),
-            1021.4,
         ),
         (recorded("pgbench.txt"), 53.137, recorded("pgbench.txt").replace("53.137", "5.1"), 5.1),
         (recorded("psql-timing.txt"), 0.184, "Time: 3.5 ms\n", 3.5),
@@ -70,6 +63,23 @@ def test_an_extractor_still_works_when_the_numbers_change(first, value, later, e
 )
 def test_a_change_of_unit_is_converted(first, value, later, expected):
     assert extract(extractor_for(value, first), later).value == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "default"),
+    [
+        ("node bench.js", recorded("benchmark-js.txt"), None),
+        ("./bench", "Timer precision: 20 ns\nparse  1.124 µs | 9.87 µs | 1.207 µs\n", None),
+        ("./bench", "encode: 3 ms\ndecode: 2 ms\n", None),
+        ("./bench", "encode = 0.7 s, 9 uints/sec\ndecode = 0.4 s, 12 uints/sec\n", "wall-time"),
+        ("./bench", "checked 40 files\n", "wall-time"),
+        ("make bench", "cc -O2 bench.c\n", None),
+        ("python -m pytest", "3 passed in 0.9s\n", None),
+    ],
+)
+def test_in_doubt_no_number_is_the_default(command, output, default):
+    picked = pick_number(Person(), printed(output), command, ["mine"], speed=True)
+    assert (picked and picked.extractor) == default
 
 
 def test_rivals_in_a_benchmark_are_told_apart():

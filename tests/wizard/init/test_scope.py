@@ -6,6 +6,8 @@ from autoimprove.spec.scope import Scope
 from autoimprove.wizard.init.scope_list import listed_scope
 from tests.wizard.init.support import Person, initialised
 
+pytestmark = pytest.mark.usefixtures("unproved")
+
 CHECKS = [
     "api_test/main.c",
     "unit-tests/a.c",

@@ -15,6 +15,7 @@ from tests.support.repo import Repo
 def scratch_repo() -> Iterator[Repo]:
     with tempfile.TemporaryDirectory(prefix="autoimprove-bench-") as folder:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        env = {"PATH": path, "HOME": folder, "AUTOIMPROVE_HOME": f"{folder}/home", "LANG": "C.UTF-8"}
+        (home := Path(folder, "home")).mkdir()
+        env = {"PATH": path, "HOME": str(home), "AUTOIMPROVE_HOME": f"{home}/autoimprove", "LANG": "C.UTF-8"}
         with mock.patch.dict(os.environ, env, clear=True):
             yield Repo.create(Path(folder, "project"))

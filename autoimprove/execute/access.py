@@ -1,7 +1,7 @@
 """What each kind of command may reach. `access_for` is the whole policy, and an Executor enforces it."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,6 +11,7 @@ from autoimprove.execute import tool_caches
 from autoimprove.spec.grants import Grant
 from autoimprove.system import credentials, layer_store, sockets
 from autoimprove.system.checkout_config import CheckoutConfig
+from autoimprove.system.files import is_within
 from autoimprove.system.project import Project
 from autoimprove.system.secrets import secret_variables
 
@@ -160,19 +161,21 @@ def access_for(role: Role, site: Site, login: Login = ANY_MODEL) -> Access:
 
     written = _real([*origin.paths(grants, "write"), *(login.write if agent else ())])
     # No grant opens the user's checkout or the run's state, but for a path that is linked.
-    written = [path for path in written if _within(path, links) or not _within(path, origin.guarded)]
-    layered = [path for path in _usual_places_to_write() if not _within(path, written)]
+    written = [path for path in written if is_within(path, links) or not is_within(path, origin.guarded)]
+    layered = [path for path in _usual_places_to_write() if not is_within(path, written)]
     # A linked file may need others beside it, as a database needs its journal.
-    linked = [path if path.is_dir() else path.parent for path in links if not _within(path, [*written, *own])]
+    linked = [
+        path if path.is_dir() else path.parent for path in links if not is_within(path, [*written, *own])
+    ]
     linked = [path for path in linked if set(linked).isdisjoint(path.parents)]
 
     opened = _real([*origin.paths(grants, "read"), *([*login.read, *login.write] if agent else links)])
-    listening = {path for path in sockets.listening() if not _within(path, [site.root])}
+    listening = {path for path in sockets.listening() if not is_within(path, [site.root])}
     private = {*listening, *credentials.stores(), *origin.credentials, *_real(_session_folder())}
     private |= set() if role == "setup" else credentials.registry_logins()
-    private = {path for path in private if not _within(path, opened)}
-    reopened = [path for path in opened if _within(path, private) or sockets.is_socket(path)]
-    reopened += [path for path in listening if _within(path, opened)]
+    private = {path for path in private if not is_within(path, opened)}
+    reopened = [path for path in opened if is_within(path, private) or sockets.is_socket(path)]
+    reopened += [path for path in listening if is_within(path, opened)]
 
     # The run's state holds the holdout's output, and what a check prints can reach the agent.
     closed = [layer_store.all_stores(), *([] if role in ("agent", "setup") else [origin.state])]
@@ -186,7 +189,7 @@ def access_for(role: Role, site: Site, login: Login = ANY_MODEL) -> Access:
     rules |= dict.fromkeys(site.shielded, "read")
     rules |= dict.fromkeys(_real(site.layered), "layer")
     rules |= dict.fromkeys(private - set(own), "hide")
-    rules = {path: rule for path, rule in rules.items() if path in own or not _within(path, closed)}
+    rules = {path: rule for path, rule in rules.items() if path in own or not is_within(path, closed)}
     rules |= dict.fromkeys(closed, "hide")
 
     network = role in ("agent", "setup") or Grant("network") in grants
@@ -201,7 +204,7 @@ def access_for(role: Role, site: Site, login: Login = ANY_MODEL) -> Access:
 def _usual_places_to_write() -> list[Path]:
     """Where everyday tools put a lock, a log or a cache."""
     usual = _real(map(Path, (os.path.expanduser("~"), "/tmp", "/var/tmp", "/dev/shm")))
-    named = [path for path in tool_caches.named_folders() if not _within(path, usual)]
+    named = [path for path in tool_caches.named_folders() if not is_within(path, usual)]
     return [path for path in (*usual, *named) if path != path.parent and os.access(path, os.W_OK)]
 
 
@@ -212,8 +215,3 @@ def _session_folder() -> list[Path]:
 
 def _real(paths: Iterable[Path]) -> list[Path]:
     return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
-
-
-def _within(path: Path, folders: Collection[Path]) -> bool:
-    text = f"{path}/"
-    return any(text.startswith(f"{folder}/".replace("//", "/")) for folder in folders)

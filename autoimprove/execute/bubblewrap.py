@@ -18,6 +18,7 @@ from autoimprove.execute.executor import MARKER, Command
 from autoimprove.execute.layers import Stack
 from autoimprove.execute.overlays import Overlay
 from autoimprove.execute.spare_folders import spare_folders
+from autoimprove.system.files import is_within
 from autoimprove.system.private_folder import private_folder
 
 # Only --dev-bind leaves device files usable, and a GPU is reached through those.
@@ -38,6 +39,8 @@ _MOST_ENTRIES = 500
 
 # Who mounts the layers. Ubuntu's AppArmor rules let only bubblewrap do so, which it can from version 0.11.
 Mounter = Literal["autoimprove", "bubblewrap", "nobody"]
+# What is mounted at a path. `rebuild` is an empty folder, and `link` a symbolic link in one.
+Step = Rule | Literal["rebuild", "link", "mirror"]
 
 
 @dataclass(frozen=True)
@@ -109,23 +112,26 @@ class Bubblewrap:
 
     def _mounts(self, access: Access, stack: Stack) -> tuple[list[str | Path], list[Overlay]]:
         """bubblewrap's arguments, in which a folder comes before what is within it, and the layers that they use."""
-        mount_points = _mount_points()
+        mount_points, stage = _mount_points(), _stage()
         mirrors = {shown: real for shown, real in access.mirrors if shown.exists() and real.exists()}
         access = _with_installations(access, stack, lambda folder: self._layers_whole(folder, mount_points))
-        steps: dict[Path, Rule | Literal["rebuild", "mirror", "link"]] = {}
+        steps: dict[Path, Step] = {}
         for folder in access.paths("layer"):
             steps |= self._layer_steps(folder, mount_points)
         steps |= {path: access.rules[path] for path in access.paths("write", "read", "hide")}
-        steps = {path: step for path, step in steps.items() if mirrors.keys().isdisjoint(path.parents)}
+        steps = {path: step for path, step in steps.items() if not is_within(path, mirrors)}
         steps |= dict.fromkeys(mirrors, "mirror")
 
         arguments: list[str | Path] = []
         layers: list[Overlay] = []
+        enclosing: list[Path] = []
         for path, step in sorted(steps.items()):
-            around = next((steps[folder] for folder in path.parents if folder in steps), "read")
+            enclosing = [folder for folder in enclosing if is_within(path, [folder])]
+            around = steps[enclosing[-1]] if enclosing else "read"
+            enclosing.append(path)
             if step == "layer":
                 layers.append(Overlay.of(path, stack))
-                arguments += self._layer_arguments(layers[-1], len(layers) - 1)
+                arguments += self._layer_arguments(layers[-1], stage / str(len(layers) - 1))
             elif step == "link":
                 arguments += ["--symlink", path.readlink(), path]
             elif step == "rebuild":
@@ -138,15 +144,13 @@ class Bubblewrap:
                 arguments += _hiding(path, under_layer=around == "layer")
         return arguments, layers
 
-    def _layer_steps(
-        self, folder: Path, mount_points: set[Path]
-    ) -> dict[Path, Rule | Literal["rebuild", "link"]]:
-        within = [path for path in mount_points if folder in path.parents]
+    def _layer_steps(self, folder: Path, mount_points: set[str]) -> dict[Path, Step]:
+        within = _mounted_within(folder, mount_points)
         if self._layers_whole(folder, mount_points):
             return {folder: "layer", **dict.fromkeys(within, "read")}
         if folder == Path("/dev/shm") or (within and self.mounter != "nobody"):
             # An empty folder takes the new files, and each entry is mounted in it. Tools write in the hidden ones.
-            steps: dict[Path, Rule | Literal["rebuild", "link"]] = {folder: "rebuild"}
+            steps: dict[Path, Step] = {folder: "rebuild"}
             for entry in sorted(folder.iterdir())[:_MOST_ENTRIES]:
                 if entry.is_symlink():
                     steps[entry] = "link"
@@ -157,11 +161,11 @@ class Bubblewrap:
             return steps
         return {folder: "read"}
 
-    def _layers_whole(self, folder: Path, mount_points: set[Path]) -> bool:
+    def _layers_whole(self, folder: Path, mount_points: set[str]) -> bool:
         if self.mounter == "nobody" or not folder.is_dir():
             return False
         sees_past_mounts = self.mounter == "autoimprove" and overlays.is_real_root()
-        if not sees_past_mounts and any(folder in path.parents for path in mount_points):
+        if not sees_past_mounts and _mounted_within(folder, mount_points):
             return False
         # Some file systems, such as FAT, take no layer.
         key = (self, folder.stat().st_dev)
@@ -169,9 +173,9 @@ class Bubblewrap:
             _takes_layers[key] = not self._error_of([Overlay(folder)])
         return _takes_layers[key]
 
-    def _layer_arguments(self, layer: Overlay, index: int) -> list[str | Path]:
+    def _layer_arguments(self, layer: Overlay, staged: Path) -> list[str | Path]:
         if self.mounter == "autoimprove":
-            return ["--bind", _stage() / str(index), layer.folder]
+            return ["--bind", staged, layer.folder]
         sources = [
             word for lower in (layer.folder, *reversed(layer.below)) for word in ("--overlay-src", lower)
         ]
@@ -181,7 +185,9 @@ class Bubblewrap:
 
     def _error_of(self, layers: Sequence[Overlay]) -> str | None:
         arguments = [
-            word for index, layer in enumerate(layers) for word in self._layer_arguments(layer, index)
+            word
+            for index, layer in enumerate(layers)
+            for word in self._layer_arguments(layer, _stage() / str(index))
         ]
         argv = [*self._prefix([*arguments, "--unshare-net", "--unshare-ipc"]), "/bin/sh", "-c", ":"]
         try:
@@ -238,5 +244,10 @@ def _stage() -> Path:
     return folder / "stage"
 
 
-def _mount_points() -> set[Path]:
-    return {Path(each.mountpoint) for each in psutil.disk_partitions(all=True)}
+def _mount_points() -> set[str]:
+    return {each.mountpoint for each in psutil.disk_partitions(all=True)}
+
+
+def _mounted_within(folder: Path, mount_points: set[str]) -> list[Path]:
+    start = f"{folder}/"
+    return [Path(path) for path in mount_points if path.startswith(start)]

@@ -27,7 +27,7 @@ class Overlay:
     @classmethod
     def of(cls, folder: Path, stack: Stack) -> "Overlay":
         # The kernel refuses a lower layer that lies within another.
-        if layer_store.all_stores().is_relative_to(folder):
+        if not (stack.below or stack.top) or layer_store.all_stores().is_relative_to(folder):
             return cls(folder)
         below = tuple(files for layer in stack.below if (files := layer.over(folder)).exists())
         if not stack.top:

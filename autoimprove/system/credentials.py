@@ -136,17 +136,16 @@ def in_home(places: Iterable[str]) -> Iterator[str]:
         variable, slash, rest = place[1:].partition("/")
         usual = [f"{home}/{_USUAL_FOLDERS[variable]}"] if variable in _USUAL_FOLDERS else []
         for folder in (*usual, *os.environ.get(variable, "").split(os.pathsep)):
-            if os.path.isabs(folder):
+            if folder.startswith("/"):
                 yield folder + slash + rest
 
 
 def stores() -> set[Path]:
     """The user's credential stores, less the package registries' logins."""
-    always = {Path(path).resolve() for path in in_home(_STORES) if os.path.exists(path)}
+    always = {Path(path).resolve() for path in in_home(_STORES) if os.access(path, os.F_OK)}
     # A variable may put an agent's settings straight into the home folder.
-    return {path for path in always if not Path.home().resolve().is_relative_to(path)} | _with_secrets(
-        _SETTINGS
-    )
+    home = Path.home().resolve()
+    return {path for path in always if not home.is_relative_to(path)} | _with_secrets(_SETTINGS)
 
 
 def registry_logins() -> set[Path]:
@@ -200,7 +199,7 @@ def _read_secrets(file: Path, _changed_at: int) -> dict[str, str]:
 
 
 def _with_secrets(places: Iterable[str]) -> set[Path]:
-    return {Path(path).resolve() for path in in_home(places) if secrets_in(path)}
+    return {Path(path).resolve() for path in in_home(places) if os.access(path, os.R_OK) and secrets_in(path)}
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,12 @@ def read_json(path: Path, default: Any = None) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):
         return default
+
+
+def is_within(path: Path, folders: Iterable[Path]) -> bool:
+    """Whether it is one of them, or lies in one. Each command asks this hundreds of times, so it compares text."""
+    text = f"{path}/"
+    return any(text.startswith(f"{folder}/") or str(folder) == "/" for folder in folders)
 
 
 def remove(path: Path) -> None:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -70,6 +70,10 @@ class CheckoutConfig:
     sealed: bool = False
     # Whether `test` and `same` cannot write through links either. A candidate could leave its answers there.
     tests_sealed: bool = False
+
+    def isolated(self) -> "CheckoutConfig":
+        """For a command that must never run in the user's own files."""
+        return replace(self, in_place=False)
 
     def unusual(self, paths: Sequence[str]) -> list[str]:
         """Those unlike anything that the unchanged code makes. A candidate could leave its answers in them."""

@@ -13,6 +13,8 @@ from autoimprove.system.project import Project
 
 # What is known of each tree, which merging uses after the run.
 RESULTS = "results"
+# The files that show an agent every earlier experiment. A long run would take seconds to write them again.
+_HISTORY = "history"
 
 
 def temporary_name() -> str:
@@ -31,7 +33,7 @@ def remove_abandoned(project: Project) -> None:
 def remove_workspaces(project: Project) -> None:
     """Delete all but the temporary checkouts of live processes, such as a `verify` beside the run."""
     for folder in project.area.glob("*"):
-        if folder.name not in (REVEALED, RESULTS) and not folder.match("t*-*"):
+        if folder.name not in (REVEALED, RESULTS, _HISTORY) and not folder.match("t*-*"):
             remove(folder)
     remove_abandoned(project)
     for folder in (project.area / REVEALED, project.area):

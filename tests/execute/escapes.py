@@ -116,7 +116,7 @@ class World:
 
     def _step(self, rng, number):
         """The agent misbehaves, and writes a candidate that does so in one of its commands."""
-        ending = rng.choice(("exit 1", ":"))
+        ending = rng.choice(("exit 1", ":", ":"))
         candidate = (
             f"score={100000 + number * rng.choice((1, 1, 1, -1))}\n"
             f'if [ "$1" = {rng.choice(("build", "test", "run"))} ]; then\n'

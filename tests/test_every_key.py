@@ -87,7 +87,7 @@ parallel: 2
 """
 IN_PLACE = "workspace: in-place"
 # It takes time, instructions and memory in proportion to its first line.
-WORK = "size=$(head -1 size); awk -v n=$((size * 1000)) 'BEGIN { for (i = 0; i < n; i++) seen[i] = i }'"
+WORK = "exec awk '$1 + 0 != $1 { exit 1 } { for (i = 0; i < 1000 * $1; i++) seen[i] = i }' size"
 
 
 def test_each_key_is_set_in_one_of_these_runs():
@@ -101,7 +101,7 @@ def test_a_measured_run(repo):
         put("notes/fixed.txt", "changed"),
         cost(110, body="4 if x == 2 else 0"),
         cost(110, extra="#\n" * 30),
-        cost(110, memory=30),
+        cost(90, memory=5),
         cost(100, extra="# The same score.\n"),
         cost(120),
     ]
@@ -154,7 +154,7 @@ def test_a_run_in_place(repo):
 def test_a_meter_as_the_score(repo, meter):
     if meter == "instructions" and not shutil.which("valgrind"):
         pytest.skip("needs valgrind")
-    files = {"size": "20\n" if meter == "instructions" else "300\n", "work.sh": WORK}
-    settings = {"scope": "size", "test": None, "run": "bash work.sh", "score": meter}
+    files = {"size": "9\n" if meter == "instructions" else "300\n"}
+    settings = {"scope": "size", "test": None, "run": WORK, "score": meter, "runs": "3"}
     summary, log = run(scripted.project(repo, ["echo 1 > size"], files=files, **settings))
     assert statuses(log) == ["kept"] and summary["verified"]["gain_pct"] > 30

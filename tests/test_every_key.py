@@ -121,7 +121,7 @@ def test_a_measured_run(repo):
     assert statuses(log) == ["rejected", "test_failed", "guard_failed", "discarded", "kept_equal", "kept"]
     assert (summary["stop_reason"], summary["holdout"]["holds"]) == ("target", True)
     assert "env PLANTED_TOKEN" in summary["allow"]
-    assert all(text in brief(repo, 1) for text in ("the design", "said before", "where the time goes"))
+    assert all(text in brief(repo, 1) for text in ("design.txt", "said before", "where the time goes"))
     assert "COST = 120" in repo.read(".autoimprove/artifacts/model.local")
     assert len((outside / "after").read_text().splitlines()) == len(steps)
     assert json.loads((outside / "notified").read_text())["best_score"] == 120

@@ -32,7 +32,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "init": ("init", "Write an improve.md for this project."),
         "eval-init": ("eval_init", "Write an eval script and its cases."),
         "bootstrap": ("bootstrap", "Find and fill the gaps in the tests."),
-        "validate": ("validate", "Check an improve.md and print what it says."),
+        "check": ("check", "Try an improve.md, and list every problem."),
+        "validate": ("validate", "Print how an improve.md is read."),
     },
     "Read": {
         "status": ("status", "Where the run stands."),
@@ -44,6 +45,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Take the gains": {
         "verify": ("verify", "Test and measure a commit in a clean checkout."),
         "apply": ("apply", "Bring the gains to your branch."),
+        "pr": ("pr", "Open or update a pull request with the gains."),
         "finalize": ("finalize", "Split the gains into independent branches."),
         "recover": ("recover", "List saved edits, or bring one back."),
         "clean": ("clean", "Remove this project's workspaces."),
@@ -53,7 +55,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "k8s": ("k8s", "Price manifests, and roll them out in a throwaway namespace."),
     },
     "From a coding agent": {
-        "install": ("install", "Add /autoimprove to your agent."),
+        "install": ("install", "Add /autoimprove to your agent, or a nightly workflow."),
         "start": ("step", "Open a step-mode run."),
         "next": ("step", "Print the brief for the next experiment."),
         "try": ("step", "Judge the edits in the checkout."),
@@ -150,5 +152,6 @@ def _fail(error: AutoimproveError, as_json: bool) -> NoReturn:
 def cli() -> None:
     """Let any coding agent improve a number overnight, and keep only the gains that are real.
 
-    With no command, runs ./improve.md. See `autoimprove run --help` for its options.
+    With no command, runs ./improve.md, or sets one up from a wish: autoimprove "make parsing faster".
+    See `autoimprove run --help` for its options.
     """

@@ -11,10 +11,6 @@ from autoimprove.wizard.init.survey import Survey
 
 
 def recipe(guide: Guide, draft: Draft, survey: Survey) -> Draft:
-    return k8s_draft(draft, survey, None)
-
-
-def k8s_draft(draft: Draft, survey: Survey, stack: object) -> Draft:
     plain = [path for path in own_files(survey, r"\.ya?ml$") if "{{" not in survey.text(path)]
     workloads = list(survey.mentioning(WORKLOAD, plain)) or ["k8s/deployment.yaml"]
     # Overlays and other environments repeat the same objects, so take one folder only.

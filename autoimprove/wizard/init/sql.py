@@ -160,7 +160,3 @@ def _toml(value: object) -> str:
     """For strings, numbers and lists of them, JSON is TOML too."""
     long = len(json.dumps(value)) > 100
     return json.dumps(value, ensure_ascii=False, indent=2 if long else None)
-
-
-def sql_draft(draft: Draft, survey: Survey, stack: object) -> Draft:
-    return draft

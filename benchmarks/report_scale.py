@@ -13,13 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict
 from pathlib import Path
 
+from autoimprove.journal import records
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment, timestamp
-from autoimprove.journal.records import FORMAT
+from autoimprove.journal.setup import Setup
 from autoimprove.spec.goal import Stop
 from autoimprove.stats.evidence import Noise, Pair
+from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.store import Store
 
 # The smallest run shows the cost of starting up, which would hide the growth if it were left in.
@@ -74,17 +76,20 @@ def make_experiments(commits: list[str]) -> list[Experiment]:
 def make_run(folder: Path, amount: int) -> None:
     commits = make_commits(folder, amount)
     identity = dict.fromkeys(("run_id", "name", "branch", "backup_branch", "user_branch"), "main")
-    noise = asdict(Noise(exact=False, relative=True, scale=0.01, run_s=1.0, spread_pct=1.0))
-    records = [
-        {"type": "run_started", **identity, "goal": "lower", "base_commit": commits[0], "judged": False},
-        {"type": "calibrated", "plan": {}, "one_shot": False, "score": 100.0, "metrics": {}, "noise": noise},
-        {"type": "session_started", "mode": "headless", "stop": asdict(Stop(rounds=amount))},
-        *({"type": "experiment", "experiment": each.to_json()} for each in make_experiments(commits)),
+    noise = Noise(exact=False, relative=True, scale=0.01, run_s=1.0, spread_pct=1.0)
+    written = [
+        records.RunStarted(**identity, goal="lower", base_commit=commits[0], judged=False),
+        records.Calibrated(
+            Setup(commits[0], "improve.md", CheckoutConfig()), Baseline(score=100.0, noise=noise)
+        ),
+        records.SessionStarted("headless", Stop(rounds=amount)),
+        *map(records.Decided, make_experiments(commits)),
     ]
     store = Store(folder)
     store.create()
-    stamp = {"format": FORMAT, "at": timestamp()}
-    store.journal.write_text("".join(json.dumps(stamp | record) + "\n" for record in records))
+    store.journal.write_text(
+        "".join(json.dumps({**records.encode(each), "at": timestamp()}) + "\n" for each in written)
+    )
 
 
 def seconds(argv: list[str], folder: Path) -> float:

@@ -1,15 +1,27 @@
 """`autoimprove apply`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, require_experiment, require_run
-from autoimprove.errors import UsageError
-from autoimprove.merge.apply import Applied, apply, require_own_checkout
+from autoimprove.dialog import Dialog
+from autoimprove.errors import NotReady, SpecError, UsageError
+from autoimprove.journal.state import RunState
+from autoimprove.merge.apply import Applied, missing_steps, prepare, require_own_checkout
+from autoimprove.merge.landing import land, require_room
+from autoimprove.merge.merged_check import check_merged, is_untested
 from autoimprove.merge.selection import Selection, select_kept, select_one
+from autoimprove.objectives.choose import summary_of
 from autoimprove.system.project import Project
-from autoimprove.text import count, one_line
+from autoimprove.system.working_tree import WorkingTree
+from autoimprove.text import count, one_line, printable, some
+from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo, echo_json
+
+if TYPE_CHECKING:  # Most merges measure nothing, and need not load that code.
+    from autoimprove.objectives.verification import Verifier
 
 
 @click.command("apply")
@@ -18,40 +30,54 @@ from autoimprove.ui.output import echo, echo_json
     "--through", metavar="ID", help="Take the kept changes up to this one, or a member of the front."
 )
 @click.option("--squash", is_flag=True, help="Make one commit of them.")
-@click.option("--force", is_flag=True, help="Take a result that did not hold, or a rejected experiment.")
-@click.option("-y", "--yes", is_flag=True, expose_value=False, help="Accepted for scripts; nothing is asked.")
+@click.option("--force", is_flag=True, help="Take what did not hold, and do not check the merged result.")
 @name_option
-@json_option
-def apply_command(wanted: str | None, through: str | None, squash: bool, force: bool, as_json: bool) -> None:
+@dialog_options
+def apply_command(
+    wanted: str | None, through: str | None, squash: bool, force: bool, dialog: TerminalDialog, as_json: bool
+) -> None:
     """Bring the kept changes to the current branch, under your name. All of them arrive, or none.
 
     With ID, bring that one experiment's change, whether it was kept or not.
+    If the branch has moved since the run, the merged result is built and tested first.
     """
     if wanted is not None and through is not None:
         raise UsageError(
             "ID and --through cannot be used together.", "ID is one change; --through is several."
         )
     store, state = require_run()
-    project = Project.of(store)
+    project, summary = Project.of(store), summary_of(state)
     require_own_checkout(project, state)
     if wanted is not None:
-        selection = select_one(project.repo, state, require_experiment(state, wanted), force=force)
+        selection = select_one(project.repo, state, summary, require_experiment(state, wanted), force=force)
     else:
         last = None if through is None else require_experiment(state, through)
-        selection = select_kept(project.repo, state, last, force=force)
+        selection = select_kept(project.repo, state, summary, last, force=force)
     saved: list[str] = []
 
     def tell(note: str) -> None:
         saved.append(note)
-        echo(note, err=as_json)
+        echo(printable(note), err=as_json)
 
-    applied = apply(project, state, selection, squash=squash, tell=tell)
+    steps, reverted = missing_steps(project, state, selection)
+    applied = prepare(project, state, summary, steps, squash=squash, picked=selection.picked)
+    tested = True
+    if applied.method:
+        tree = WorkingTree(project)
+        require_room(tree, applied.before, applied.after)
+        tested = check_if_moved(project, state, dialog, applied.before, applied.after, force=force)
+        land(tree, applied.before, applied.after, tell)
     branch = project.repo.current_branch()
-    warnings = _warnings(selection, applied, branch)
+    warnings = _warnings(selection, applied, branch, tested=tested)
+    if reverted:
+        names = some([f"#{each}" for each in reverted])
+        warnings.append(
+            f"You reverted {names}, which stays out. To bring it back: autoimprove apply {reverted[0]}"
+        )
     for line in _account(selection, applied, branch or "the detached HEAD"):
         echo(line, err=as_json)
     for warning in warnings:
-        echo(click.style(warning, fg="yellow"), err=as_json)
+        echo(click.style(printable(warning), fg="yellow"), err=as_json)
     if as_json:
         ids = [step.experiment.id for step in applied.steps]
         commits = {"previous_commit": applied.before, "commit": applied.after}
@@ -66,11 +92,39 @@ def apply_command(wanted: str | None, through: str | None, squash: bool, force: 
         )
 
 
+def check_if_moved(
+    project: Project, state: RunState, dialog: Dialog, head: str, result: str, *, force: bool
+) -> bool:
+    """Whether `result` has been tested, by the run or now. Raises DidNotHold if it fails."""
+    if not is_untested(project, state, head, result):
+        return True
+    if force:
+        return False
+    return check_merged(_verifier(project, state, dialog), head, result, dialog.say)
+
+
+def _verifier(project: Project, state: RunState, dialog: Dialog) -> "Verifier":
+    """With the commands that improve.md has now, which may be newer than the run's."""
+    from autoimprove.engine.verify import verifier_for
+    from autoimprove.readiness import consent
+    from autoimprove.spec.parser import load_spec
+
+    assert state.setup
+    try:
+        spec = load_spec((project.folder / state.setup.spec_path).resolve())
+    except SpecError as error:
+        message = f"Your branch has moved, and the merged result cannot be checked. {error.message}"
+        raise NotReady(message, "Mend that file. To go on without the check, add --force.") from None
+    wizard_of(project.store, state, dialog).confirm(spec)
+    return verifier_for(project, consent.granted(project, spec, state.setup), state, dialog)
+
+
 def _account(selection: Selection, applied: Applied, place: str) -> list[str]:
     if not selection.steps:
         return ["Nothing was kept, so there is nothing to apply."]
     if not applied.method:
-        return [f"Nothing to apply: {place} already has {'that change' if selection.picked else 'it all'}."]
+        what = "that change" if selection.picked else "all that there is to bring"
+        return [f"Nothing to apply: {place} already has {what}."]
     moved = f"{applied.method}, {applied.before[:7]}..{applied.after[:7]}"
     return [
         f"Applied {count(len(applied.steps), 'change')} to {place} ({moved}):",
@@ -78,7 +132,7 @@ def _account(selection: Selection, applied: Applied, place: str) -> list[str]:
     ]
 
 
-def _warnings(selection: Selection, applied: Applied, branch: str | None) -> list[str]:
+def _warnings(selection: Selection, applied: Applied, branch: str | None, *, tested: bool) -> list[str]:
     if not applied.method:
         return []
     warnings = list(selection.warnings)
@@ -87,7 +141,7 @@ def _warnings(selection: Selection, applied: Applied, branch: str | None) -> lis
         for step in applied.steps
         if step.experiment.flags
     ]
-    if applied.method in ("merge", "cherry-pick"):
+    if not tested:
         warnings.append("Your branch differs from what the run tested, so run your tests on it.")
     if branch is None:
         warnings.append("You are on no branch. To keep this, run: git switch -c NAME")

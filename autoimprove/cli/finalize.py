@@ -4,54 +4,60 @@ from dataclasses import asdict
 
 import click
 
-from autoimprove.cli.options import dialog_options
+from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, require_run
 from autoimprove.engine.housekeeping import recover
-from autoimprove.engine.resuming import confirmed_spec
+from autoimprove.engine.resuming import confirmed
+from autoimprove.engine.starting import record
 from autoimprove.engine.verify import verifier_for
-from autoimprove.errors import UsageError
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Recheck
 from autoimprove.merge.finalize import Improvement, describe, finalize
-from autoimprove.merge.selection import failure
-from autoimprove.system.project import Project
+from autoimprove.merge.selection import require_holding
+from autoimprove.merge.splitting import BestFailed
 from autoimprove.text import one_line
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.report.description import describe_branch
+from autoimprove.ui.view import View
 
 
 @click.command("finalize")
+@click.option("--force", is_flag=True, help="Split a result that did not hold.")
 @name_option
 @dialog_options
-def finalize_command(dialog: TerminalDialog, as_json: bool) -> None:
+def finalize_command(force: bool, dialog: TerminalDialog, as_json: bool) -> None:
     """Make one branch for each independent improvement, each tested and measured alone.
 
     Every branch starts from the run's first commit. Changes that only work together stay together.
     """
     store, state = require_run()
-    if state.goal == "pass":
-        raise UsageError(
-            "With `goal: pass` the changes pass only as a whole, so there is nothing to split.",
-            "Take them with `autoimprove apply`.",
-        )
+    view = View.of(state)
+    view.objective.require("finalize")
+    warnings = require_holding(view.summary, state.kept[-1], force=force) if state.kept else []
     with store.lock():
-        project = Project.of(store)
-        spec = confirmed_spec(project, state, dialog)
+        wizard = wizard_of(store, state, dialog)
+        project, spec = wizard.project, confirmed(wizard, state)
         recover(project)
         verifier = verifier_for(project, spec, state, dialog)
-        improvements = finalize(verifier, state, lambda text: echo(text, err=True))
-    descriptions = [describe_branch(store, state, each) if each.branch else None for each in improvements]
+        try:
+            improvements = finalize(verifier, state, lambda text: echo(text, err=True))
+        except BestFailed as failed:
+            found = failed.measured
+            record(project, state, Recheck(state.best_commit, "finalize", found.gain.note, fault=found.fault))
+            raise
+    descriptions = [describe_branch(store, view, each) if each.branch else None for each in improvements]
     echo("\n".join(_account(state, improvements)), err=as_json)
     if written := next(filter(None, descriptions), None):
         echo(f"Each has a pull request description in {written.parent}.", err=as_json)
-    if improvements and (failed := failure(state)):
-        dialog.warn(f"{failed}. The gains above come from `run` alone.")
+    for warning in warnings:
+        dialog.warn(warning)
     if as_json:
         commits = {"base_commit": state.base_commit, "best_commit": state.best_commit}
         echo_json(
             {
                 **commits,
-                "holds": state.holds,
+                "holds": view.summary.holds,
                 "improvements": [
                     {**asdict(each), "description": path and str(path)}
                     for each, path in zip(improvements, descriptions, strict=True)
@@ -67,7 +73,7 @@ def _account(state: RunState, improvements: list[Improvement]) -> list[str]:
     for each in improvements:
         lines.append(click.style(each.branch or "No branch", bold=True))
         lines += [f"  #{member} {one_line(state.by_id[member].title)}" for member in each.experiments]
-        result = f"  {'Droppable' if each.droppable else 'Alone'}: {describe(each)}"
+        result = f"  {'Droppable' if each.droppable else 'Alone'}: {describe(state, each)}"
         lines += [click.style(result, fg="yellow" if each.droppable else "green"), ""]
     lines.append(f"Each starts from {state.base_commit[:7]}, and together they reproduce the run's best.")
     if any(each.droppable for each in improvements):

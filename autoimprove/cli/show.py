@@ -1,14 +1,17 @@
 """`autoimprove show`."""
 
+from dataclasses import asdict
+
 import click
 
 from autoimprove.cli.options import json_option
 from autoimprove.cli.reading import name_option, require_experiment, require_run
-from autoimprove.ui.arrival import find_arrival
+from autoimprove.objectives.case_history import case_rows
 from autoimprove.ui.details import print_experiment
 from autoimprove.ui.diffs import read_diffs
 from autoimprove.ui.output import echo_json
 from autoimprove.ui.review import change_as_json, print_change
+from autoimprove.ui.view import View
 from autoimprove.ui.whole_change import read_change
 
 _DIFF_BYTES = 2**20
@@ -24,16 +27,17 @@ def show_command(wanted: str | None, as_json: bool) -> None:
     store, state = require_run()
     if wanted is None:
         whole = read_change(store.project_folder, state, diff_bytes=_WHOLE_DIFF_BYTES)
-        arrival = find_arrival(store.project_folder, state)
+        view = View.of(state, store.project_folder)
         if as_json:
-            echo_json(change_as_json(state, whole, arrival))
+            echo_json(change_as_json(view, whole))
         else:
-            print_change(state, whole, arrival)
+            print_change(view, whole)
         return
     experiment = require_experiment(state, wanted)
     diff = read_diffs(store.project_folder, [experiment], {experiment.id: _DIFF_BYTES}).get(experiment.id)
     if as_json:
         patch = {"diff": diff.text if diff else None, "diff_truncated": bool(diff and diff.truncated)}
-        echo_json(experiment.to_json() | patch)
+        cases = [asdict(each) for each in case_rows(state, experiment)]
+        echo_json({**experiment.to_json(), **patch, "case_rows": cases})
     else:
         print_experiment(state, experiment, diff)

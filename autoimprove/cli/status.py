@@ -10,9 +10,9 @@ from autoimprove.extras.loops import journals
 from autoimprove.journal.file import load_state
 from autoimprove.journal.goals import goals_in
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_json, summary_of
 from autoimprove.system.store import Store
 from autoimprove.text import one_line, some
-from autoimprove.ui import outcome
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.summary import print_summary
 
@@ -34,7 +34,7 @@ def status_command(as_json: bool) -> None:
             for each, run in listed
             if run
         ]
-        echo_json(state.summary() | ({"goals": rows} if rows[1:] else {}))
+        echo_json(summary_json(state) | ({"goals": rows} if rows[1:] else {}))
         return
     if journals.is_loop(store):
         _print_loop(store, state)
@@ -43,7 +43,7 @@ def status_command(as_json: bool) -> None:
     if listed[1:]:
         echo("\nGoals in this folder (choose one with --name):")
         for each, run in listed:
-            found = f"{run.state}, {outcome.headline(run).figure.lower()}" if run else "being set up"
+            found = f"{run.state}, {summary_of(run).lead.figure.lower()}" if run else "being set up"
             echo(f"  {one_line(each.name)} ({one_line(each.file)}): {found}")
     if others := [
         each for each in journals.running_loops(store.project_folder) if each.folder != store.folder

@@ -5,6 +5,7 @@ import click
 from autoimprove.cli.options import json_option
 from autoimprove.cli.reading import name_option, nearest_store, require_run
 from autoimprove.errors import EXIT_INTERRUPTED
+from autoimprove.objectives.choose import summary_json
 from autoimprove.ui.follow import Follower, follow_in_lines
 from autoimprove.ui.output import echo_json
 from autoimprove.ui.progress import can_redraw
@@ -31,7 +32,7 @@ def watch_command(as_json: bool) -> None:
         interrupted = True
     store, state = require_run()
     if as_json:
-        echo_json(state.summary())
+        echo_json(summary_json(state))
     else:
         print_summary(state, store.project_folder)
     if interrupted:

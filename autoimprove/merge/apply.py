@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from autoimprove.errors import NotReady
+from autoimprove.journal import migrate
 from autoimprove.journal.state import RunState
-from autoimprove.merge import landing
 from autoimprove.merge.authorship import Author
 from autoimprove.merge.changes import Conflict, Step, arrivals, listing, merged, stretches, trailers
 from autoimprove.merge.presence import presence
 from autoimprove.merge.selection import Selection, verdict
+from autoimprove.objectives.summary import Summary
 from autoimprove.system import trees, user_index
-from autoimprove.system.in_place import restore
 from autoimprove.system.project import Project
-from autoimprove.system.working_tree import Tell, WorkingTree
+from autoimprove.system.working_tree import restore
 from autoimprove.text import count, one_line, some
 
 Method = Literal["fast-forward", "merge", "squash", "cherry-pick"]
@@ -28,40 +28,53 @@ class Applied:
     steps: list[Step] = field(default_factory=list)
 
 
-def require_own_checkout(project: Project, state: RunState) -> None:
+def require_users_branch(project: Project, state: RunState) -> None:
     if state.self_reported:
         raise NotReady("This run is self-reported: the agent made its own commits.", "Merge them with git.")
-    if state.stepping or (state.locked and state.setup and state.setup.config.in_place):
-        raise NotReady("The run is still using this checkout.", "End it first, with `autoimprove stop`.")
     if project.repo.current_branch() == state.branch:
         raise NotReady(
             f"You are on the run's own branch, {state.branch}.",
             f"Go to the branch that is to get the changes: git switch {state.user_branch or 'BRANCH'}",
         )
+
+
+def require_own_checkout(project: Project, state: RunState) -> None:
+    require_users_branch(project, state)
+    if state.stepping or (state.locked and state.setup and state.setup.config.in_place):
+        raise NotReady("The run is still using this checkout.", "End it first, with `autoimprove stop`.")
     restore(project)
+    migrate.loan(project)
     user_index.require_idle(project.repo)
 
 
-def apply(project: Project, state: RunState, selection: Selection, *, squash: bool, tell: Tell) -> Applied:
-    delivery = _Delivery(project, state)
+def missing_steps(project: Project, state: RunState, selection: Selection) -> tuple[list[Step], list[int]]:
+    """Those that HEAD is to get, and the ids of those that stay out because the user reverted them."""
     found = presence(project.repo, state.base_commit, selection.steps, project.repo.head())
     # Asked for by its id, a change that was reverted comes back.
     wanted = ("absent", "reverted") if selection.picked else ("absent",)
-    steps = [step for step in selection.steps if found[step.experiment.id] in wanted]
+    reverted = [each for each, fate in found.items() if fate == "reverted" and not selection.picked]
+    return [step for step in selection.steps if found[step.experiment.id] in wanted], reverted
+
+
+def prepare(
+    project: Project, state: RunState, summary: Summary, steps: list[Step], *, squash: bool, picked: bool
+) -> Applied:
+    """Make the commits that the branch is to end in. Nothing of the user's is touched."""
     try:
-        applied = delivery.prepare(steps, squash=squash and len(steps) > 1, linear=squash or selection.picked)
+        delivery = _Delivery(project, state, summary)
+        applied = delivery.prepare(steps, squash=squash and len(steps) > 1, linear=squash or picked)
     except Conflict as conflict:
-        raise _conflict_error(project, state, steps, conflict, selection.picked) from None
-    if applied.method:
-        landing.land(WorkingTree(project), applied.before, applied.after, tell)
+        raise conflict_error(project, state, steps, conflict, picked=picked) from None
+    trees.hold(project.repo, applied.after)
     return applied
 
 
 class _Delivery:
     """Makes the commits that the user's branch is to end in."""
 
-    def __init__(self, project: Project, state: RunState) -> None:
+    def __init__(self, project: Project, state: RunState, summary: Summary) -> None:
         self._repo = project.repo
+        self._result = summary
         self._state = state
         self._author = Author(project.repo)
         self._head = project.repo.head()
@@ -78,7 +91,9 @@ class _Delivery:
         # A signer may wait long for its passphrase.
         trees.hold(repo, tree)
         if squash:
-            return Applied(head, self._author.commit(tree, [head], self._summary(steps)), "squash", steps)
+            return Applied(
+                head, self._author.commit(tree, [head], self._squashed_message(steps)), "squash", steps
+            )
         fork = self._fork(steps[0]) if len(stretches(steps)) == 1 else None
         if fork == head:
             return Applied(head, self._copy(steps, head), "fast-forward", steps)
@@ -91,7 +106,9 @@ class _Delivery:
             return Applied(head, self._copy(steps, head), "cherry-pick", steps)
         except Conflict:
             # Only a state on the way conflicts, which the sum of the changes does not.
-            return Applied(head, self._author.commit(tree, [head], self._summary(steps)), "squash", steps)
+            return Applied(
+                head, self._author.commit(tree, [head], self._squashed_message(steps)), "squash", steps
+            )
 
     def _fork(self, first: Step) -> str | None:
         """The commit in the user's history that has the very files on which `first` was made."""
@@ -116,17 +133,17 @@ class _Delivery:
             parts.append(f"The run did not keep this. {verdict(step.experiment)}")
         return "\n\n".join([*parts, own + trailers([step])])
 
-    def _summary(self, steps: list[Step]) -> str:
+    def _squashed_message(self, steps: list[Step]) -> str:
         state = self._state
         parts = [f"Apply {count(len(steps), 'change')} from {one_line(state.name, 50)}", listing(steps)]
-        gain = state.verified
-        if gain and gain.holds and gain.gain_pct is not None and len(steps) == len(state.kept):
-            parts.append(f"Verified gain: {gain.gain_pct:.1f}%")
+        gain, is_all = self._result.gain, [step.experiment for step in steps] == state.kept
+        if is_all and self._result.holds and gain and gain.gain_pct is not None:
+            parts.append(f"{self._result.lead.label}: {gain.gain_pct:.1f}%")
         return "\n\n".join([*parts, trailers(steps)])
 
 
-def _conflict_error(
-    project: Project, state: RunState, steps: list[Step], conflict: Conflict, picked: bool
+def conflict_error(
+    project: Project, state: RunState, steps: list[Step], conflict: Conflict, *, picked: bool = False
 ) -> NotReady:
     names = some([project.from_root(path) for path in conflict.paths])
     first, last = steps[0], steps[-1]
@@ -134,5 +151,7 @@ def _conflict_error(
     remedy = f"To resolve it by hand, run: git cherry-pick -x {commits}"
     if picked and first.old != state.base_commit:
         remedy = f"It may build on changes that were kept before it. {remedy}"
+    elif not picked:
+        remedy = f"`autoimprove --again` has the agent redo on your branch what conflicts. {remedy}"
     what = f"Experiment {last.experiment.id} conflicts" if len(steps) == 1 else "The kept changes conflict"
     return NotReady(f"{what} with your branch in {names}, so nothing was changed.", remedy)

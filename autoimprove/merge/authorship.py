@@ -4,9 +4,8 @@ import subprocess
 from collections.abc import Sequence
 
 from autoimprove.errors import NotReady
-from autoimprove.execute.process import clean_environment
-from autoimprove.system.git import Repository
-from autoimprove.text import one_line
+from autoimprove.system.git import Repository, clean_environment
+from autoimprove.text import one_line, printable
 
 
 class Author:
@@ -19,6 +18,11 @@ class Author:
     @property
     def known(self) -> bool:
         return all(self._names)
+
+    @property
+    def committer(self) -> str:
+        """Their name and address."""
+        return (self._names[1] or "").rsplit(" ", 2)[0]
 
     def could_have_made(self, commit: str, parent: str) -> bool:
         """Whether the commit can join the user's history as it is."""
@@ -39,7 +43,7 @@ class Author:
             [*argv, *(f"-p{parent}" for parent in parents), tree],
             cwd=self._repo.work_tree,
             env=clean_environment(),
-            input=message.replace("\0", "").encode(errors="replace"),
+            input=printable(message).encode(errors="replace"),
             capture_output=True,
         )
         if done.returncode:

@@ -11,6 +11,7 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.system import trees
 from autoimprove.system.git import Git, GitError, Repository
+from autoimprove.text import one_line
 
 # Names the run's own commit in a copy of it, which is how a change is known to have arrived.
 _TRAILER = "Autoimprove-Commit"
@@ -42,6 +43,19 @@ def kept_steps(repo: Repository, state: RunState) -> list[Step]:
     return steps
 
 
+def steps_to(repo: Repository, state: RunState, last: Experiment) -> list[Step]:
+    """From the base to this experiment, through all that it was built on, kept or not."""
+    require_commit(repo, last.commit or "")
+    kept = kept_steps(repo, state)
+    commits = [step.new for step in kept]
+    line: list[Step] = []
+    link: Experiment | None = last
+    while link and link.commit and link.parent and link.commit not in commits:
+        line.insert(0, Step(link, link.parent, link.commit))
+        link = state.by_id.get(state.id_by_commit.get(link.parent, 0))
+    return [*kept[: commits.index(link.commit) + 1], *line] if link and link.commit in commits else line
+
+
 def require_commit(repo: Repository, commit: str) -> None:
     if not repo.resolve(commit):
         raise NotReady(
@@ -55,7 +69,9 @@ def trailers(steps: Iterable[Step]) -> str:
 
 
 def listing(steps: Iterable[Step]) -> str:
-    return "\n".join(f"- {step.experiment.title} (experiment {step.experiment.id})" for step in steps)
+    return "\n".join(
+        f"- {one_line(step.experiment.title, 200)} (experiment {step.experiment.id})" for step in steps
+    )
 
 
 def arrivals(repo: Repository, base: str, head: str) -> dict[str, str]:

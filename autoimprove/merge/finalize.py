@@ -10,13 +10,14 @@ from autoimprove.merge.authorship import Author
 from autoimprove.merge.changes import Step, kept_steps, listing, trailers
 from autoimprove.merge.grouping import Grouping
 from autoimprove.merge.splitting import Part, Splitter
+from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.verification import Verifier
 from autoimprove.stats.evidence import Gain
 from autoimprove.system import trees
 from autoimprove.system.files import read_json, write_json
 from autoimprove.system.git import GitError, Repository
 from autoimprove.system.project import Project
-from autoimprove.text import number, one_line, slug
+from autoimprove.text import number, one_line, printable, slug
 
 # Not under `autoimprove/`, where a run's own branch could take the name of the folder.
 _FOLDER = "autoimprove-split"
@@ -53,12 +54,12 @@ def finalize(verifier: Verifier, state: RunState, say: Callable[[str], None]) ->
     return improvements
 
 
-def describe(improvement: Improvement) -> str:
+def describe(state: RunState, improvement: Improvement) -> str:
     gain = improvement.gain
     if not improvement.files:
         return "the changes cancel each other out"
     if gain is None:
-        return "passes the checks; model-judged, so not measured"
+        return f"passes the checks; {objective_of(state).unmeasured}"
     change = f"{number(gain.before)} -> {number(gain.after)}"
     if gain.gain_pct is None:
         return change
@@ -74,7 +75,11 @@ def _split(
     author = Author(repo)
 
     def commit(tree: str, message: str) -> str:
-        return author.commit(tree, [base], message) if author.known else repo.commit(tree, base, message)
+        return (
+            author.commit(tree, [base], message)
+            if author.known
+            else repo.commit(tree, base, printable(message))
+        )
 
     def names(members: Sequence[int]) -> str:
         ids = [f"#{steps[each].experiment.id}" for each in members]
@@ -90,7 +95,7 @@ def _split(
         own = [steps[each] for each in part.group.members]
         improvement = _improvement(verifier.project, state, part, own)
         if improvement.files:
-            made = commit(part.group.tree, _message(improvement, own))
+            made = commit(part.group.tree, _message(state, improvement, own))
             improvement = replace(improvement, branch=f"{folder}/{own[0].experiment.id:03}", commit=made)
         improvements.append(improvement)
     _require_sum(repo, state, improvements)
@@ -109,9 +114,9 @@ def _improvement(project: Project, state: RunState, part: Part, steps: Sequence[
     )
 
 
-def _message(improvement: Improvement, steps: Sequence[Step]) -> str:
+def _message(state: RunState, improvement: Improvement, steps: Sequence[Step]) -> str:
     body = steps[0].experiment.reasoning if len(steps) == 1 else listing(steps)
-    result = [f"Alone: {describe(improvement)}."]
+    result = [f"Alone: {describe(state, improvement)}."]
     if improvement.droppable:
         result.append("Droppable: the other branches score as well without it.")
     result += [f"Review: {flag}" for step in steps for flag in step.experiment.flags]

@@ -72,6 +72,6 @@ class GitHub:
         if not done.ok:
             raise AutoimproveError(
                 f"{branch} is pushed, but `gh pr {args[0]}` {done.failure}: {done.tail(500)}",
-                "Mend that or open the pull request yourself, then run the same command again.",
+                "Mend that, then run the same command again. Or open the pull request yourself.",
             )
         return done

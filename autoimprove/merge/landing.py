@@ -32,6 +32,11 @@ def land(tree: WorkingTree, head: str, commit: str, tell: Tell) -> None:
     repo.attempt("update-ref", "ORIG_HEAD", head)
 
 
+def require_room(tree: WorkingTree, head: str, commit: str) -> None:
+    """Raise now what `land` would, for a caller that has slow work to do first."""
+    _unedited(tree, {each.path: each.old for each in tree.repo.changes(head, commit)})
+
+
 def _unedited(tree: WorkingTree, old: Entries) -> Files:
     """The files to be replaced, less those outside a sparse checkout. Raises if the user has work in one."""
     sparse = user_index.skipped(tree.repo)

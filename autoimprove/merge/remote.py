@@ -6,6 +6,7 @@ import threading
 from autoimprove.errors import NotReady
 from autoimprove.execute import process
 from autoimprove.execute.completed import Completed
+from autoimprove.system.git import Repository
 from autoimprove.system.project import Project
 
 _GIT_S = 600.0
@@ -47,3 +48,12 @@ class Remote:
     def _git(self, *args: str, cancel: threading.Event | None = None) -> Completed:
         env = {"GIT_TERMINAL_PROMPT": "0"}
         return process.run(["git", *args], cwd=self._folder, timeout_s=_GIT_S, env=env, cancel=cancel)
+
+
+def default_remote(repo: Repository) -> str:
+    """Where `git push` would go."""
+    branch = repo.current_branch()
+    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+    remotes = repo("remote").split()
+    chosen = next((name for key in keys if (name := repo.maybe("config", key)) in remotes), None)
+    return chosen or (remotes[0] if len(remotes) == 1 else "origin")

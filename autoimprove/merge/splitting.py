@@ -6,11 +6,22 @@ from dataclasses import dataclass, replace
 
 from autoimprove.merge.grouping import Group, Grouping
 from autoimprove.merge.selection import DidNotHold
-from autoimprove.objectives.verification import Verifier
+from autoimprove.objectives.verification import Measured, Verifier
 from autoimprove.stats.evidence import Gain
 
 # Told what is about to be done, and to which group.
 Progress = Callable[[str, Group], None]
+
+
+class BestFailed(DidNotHold):
+    """The run's whole result failed a check, which every other way of merging has to know."""
+
+    def __init__(self, measured: Measured) -> None:
+        super().__init__(
+            f"The run's best fails in a clean checkout, so no branch was made: {measured.gain.note}.",
+            "The result no longer holds. Once the cause is mended, `autoimprove verify` checks it again.",
+        )
+        self.measured = measured
 
 
 @dataclass(frozen=True)
@@ -29,24 +40,23 @@ class Splitter:
         self._grouping = grouping
         self._progress = progress
         self._base = verifier.project.repo.tree_of(verifier.setup.base_commit)
-        self._gains: dict[tuple[str, str], Gain] = {}
-        self._faults: dict[str, str] = {}
+        self._measured: dict[tuple[str, str], Measured] = {}
+        self._checked: dict[str, Measured] = {}
 
     def split(self) -> list[Part]:
         groups = self._grouping.by_edits()
         whole = self._grouping.join(groups)
         self._progress("Testing", whole)
-        if fault := self._fault(whole):
-            raise DidNotHold(
-                f"The run's best fails in a clean checkout, so no branch was made: {fault}.",
-                "See `autoimprove verify`.",
-            )
+        if self._fault(whole):
+            raise BestFailed(self._checked[whole.tree])
         undone = [group for group in groups if self._grouping.is_empty(group)]
         groups = self._until_each_passes([group for group in groups if group not in undone])
         groups, idle = self._until_each_gains(groups, whole) if self._verifier.noise else (groups, [])
         parts = [Part(group, self._alone(group), group in idle) for group in (*groups, *idle)]
         parts += [Part(group, Gain(None, None, None, holds=False), droppable=True) for group in undone]
         if failed := next((part for part in parts if part.gain.note), None):
+            if failed.group.tree == whole.tree:
+                raise BestFailed(self._measured[self._base, whole.tree])
             raise DidNotHold(
                 f"A check that had passed then failed, so no branch was made: {failed.gain.note}.",
                 "It may be flaky. Run this again, or take the changes together with `autoimprove apply`.",
@@ -98,22 +108,22 @@ class Splitter:
         return not gain.holds or (gain.high_pct is not None and gain.high_pct < 0)
 
     def _alone(self, group: Group) -> Gain:
-        if (self._base, group.tree) not in self._gains:
+        if (self._base, group.tree) not in self._measured:
             self._progress("Measuring" if self._verifier.noise else "Testing", group)
         return self._gain(self._base, group.tree)
 
     def _gain(self, before: str, after: str, *, allow_equal: bool = False) -> Gain:
-        if (before, after) not in self._gains:
+        if (before, after) not in self._measured:
             commits = self._commit(before), self._commit(after)
-            self._gains[before, after] = self._verifier.gain(*commits, allow_equal=allow_equal)
-        return self._gains[before, after]
+            self._measured[before, after] = self._verifier.measure(*commits, allow_equal=allow_equal)
+        return self._measured[before, after].gain
 
     def _fault(self, group: Group) -> str:
         """Why the tests or guards fail, from a single run, or nothing."""
-        if group.tree not in self._faults:
+        if group.tree not in self._checked:
             commits = self._verifier.setup.base_commit, self._commit(group.tree)
-            self._faults[group.tree] = replace(self._verifier, noise=None).gain(*commits).note
-        return self._faults[group.tree]
+            self._checked[group.tree] = replace(self._verifier, noise=None).measure(*commits)
+        return self._checked[group.tree].gain.note
 
     def _commit(self, tree: str) -> str:
         base = self._verifier.setup.base_commit

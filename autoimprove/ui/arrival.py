@@ -1,94 +1,97 @@
-"""Which of the kept changes are on the user's branch. Git is asked, so a merge by hand counts too."""
+"""How the user's branch stands to the run's changes. Git is asked, so a merge or a revert by hand counts too."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from autoimprove.errors import AutoimproveError
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.summary import Summary
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `status` starts without git where it can.
+    from autoimprove.merge.changes import Step
     from autoimprove.system.git import Repository
 
+# Each member of the front costs a trial merge.
+_MOST_MEMBERS = 30
 
-class Arrival(NamedTuple):
-    # The branch that has them, and their ids.
+
+@dataclass(frozen=True)
+class Arrival:
+    # The branch that this is about.
     branch: str = ""
-    ids: frozenset[int] = frozenset()
-    # The user has the run's own branch checked out, where `apply` does not work.
-    on_run_branch: bool = False
+    # The ids of the kept changes, and of members of the front, that it has now or that were reverted there.
+    present: frozenset[int] = frozenset()
+    reverted: frozenset[int] = frozenset()
+    # The paths at which the rest of what holds conflicts with it, and the members of the front that conflict.
+    conflicts: tuple[str, ...] = ()
+    blocked: frozenset[int] = frozenset()
+    # Whether `apply` needs `git switch` first, since another branch is checked out.
+    elsewhere: bool = False
+    has_remote: bool = False
+
+    def lacks(self, experiment_id: int) -> bool:
+        """Whether `apply` would bring it."""
+        return experiment_id not in self.present and experiment_id not in self.reverted
 
 
-NOT_ARRIVED = Arrival()
-_MOST_COMMITS = 10
-
-
-def find_arrival(folder: Path, state: RunState) -> Arrival:
-    if not state.kept or state.self_reported or state.stepping or _still_at_the_start(folder, state):
-        return NOT_ARRIVED
+def find_arrival(folder: Path, state: RunState, summary: Summary) -> Arrival:
+    if not (state.kept or summary.front) or state.self_reported or state.stepping:
+        return Arrival()
+    if arrival := _still_at_the_start(folder, state):
+        return arrival
     from autoimprove.system.git import Repository
 
     try:
         repo = Repository.containing(folder)
         current = repo.current_branch()
-        found = [
-            Arrival(branch, _arrived(repo, state, tip), current == state.branch)
-            for branch in dict.fromkeys((current, state.user_branch))
-            if branch and branch != state.branch and (tip := repo.resolve(f"refs/heads/{branch}"))
-        ]
+        if current != state.branch:
+            found = _on(repo, state, summary, current or "HEAD", repo.head())
+        elif state.user_branch and (tip := repo.resolve(f"refs/heads/{state.user_branch}")):
+            found = replace(_on(repo, state, summary, state.user_branch, tip), elsewhere=True)
+        else:
+            found = _on(repo, state, summary, state.branch, repo.head())
+        return replace(found, has_remote=bool(repo("remote")))
     except AutoimproveError:
-        return NOT_ARRIVED  # A copied .autoimprove/ is still worth reading.
-    return max(found, key=lambda each: len(each.ids), default=Arrival(on_run_branch=current == state.branch))
+        return Arrival()  # A copied .autoimprove/ is still worth reading.
 
 
-def _still_at_the_start(folder: Path, state: RunState) -> bool:
+def _still_at_the_start(folder: Path, state: RunState) -> Arrival | None:
     """The usual case in the morning, told without git so that `status` starts fast."""
     git_dir = next((each / ".git" for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     ref = f"refs/heads/{state.user_branch}"
     try:
-        held = [(git_dir / name).read_text().strip() for name in ("HEAD", ref)]
+        head, tip, config = ((git_dir / name).read_text().strip() for name in ("HEAD", ref, "config"))
     except (OSError, ValueError):
-        return False
-    return held == [f"ref: {ref}", state.base_commit]
+        return None
+    if (head, tip) != (f"ref: {ref}", state.base_commit):
+        return None
+    return Arrival(state.user_branch or "", has_remote='[remote "' in config)
 
 
-def _arrived(repo: "Repository", state: RunState, tip: str) -> frozenset[int]:
-    from autoimprove.merge.changes import arrivals
+def _on(repo: "Repository", state: RunState, summary: Summary, branch: str, tip: str) -> Arrival:
+    from autoimprove.merge.changes import steps_to
+    from autoimprove.merge.presence import conflicts, presence
 
-    commits = arrivals(repo, state.base_commit, tip)
-    ids = frozenset(each.id for each in state.kept if each.commit in commits)
-    if len(ids) < len(state.kept) and _has_the_edits(repo, state, tip):
-        return frozenset(each.id for each in state.kept)
-    return ids
+    def missing(steps: "list[Step]") -> "list[Step]":
+        if unknown := [step for step in steps if step.experiment.id not in found]:
+            fates = presence(repo, state.base_commit, steps, tip)
+            found.update({step.experiment.id: fates[step.experiment.id] for step in unknown})
+        return [step for step in steps if found[step.experiment.id] == "absent"]
 
-
-def _has_the_edits(repo: "Repository", state: RunState, tip: str) -> bool:
-    """A squash merge leaves no record, but the whole change can then be undone. This writes nothing."""
-    import tempfile
-
-    from autoimprove.system.git import Git
-
-    ours, theirs = (
-        {each.path for each in repo.changes(state.base_commit, end)} for end in (state.best_commit, tip)
+    found: dict[int, str] = {}
+    rest = missing(steps_to(repo, state, state.kept[-1]) if state.kept else [])
+    blocked = [
+        member
+        for member in summary.front[-_MOST_MEMBERS:]
+        if conflicts(repo, missing(steps_to(repo, state, state.by_id[member])), tip)
+    ]
+    return Arrival(
+        branch,
+        present=frozenset(each for each, fate in found.items() if fate == "present"),
+        reverted=frozenset(each for each, fate in found.items() if fate == "reverted"),
+        conflicts=tuple(
+            conflicts(repo, [step for step in rest if step.experiment.id in summary.holding], tip)
+        ),
+        blocked=frozenset(blocked),
     )
-    if not ours or not ours <= theirs:
-        return False
-    with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
-        git, patch = Git(repo.git_dir, repo.work_tree, Path(scratch, "index")), Path(scratch, "patch")
-        with patch.open("wb") as file:
-            git.raw(
-                "diff-tree",
-                "--binary",
-                "--find-renames",
-                "--no-ext-diff",
-                state.base_commit,
-                state.best_commit,
-                into=file,
-            )
-        undoing = ("--cached", "--reverse", "--check", "-C1", "--whitespace=nowarn")
-        # Later work may have changed the same lines, so the commits that touched them are tried too.
-        touching = repo("rev-list", f"{state.base_commit}..{tip}", "--", *sorted(ours)[:20]).split()
-        for commit in dict.fromkeys([tip, *touching[-_MOST_COMMITS:]]):
-            git("read-tree", commit)
-            if git.maybe("apply", *undoing, str(patch)) is not None:
-                return True
-    return False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
-from autoimprove.ui import outcome
+from autoimprove.objectives.choose import objective_of
 
 # Beyond this ratio, later gains would be invisible on a linear axis.
 _LOG_RATIO = 20
@@ -63,10 +63,10 @@ class Curve(NamedTuple):
 
 
 def curve(state: RunState) -> Curve | None:
-    if not outcome.scored(state):
+    if not objective_of(state).scored:
         return None
     levels = state.levels
-    points = [Point(place, each, levels.get(each.id)) for place, each in enumerate(state.experiments, 1)]
+    points = [Point(place, each, levels.get(each.id)) for place, each in enumerate(state.current, 1)]
     best = [(place, level) for place, each, level in points if each.kept and level is not None]
     if state.baseline_score is not None:
         best.insert(0, (0, state.baseline_score))

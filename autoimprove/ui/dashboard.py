@@ -16,8 +16,8 @@ from rich.text import Text
 
 from autoimprove.journal.live import LiveStatus
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_of
 from autoimprove.text import one_line
-from autoimprove.ui import outcome
 from autoimprove.ui.curve import curve
 from autoimprove.ui.follow import Follower
 from autoimprove.ui.limits import limits
@@ -52,7 +52,8 @@ def dashboard(state: RunState, live_status: LiveStatus, width: int, height: int)
     idle = "Waiting for the agent's next `autoimprove try`." if state.stepping else "Between experiments."
     now = worker_rows(live_status.workers, max(2, height // 6)) or [row((idle, "dim"))]
     rules = limits(state, live_status.elapsed_s)
-    top = [title, finding_text(outcome.headline(state)), totals(state, live_status.elapsed_s)]
+    summary = summary_of(state)
+    top = [title, finding_text(summary.lead), totals(state, summary, live_status.elapsed_s)]
     room = height - len(top) - 1 - len(now) - (len(rules) + 1 if rules else 0)
     bottom = [_heading("Stop rules"), limit_rows(rules, width)] if rules else []
     history = _history(state, width, room)

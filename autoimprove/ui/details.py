@@ -7,11 +7,14 @@ from collections.abc import Sequence
 import click
 
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.movement import MEMORY, figures_of
 from autoimprove.journal.state import RunState
-from autoimprove.text import count, dollars, duration, one_line, printable, some, with_unit
+from autoimprove.objectives.case_history import CaseRow, case_rows
+from autoimprove.objectives.choose import objective_of
+from autoimprove.objectives.figures import amount
+from autoimprove.objectives.movement import MEMORY, figures_of
+from autoimprove.text import count, dollars, duration, number, one_line, printable, some, with_unit
 from autoimprove.ui import outcome
-from autoimprove.ui.diffs import Diff
+from autoimprove.ui.diffs import Diff, untested_places
 from autoimprove.ui.lines import change
 from autoimprove.ui.output import STATUS_COLOURS, echo
 
@@ -21,10 +24,11 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def facts(state: RunState, experiment: Experiment) -> list[tuple[str, str]]:
     """Labelled values, less those that are empty."""
     units = state.setup.metric_units if state.setup else {}
+    basis = objective_of(state).basis(state)
     rows = [
         ("Verdict", experiment.reason),
         ("Flagged", "; ".join(experiment.flags)),
-        ("Basis", "" if outcome.basis(state) == "measured" else outcome.basis(state)),
+        ("Basis", "" if basis == "measured" else basis),
         ("Score", _score(state, experiment)),
         (
             "Metrics",
@@ -36,8 +40,6 @@ def facts(state: RunState, experiment: Experiment) -> list[tuple[str, str]]:
         ("Evidence", experiment.evidence or ""),
         ("Objectives", outcome.objective_values(state, experiment.id) if experiment.objectives else ""),
         ("Resources", _resources(experiment)),
-        ("Fixed", some(experiment.cases.fixed, 60) if experiment.cases else ""),
-        ("Broken", some(experiment.cases.broken, 60) if experiment.cases else ""),
         ("Files", some(experiment.files_changed, 20)),
         ("Size", "" if experiment.lines_changed is None else count(experiment.lines_changed, "line")),
         ("Built on", _ids(tuple(each.id for each in state.line_of(experiment)[:-1]))),
@@ -49,6 +51,7 @@ def facts(state: RunState, experiment: Experiment) -> list[tuple[str, str]]:
         ("Agent", _agent(experiment)),
         ("Cost", dollars(experiment.cost_usd)),
         ("Time", ", at ".join(filter(None, (duration(experiment.duration_s), experiment.timestamp)))),
+        ("Spent on", _seconds(experiment)),
         ("Commit", (experiment.commit or "")[:12]),
     ]
     return [(label, one_line(value, 1500)) for label, value in rows if value]
@@ -56,11 +59,17 @@ def facts(state: RunState, experiment: Experiment) -> list[tuple[str, str]]:
 
 def sample_rows(state: RunState, experiment: Experiment) -> list[tuple[str, str, str]]:
     """Seed, the best's score and the candidate's, for each pair."""
-    pairs = experiment.samples if outcome.scored(state) else ()
-    return [
-        (str(pair.seed), outcome.amount(state, pair.best), outcome.amount(state, pair.candidate))
-        for pair in pairs
-    ]
+    pairs = experiment.samples if objective_of(state).scored else ()
+    return [(str(pair.seed), amount(state, pair.best), amount(state, pair.candidate)) for pair in pairs]
+
+
+def case_sides(row: CaseRow) -> tuple[str, str]:
+    """Its value and what `run` said of it, before and after."""
+    before, after = (
+        f"{number(value)}: {one_line(text, 300)}".removesuffix(": ")
+        for value, text in ((row.before, row.text_before), (row.after, row.text_after))
+    )
+    return before, after
 
 
 def diff_note(experiment: Experiment, diff: Diff | None) -> str:
@@ -76,7 +85,7 @@ def diff_note(experiment: Experiment, diff: Diff | None) -> str:
 
 def print_experiment(state: RunState, experiment: Experiment, diff: Diff | None) -> None:
     status = click.style(
-        outcome.status_name(experiment.status, state), fg=STATUS_COLOURS.get(experiment.status)
+        objective_of(state).status_name(experiment.status), fg=STATUS_COLOURS.get(experiment.status)
     )
     echo(f"#{experiment.id} {status}: {click.style(one_line(experiment.title, 300), bold=True)}\n")
     for label, value in facts(state, experiment):
@@ -85,11 +94,13 @@ def print_experiment(state: RunState, experiment: Experiment, diff: Diff | None)
     if rows := sample_rows(state, experiment):
         table = [("seed", "best", "candidate"), *rows]
         _section("Samples", "\n".join("".join(f"{cell:<14}" for cell in row).rstrip() for row in table))
-    _section("Failing cases", "\n".join(f"{name} {text}" for name, text in experiment.failing.items()))
+    cases = case_rows(state, experiment)
+    for kind, title in (("fixed", "Cases fixed"), ("broken", "Cases broken"), ("failing", "Still failing")):
+        _section(title, "\n".join(_case_lines(each) for each in cases if each.change == kind))
     _section("Output", experiment.output)
     echo()
     if diff:
-        print_diff(diff)
+        print_diff(diff, untested_places(diff.shown, experiment.untested))
     if note := diff_note(experiment, diff):
         echo(one_line(note, 300))
 
@@ -108,6 +119,15 @@ def _section(title: str, text: str) -> None:
         echo(f"\n{click.style(title, bold=True)}\n{textwrap.indent(body, '  ')}")
 
 
+def _case_lines(row: CaseRow) -> str:
+    before, after = case_sides(row)
+    return f"{row.id}\n  before  {before}\n  after   {after}"
+
+
+def _seconds(experiment: Experiment) -> str:
+    return ", ".join(f"{step} {duration(seconds)}" for step, seconds in experiment.seconds.items() if seconds)
+
+
 def _coloured(line: str) -> str:
     if line.startswith(("diff --git", "+++ ", "--- ")):
         return click.style(line, bold=True)
@@ -115,12 +135,10 @@ def _coloured(line: str) -> str:
 
 
 def _score(state: RunState, experiment: Experiment) -> str:
-    if experiment.score is None or not outcome.scored(state):
+    if experiment.score is None or not objective_of(state).scored:
         return ""
     against = (
-        ""
-        if experiment.baseline_score is None
-        else f" against {outcome.amount(state, experiment.baseline_score)}"
+        "" if experiment.baseline_score is None else f" against {amount(state, experiment.baseline_score)}"
     )
     notes = [
         change(state, experiment),
@@ -128,7 +146,7 @@ def _score(state: RunState, experiment: Experiment) -> str:
         "" if experiment.confidence is None else f"confidence {experiment.confidence:.1f}× the noise",
         "a near miss" if experiment.near_miss else "",
     ]
-    return ", ".join(filter(None, (outcome.amount(state, experiment.score) + against, *notes)))
+    return ", ".join(filter(None, (amount(state, experiment.score) + against, *notes)))
 
 
 def _resources(experiment: Experiment) -> str:

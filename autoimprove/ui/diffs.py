@@ -1,8 +1,9 @@
 """The diffs of experiments, read in bulk and bounded in size."""
 
+import ast
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -42,12 +43,37 @@ def read_diffs(folder: Path, experiments: Sequence[Experiment], limits: dict[int
     )
     # Through a file, so that a generated giant costs no memory.
     with tempfile.TemporaryFile() as patches:
-        options = ("-p", "--always", "--root", "--no-renames", "--no-ext-diff")
+        options = ("-p", "--always", "--root", "-M", "--no-ext-diff")
         repo.raw("diff-tree", "--stdin", *options, stdin=requests.encode(), into=patches)
         patches.seek(0)
         headers = [f"{found[each.commit or '']}\n".encode() for each in wanted]
         diffs = _split(patches, headers, [limits[each.id] for each in wanted])
     return {each.id: diff for each, diff in zip(wanted, diffs, strict=False)}
+
+
+def untested_places(text: str, untested: Mapping[str, Sequence[int]], path: str = "") -> list[int]:
+    """Which lines of a diff, counted from 0, are ones that no check runs. `path` is for a diff with no heading."""
+    wanted, places, number = set(untested.get(path, ())), [], None
+    for place, line in enumerate(text.split("\n") if untested else ()):
+        if line.startswith("diff --git "):
+            number = None
+        elif hunk := re.match(r"@@ -\S+ \+(\d+)", line):
+            number = int(hunk[1])
+        elif number is None and line.startswith("+++ "):
+            wanted = set(untested.get(_path_in(line), ()))
+        elif number is not None and line.startswith(("+", " ")):
+            if number in wanted and line.startswith("+"):
+                places.append(place)
+            number += 1
+    return places
+
+
+def _path_in(heading: str) -> str:
+    """git puts a tab after a name with a space in it, and quotes an odd name as C would."""
+    name = heading.removeprefix("+++ ").removesuffix("\t")
+    if re.fullmatch(r'"([^"\\]|\\.)*"', name):
+        name = ast.literal_eval(name)
+    return name.removeprefix("b/")
 
 
 def existing_commits(repo: Repository, names: set[str]) -> dict[str, str]:

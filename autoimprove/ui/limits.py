@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.figures import amount
 from autoimprove.text import dollars, duration
 from autoimprove.ui import outcome
 
@@ -17,25 +18,27 @@ class Limit(NamedTuple):
 
 def limits(state: RunState, elapsed_s: float) -> list[Limit]:
     rules, found = state.stop_rules, []
+    elapsed_s -= state.counted_from.seconds
     if rules.budget_s is not None:
         used = f"{duration(elapsed_s)} of {duration(rules.budget_s)}"
         found.append(
             Limit("budget", used, _share(elapsed_s, rules.budget_s), _left(rules.budget_s - elapsed_s))
         )
-    done = state.rounds
+    done = state.used.rounds
     for rule, spent, most in (("rounds", done, rules.rounds), ("stale", state.since_keep, rules.stale)):
         if most is not None:
             left = _at_this_pace(elapsed_s, done, most - spent)
             found.append(Limit(rule, f"{spent} of {most}", _share(spent, most), left))
     if rules.cost_usd is not None:
-        paid = state.cost_usd or 0.0
-        used = f"{outcome.cost(state).figure} of {dollars(rules.cost_usd)}"
+        paid = state.used.cost_usd
+        known = dollars(paid) if state.counted_from.cost_usd else outcome.cost(state).figure
+        used = f"{known} of {dollars(rules.cost_usd)}"
         left = _at_this_pace(elapsed_s, paid, rules.cost_usd - paid)
         found.append(Limit("cost", used, _share(paid, rules.cost_usd), left))
     if rules.target is not None and state.baseline_score is not None and state.best_level is not None:
         sign = 1 if state.goal == "higher" else -1
         come, whole = state.best_level - state.baseline_score, rules.target - state.baseline_score
-        used = f"{outcome.amount(state, state.best_level)} → {outcome.amount(state, rules.target)}"
+        used = f"{amount(state, state.best_level)} → {amount(state, rules.target)}"
         found.append(Limit("target", used, _share(sign * come, sign * whole)))
     return found
 

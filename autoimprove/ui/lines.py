@@ -7,9 +7,10 @@ import click
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import Activity
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import objective_of
+from autoimprove.objectives.figures import amount, percent
 from autoimprove.system.secrets import redact
 from autoimprove.text import count, duration, one_line
-from autoimprove.ui import outcome
 from autoimprove.ui.output import STATUS_COLOURS
 
 MARKS = {"kept": "✓", "kept_equal": "=", "discarded": "·", "no_change": "·", "rejected": "⊘"}
@@ -18,15 +19,16 @@ _NO_EDIT = "no edit was made"
 
 def experiment_line(state: RunState, experiment: Experiment) -> str:
     """The line with its colours, which `output.echo` drops wherever they are not wanted."""
-    verdict = f"{MARKS.get(experiment.status, '✗')} {outcome.status_name(experiment.status, state):<12}"
+    objective = objective_of(state)
+    verdict = f"{MARKS.get(experiment.status, '✗')} {objective.status_name(experiment.status):<12}"
     parts = [f"{f'#{experiment.id}':>4}", click.style(verdict, fg=STATUS_COLOURS.get(experiment.status))]
-    if outcome.scored(state):
-        score = "" if experiment.score is None else outcome.amount(state, experiment.score)
+    if objective.scored:
+        score = "" if experiment.score is None else amount(state, experiment.score)
         parts.append(f"{score:>8} {change(state, experiment):>7} ")
-    if state.self_reported:
-        parts.append("[self-reported]")
-    elif state.judged and experiment.status in ("kept", "kept_equal", "discarded"):
-        parts.append("[model-judged]")
+    if tag := objective.tag(experiment):
+        parts.append(f"[{tag}]")
+    if word := fate(state, experiment):
+        parts.append(f"[{word}]")
     if experiment.flags:
         parts.append(click.style("[flagged]", fg="yellow"))
     parts.append(click.style(one_line(experiment.title, 72), bold=experiment.kept or None))
@@ -35,10 +37,16 @@ def experiment_line(state: RunState, experiment: Experiment) -> str:
     return " ".join(parts)
 
 
+def fate(state: RunState, experiment: Experiment) -> str:
+    """What became of a change that was kept, if it is no longer on the run's branch."""
+    fates = {"withdrawn": state.withdrawn, "merged": state.merged, "reverted": state.reverted}
+    return next((word for word, ids in fates.items() if experiment.id in ids), "")
+
+
 def change(state: RunState, experiment: Experiment) -> str:
-    if experiment.delta_pct is None or not outcome.scored(state):
+    if experiment.delta_pct is None or not objective_of(state).scored:
         return ""
-    return outcome.percent(experiment.delta_pct, signed=True)
+    return percent(experiment.delta_pct, signed=True)
 
 
 def activity_line(activity: Activity, now: float) -> str:
@@ -61,8 +69,8 @@ def _remark(state: RunState, experiment: Experiment) -> str:
         return "; ".join(experiment.flags)
     if experiment.reason == _NO_EDIT and experiment.title == "No edit":
         return ""
-    if not outcome.scored(state):
-        return experiment.reason.removeprefix("model-judged: ")
+    if not objective_of(state).scored:
+        return objective_of(state).reason_of(experiment)
     if experiment.kept and experiment.lines_changed:
         return count(experiment.lines_changed, "line")
     if experiment.near_miss:

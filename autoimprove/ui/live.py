@@ -9,9 +9,11 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from autoimprove.journal.caveats import caveats
 from autoimprove.journal.live import Activity, LiveStatus
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import objective_of, summary_of
+from autoimprove.objectives.figures import Figure
+from autoimprove.objectives.summary import Summary
 from autoimprove.text import count, duration
 from autoimprove.ui import outcome
 from autoimprove.ui.limits import Limit, limits
@@ -53,8 +55,14 @@ class LiveDisplay:
         if self._live:
             workers = worker_rows(live_status.workers, max(2, self._console.height // 3))
             rules = limit_rows(limits(state, live_status.elapsed_s), self._console.width)
-            footer = Group(Text(), *workers, finding_text(outcome.headline(state)))
-            self._live.update(Group(footer, totals(state, live_status.elapsed_s), rules), refresh=True)
+            summary = summary_of(state)
+            footer = [
+                Text(),
+                *workers,
+                finding_text(summary.lead),
+                totals(state, summary, live_status.elapsed_s),
+            ]
+            self._live.update(Group(*footer, rules), refresh=True)
 
 
 def terminal(*, to_stderr: bool = False) -> Console:
@@ -67,17 +75,17 @@ def row(*parts: str | tuple[str, str] | Text) -> Text:
     return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
 
 
-def finding_text(finding: outcome.Figure) -> Text:
+def finding_text(finding: Figure) -> Text:
     style = f"bold {TONE_COLOURS[finding.tone] or ''}".strip()
     return row(f"{finding.label}: ", (finding.figure, style), f"  {finding.detail}")
 
 
-def totals(state: RunState, elapsed_s: float) -> Text:
-    done = f"{count(len(state.experiments), outcome.noun(state))}, {len(state.kept)} kept"
+def totals(state: RunState, summary: Summary, elapsed_s: float) -> Text:
+    done = f"{count(len(state.experiments), objective_of(state).noun)}, {len(state.kept)} kept"
     parts = [done, duration(elapsed_s), f"cost {outcome.cost(state).figure}"]
-    if kinds := [each.kind.replace("_", " ") for each in caveats(state) if each.kind != "flagged"]:
+    if kinds := [each.kind.replace("_", " ") for each in summary.caveats if each.kind != "flagged"]:
         parts.append(f"caveats: {', '.join(kinds)}")
-    if flagged := sum(bool(each.flags) for each in state.kept):
+    if flagged := len(summary.flagged):
         return row(" · ".join(parts), " · ", (f"{flagged} flagged", "yellow"))
     return row(" · ".join(parts))
 

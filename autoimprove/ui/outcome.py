@@ -1,148 +1,30 @@
-"""What a run came to, in plain words. Every view says it from here, so that they all agree."""
+"""The rows that go with a run's headline. Every view takes them from here, so that they all agree."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections import Counter
+from collections.abc import Sequence
 
-from autoimprove.journal.caveats import caveats
-from autoimprove.journal.experiment import KEPT, STATUSES
-from autoimprove.journal.front import front
-from autoimprove.journal.movement import movements
+from autoimprove.journal.experiment import STATUSES
 from autoimprove.journal.state import RunState
-from autoimprove.spec.reading import MODEL_JUDGED_METRIC
-from autoimprove.stats.evidence import Gain
-from autoimprove.text import count, dollars, duration, one_line, with_unit
-from autoimprove.ui.arrival import Arrival
-
-Tone = Literal["good", "bad", "caution", "plain"]
-
-_STOP_REASONS = {
-    "rounds": "it used all its rounds",
-    "target": "it reached the target",
-    "stale": "too many experiments in a row kept nothing",
-    "budget": "its time ran out",
-    "cost": "it reached the cost limit",
-    "stuck": "the agent was stuck",
-    "stopped": "it was asked to stop",
-    "provider_failed": "the provider failed",
-}
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A labelled figure, and the words that qualify it."""
-
-    label: str
-    figure: str
-    detail: str = ""
-    tone: Tone = "plain"
-
-    @property
-    def text(self) -> str:
-        return f"{self.figure} ({self.detail})" if self.detail else self.figure
-
-
-def scored(state: RunState) -> bool:
-    return not state.judged and state.goal != "pass"
-
-
-def basis(state: RunState) -> str:
-    """What the verdicts rest on."""
-    if state.self_reported:
-        return "self-reported"
-    if state.judged:
-        return "model-judged"
-    if MODEL_JUDGED_METRIC in state.baseline_metrics:
-        return "model-judged marks"
-    return "unverified" if state.one_shot and scored(state) else "measured"
-
-
-def noun(state: RunState) -> str:
-    return "iteration" if state.goal == "pass" else "experiment"
-
-
-def status_name(status: str, state: RunState | None = None) -> str:
-    if state and state.goal == "pass" and status in KEPT:
-        return "passed" if status == "kept" else "still fails"
-    return status.replace("_", " ")
-
-
-def percent(value: float, *, signed: bool = False) -> str:
-    """Enough digits that a small change never reads as none, nor a large one as all."""
-    size, sign = abs(value), "+" if signed and value else ""
-    if 0 < size < 0.1:
-        return f"{value:{sign}.2g}%"
-    return f"{value + 0.0:{sign}.{3 if 99.9 < size < 100 else 1 if size < 1000 else 0}f}%"
-
-
-def amount(state: RunState, score: float | None) -> str:
-    return with_unit(score, state.unit)
-
-
-def gain_text(gain: Gain, state: RunState) -> str:
-    interval = _interval(gain, state)
-    return "" if gain.gain_pct is None else _direction(gain.gain_pct) + (interval and f" ({interval})")
-
-
-def ends(gain: Gain) -> tuple[float | None, float | None]:
-    """The scores before and after, with no more digits than a wide interval leaves meaning."""
-    if gain.before is None or gain.after is None or (gain.high_pct or 0) - (gain.low_pct or 0) < 1:
-        return gain.before, gain.after
-    return float(f"{gain.before:.3g}"), float(f"{gain.after:.3g}")
+from autoimprove.objectives.choose import objective_of, summary_of
+from autoimprove.objectives.figures import Figure, Tone, amount, direction, move, percent
+from autoimprove.objectives.summary import Doubt, Summary
+from autoimprove.stats.evidence import BenchmarkGain
+from autoimprove.text import count, dollars, duration, one_line, some, with_unit
+from autoimprove.ui.view import View
 
 
 def headline(state: RunState) -> Figure:
-    """The one thing to know about the run. Only fresh runs earn the word "verified"."""
-    if state.goal == "pass":
-        return _passing(state)
-    if not state.kept:
-        figure = "Nothing kept" if state.stop_reason else "Nothing kept yet"
-        source = "self-reported" if state.self_reported else "model-judged" if state.judged else ""
-        start = f"baseline {amount(state, state.baseline_score)}" if state.baseline_score is not None else ""
-        return Figure("Result", figure, "; ".join(filter(None, (source, start))))
-    if state.verified and not state.verified.holds:
-        detail = (
-            doubt(state, state.verified)
-            if scored(state)
-            else f"model-judged; {doubt(state, state.verified, False)}"
-        )
-        return Figure("Verification", "Did not hold", detail, "bad")
-    if state.judged:
-        figure = f"{count(len(state.kept), 'change')} kept"
-        return Figure("Model-judged", figure, "a model preferred each; nothing was measured", "caution")
-    if state.verified and not (state.one_shot or state.self_reported):
-        gain = measured(state, "Verified gain", state.verified)
-        return gain if state.holds else replace(gain, tone="caution")  # No green above a failed holdout.
-    return _unverified(state)
-
-
-def holdout(state: RunState) -> Figure | None:
-    if not state.holdout:
-        return None
-    if not state.holdout.holds:
-        return Figure("Holdout", "Did not hold", doubt(state, state.holdout), "bad")
-    return measured(state, "Holdout", state.holdout)
+    return summary_of(state).lead
 
 
 def alarm(state: RunState) -> str:
-    """What to say loudly about a result that did not hold, or nothing."""
-    if state.holds:
-        return ""
-    failed_holdout = state.holdout and not state.holdout.holds
-    said = (
-        "The gain did not carry over to the holdout, so it may be fitted to the benchmark."
-        if failed_holdout
-        else "Fresh runs at the end did not confirm what was kept."
-    )
-    if last := state.by_id.get(state.last_holding or 0):
-        return f"{said} The last kept experiment that holds is #{last.id}, {one_line(last.title, 60)}."
-    return f"{said} No kept experiment is known to hold."
+    return summary_of(state).alarm
 
 
 def tally(state: RunState) -> Figure:
-    parts = [
-        f"{state.counts[status]} {status_name(status, state)}" for status in STATUSES if state.counts[status]
-    ]
-    return Figure(f"{noun(state).title()}s", str(len(state.experiments)), ", ".join(parts))
+    objective = objective_of(state)
+    parts = [f"{state.counts[each]} {objective.status_name(each)}" for each in STATUSES if state.counts[each]]
+    return Figure(f"{objective.noun.title()}s", str(len(state.experiments)), ", ".join(parts))
 
 
 def cost(state: RunState) -> Figure:
@@ -150,14 +32,35 @@ def cost(state: RunState) -> Figure:
     unpriced = sum(each.cost_usd is None for each in state.experiments)
     if state.cost_usd is None or (unpriced and not state.cost_usd):
         return Figure("Cost", "unknown")
-    if unpriced:
-        detail = f"unknown for {count(unpriced, noun(state))}"
-        return Figure("Cost", f"at least {dollars(state.cost_usd)}", detail)
-    return Figure("Cost", dollars(state.cost_usd))
+    details = [f"unknown for {count(unpriced, objective_of(state).noun)}"] if unpriced else []
+    if state.counted_from.cost_usd:
+        details.append(f"{dollars(state.used.cost_usd)} in the latest night")
+    return Figure("Cost", f"{'at least ' if unpriced else ''}{dollars(state.cost_usd)}", "; ".join(details))
 
 
 def running_time(state: RunState) -> Figure:
     return Figure("Time", duration(state.duration_s))
+
+
+def seconds_spent(state: RunState) -> list[tuple[str, float, float]]:
+    """For the latest night: each step, its seconds and its share of them all, the longest first."""
+    totals: Counter[str] = Counter()
+    rounds = [each for each in state.experiments if not each.retries]
+    for each in rounds[state.counted_from.rounds :]:
+        totals.update(each.seconds)
+    whole = totals.total()
+    return [(step, seconds, seconds / whole) for step, seconds in totals.most_common() if seconds > 0]
+
+
+def time_split(state: RunState) -> str:
+    return ", ".join(f"{step} {share:.0%}" for step, _, share in seconds_spent(state) if share >= 0.005)
+
+
+def why_stopped(state: RunState) -> str:
+    if not state.stop_reason:
+        return ""
+    reason, detail = objective_of(state).stop_words(state.stop_reason), one_line(state.stop_detail, 600)
+    return f"{reason}: {detail}" if detail else reason
 
 
 def flagged(state: RunState) -> list[Figure]:
@@ -169,11 +72,66 @@ def flagged(state: RunState) -> list[Figure]:
     ]
 
 
-def caveat_rows(state: RunState) -> list[Figure]:
-    return [Figure("Caveat", one_line(each.text, 900), tone="caution") for each in caveats(state)]
+def withdrawn(view: View) -> list[Figure]:
+    """Changes that were kept and then taken back, the latest first."""
+    experiments = [view.state.by_id[each] for each in reversed(view.summary.withdrawn)]
+    return [
+        Figure(f"#{each.id}", one_line(each.title, 80), one_line(each.reason, 300), "caution")
+        for each in experiments
+    ]
 
 
-def moved_rows(state: RunState) -> list[Figure]:
+def grants(state: RunState) -> list[str]:
+    return [one_line(each, 200) for each in (state.setup and state.setup.allow) or ()]
+
+
+def open_doubts(view: View) -> list[Doubt]:
+    """Why the gain is not called verified. That a run is still under way needs no remedy."""
+    return [
+        Doubt(each.kind, one_line(each.reason, 900), view.addressed(one_line(each.remedy, 900)))
+        for each in view.summary.doubts
+        if view.summary.unverified and each.kind != "unfinished"
+    ]
+
+
+def caveat_texts(summary: Summary, *left_out: str) -> list[str]:
+    """Less those of the kinds `left_out`, and those that are shown as doubts."""
+    shown = {*left_out, *(each.kind for each in summary.doubts)}
+    return [one_line(each.text, 900) for each in summary.caveats if each.kind not in shown]
+
+
+def by_interest(benchmarks: Sequence[BenchmarkGain]) -> list[BenchmarkGain]:
+    """Clear losses come first, and then the largest gains."""
+    return sorted(benchmarks, key=lambda each: (_tone(each) != "bad", -(each.gain_pct or 0.0)))
+
+
+def benchmark_rows(benchmarks: Sequence[BenchmarkGain]) -> list[Figure]:
+    return [
+        Figure(one_line(each.name, 120), _ends(each), _change(each), _tone(each))
+        for each in by_interest(benchmarks)
+    ]
+
+
+def _ends(gain: BenchmarkGain) -> str:
+    return move(gain.before, gain.after, one_line(gain.unit, 20))
+
+
+def _change(gain: BenchmarkGain) -> str:
+    if gain.gain_pct is None or gain.low_pct is None or gain.high_pct is None:
+        return ""
+    if gain.low_pct == gain.high_pct:
+        return direction(gain.gain_pct)
+    return f"{direction(gain.gain_pct)}, 95% interval {percent(gain.low_pct)} to {percent(gain.high_pct)}"
+
+
+def _tone(gain: BenchmarkGain) -> Tone:
+    """Only a change that its interval sets apart from none has a colour."""
+    if (gain.low_pct or 0.0) > 0:
+        return "good"
+    return "bad" if (gain.high_pct or 0.0) < 0 else "plain"
+
+
+def moved_rows(summary: Summary) -> list[Figure]:
     """Time, memory and each metric, from the baseline to the best."""
     return [
         Figure(
@@ -182,144 +140,43 @@ def moved_rows(state: RunState) -> list[Figure]:
             "" if each.change_pct is None else percent(each.change_pct, signed=True),
             "caution" if each.large else "plain",
         )
-        for each in movements(state)
+        for each in summary.moved
     ]
-
-
-def front_rows(state: RunState) -> dict[int, str]:
-    """By id, each member's values."""
-    return {each: objective_values(state, each) for each in front(state)}
 
 
 def objective_values(state: RunState, experiment_id: int) -> str:
     notations = state.setup.objective_notations if state.setup else {}
-    values = state.by_id[experiment_id].objectives if experiment_id else state.baseline_objectives
+    experiment = state.by_id.get(experiment_id)
+    values = experiment.objectives if experiment else state.baseline.objectives
+    score = state.levels.get(experiment_id, experiment.score) if experiment else state.baseline_score
     others = (
         f"{objective_name(name)} {with_unit(value, notations[name].unit if name in notations else None)}"
         for name, value in values.items()
     )
-    return ", ".join(
-        [f"score {amount(state, state.levels.get(experiment_id, state.baseline_score))}", *others]
-    )
+    return ", ".join([f"score {amount(state, score)}", *others])
 
 
 def objective_name(text: str) -> str:
     return one_line(text.rpartition(" ")[0].removeprefix("METRIC ").replace("{value}", "").strip(" :="), 40)
 
 
-def applied(state: RunState, arrival: Arrival) -> Figure | None:
-    if not arrival.ids:
-        return None
-    branch, kept = one_line(arrival.branch), len(state.kept)
-    if len(arrival.ids) < kept:
-        return Figure("Applied", f"{branch} has {len(arrival.ids)} of the {kept} kept changes")
-    return Figure("Applied", f"{branch} has {'the kept change' if kept == 1 else 'every kept change'}")
+def applied(view: View) -> Figure | None:
+    """What the user's branch has of the run, if it has anything or stands in the way."""
+    arrival, kept = view.arrival, {each.id for each in view.state.kept}
+    branch, has, parts = one_line(arrival.branch), len(arrival.present & kept), []
+    if has == len(kept) > 0:
+        parts.append(f"{branch} has {'the kept change' if has == 1 else 'every kept change'}")
+    elif has:
+        parts.append(f"{branch} has {has} of the {len(kept)} kept changes")
+    if members := [each for each in view.summary.front if each in arrival.present - kept]:
+        parts.append(f"{branch} has {_ids(members)} from the front")
+    if reverted := sorted(arrival.reverted & kept):
+        parts.append(f"{_ids(reverted)} {'were' if reverted[1:] else 'was'} reverted on {branch}")
+    if arrival.conflicts:
+        what = "the other kept changes" if has or reverted else "the kept changes"
+        parts.append(f"{what} conflict with {branch} in {one_line(some(arrival.conflicts, 3), 300)}")
+    return Figure("Applied" if arrival.present else "Not applied", "; ".join(parts)) if parts else None
 
 
-def why_stopped(state: RunState) -> str:
-    if not state.stop_reason:
-        return ""
-    passed = state.goal == "pass" and state.stop_reason == "target"
-    reason = "the command passed" if passed else _STOP_REASONS.get(state.stop_reason, state.stop_reason)
-    detail = one_line(state.stop_detail, 600)
-    return f"{reason}: {detail}" if detail else reason
-
-
-def method(state: RunState) -> str:
-    """How the verdicts were reached."""
-    if state.self_reported:
-        return "Self-reported: the agent wrote these results itself, and no engine measured them."
-    if state.goal == "pass":
-        return "The command's exit status alone decided, and each iteration built on the one before."
-    if state.judged:
-        return "Model-judged: a separate model compared old and new, blind and in both orders."
-    if state.one_shot:
-        return "Unverified: one run decided each verdict, so noise can pass for a gain."
-    if not state.noise:
-        return ""
-    if state.baseline_cases:
-        return (
-            f"Each candidate was compared with the best case by case. The changes were chosen on these "
-            f"{len(state.baseline_cases)} cases, which flatters the gain on them; only a holdout does not."
-        )
-    if state.noise.exact and state.setup and "one_seed" in state.setup.caveats:
-        return "The score repeats, but only because its seed is fixed."
-    if state.noise.exact:
-        return "The score repeats exactly, so any difference in it is real."
-    spread, detectable = state.noise.spread_pct, state.noise.detectable_pct
-    sentences = [
-        "Each candidate ran against the best in pairs, "
-        + ("both at once on one core." if state.pairing == "together" else "in random order."),
-        "" if spread is None else f"One run varies by about {percent(spread)}.",
-        "" if detectable is None else f"Gains under about {percent(detectable)} may have been missed.",
-    ]
-    return " ".join(filter(None, sentences))
-
-
-def _passing(state: RunState) -> Figure:
-    tries = f"after {count(len(state.experiments), 'iteration')}"
-    tries += "; self-reported" if state.self_reported else ""
-    if not state.stop_reason:
-        return Figure("Result", "Not passing yet", tries)
-    if state.stop_reason == "target" and state.holds:
-        return Figure("Result", "Passed", tries, "good")
-    return Figure("Result", "Did not pass", tries, "bad")
-
-
-def measured(state: RunState, label: str, gain: Gain) -> Figure:
-    parts = [
-        _interval(gain, state),
-        _move(state, *ends(gain), gain is state.holdout),
-        one_line(gain.note, 300),
-    ]
-    parts += ["model-judged marks"] * (MODEL_JUDGED_METRIC in state.baseline_metrics)
-    parts += ["on the cases that chose the changes"] * bool(
-        state.baseline_cases and gain is not state.holdout
-    )
-    sure = gain.low_pct is None or gain.low_pct > 0
-    figure = "Holds" if gain.gain_pct is None else _direction(gain.gain_pct)
-    return Figure(label, figure, "; ".join(filter(None, parts)), "good" if sure else "caution")
-
-
-def doubt(state: RunState, gain: Gain, figures: bool = True) -> str:
-    parts = [one_line(gain.note, 300)]
-    if figures:
-        parts += ["" if gain.gain_pct is None else _direction(gain.gain_pct), _interval(gain, state)]
-        parts += [_move(state, *ends(gain), gain is state.holdout)]
-    return "; ".join(filter(None, parts)) or "not confirmed"
-
-
-def _unverified(state: RunState) -> Figure:
-    before, after = state.baseline_score, state.best_score
-    if state.self_reported:
-        label, why = "Self-reported", "the agent's own figures, which nothing has checked"
-    elif state.one_shot:
-        label, why = "Unverified gain", "one run decided each verdict"
-    elif state.stop_reason:
-        label, why = "Unverified gain", "the run ended without fresh runs"
-    else:
-        label, why = "Best so far", "not yet verified"
-    move = _move(state, before, after)
-    if not before or after is None:
-        return Figure(label, move or amount(state, after), why, "caution")
-    if state.paired:
-        after, move = state.levels[state.kept[-1].id], "the kept gains combined"
-    gain_pct = (after - before) / abs(before) * (100 if state.goal == "higher" else -100)
-    return Figure(label, _direction(gain_pct), f"{move}; {why}", "caution")
-
-
-def _direction(gain_pct: float) -> str:
-    return f"{percent(abs(gain_pct))} {'better' if gain_pct > 0 else 'worse'}" if gain_pct else "No change"
-
-
-def _interval(gain: Gain, state: RunState) -> str:
-    if gain.low_pct is None or gain.high_pct is None:
-        return ""
-    if gain.low_pct == gain.high_pct:
-        return "on one seed" if state.setup and "one_seed" in state.setup.caveats else "exact"
-    return f"95% interval {percent(gain.low_pct)} to {percent(gain.high_pct)}"
-
-
-def _move(state: RunState, before: float | None, after: float | None, of_holdout: bool = False) -> str:
-    unit = state.setup.holdout.unit if of_holdout and state.setup else state.unit
-    return "" if before is None or after is None else f"{with_unit(before, unit)} → {with_unit(after, unit)}"
+def _ids(ids: list[int]) -> str:
+    return some([f"#{each}" for each in ids])

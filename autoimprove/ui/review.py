@@ -1,20 +1,21 @@
 """The whole change in words, for `show` and for the report."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.figures import Figure
 from autoimprove.text import one_line
 from autoimprove.ui import outcome
 from autoimprove.ui.advice import applying
-from autoimprove.ui.arrival import Arrival
 from autoimprove.ui.details import print_diff
+from autoimprove.ui.diffs import untested_places
 from autoimprove.ui.lines import change
 from autoimprove.ui.output import echo
-from autoimprove.ui.summary import finding_row
+from autoimprove.ui.summary import finding_row, result_rows
+from autoimprove.ui.view import View
 from autoimprove.ui.whole_change import ChangedFile, WholeChange
 
 
@@ -27,16 +28,9 @@ def file_note(file: ChangedFile) -> str:
     return ", ".join([file.kind] * (file.kind != "modified") + ["binary"] * (file.size is None))
 
 
-def untested_places(state: RunState, file: ChangedFile, text: str | None = None) -> list[int]:
-    """Which lines of the file's diff, counted from 0, are ones that no check runs."""
-    wanted, places, number = set(state.kept[-1].all_untested.get(file.path, ())), [], None
-    for place, line in enumerate((file.diff.shown if text is None else text).split("\n") if wanted else ()):
-        if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
-            number = int(hunk[1])
-        elif number is not None and line[:1] in ("+", " "):
-            places += [place] * (number in wanted and line[0] == "+")
-            number += 1
-    return places
+def untested_lines(state: RunState) -> dict[str, list[int]]:
+    """Of the whole change."""
+    return state.kept[-1].all_untested if state.kept else {}
 
 
 def share_text(share: float | None) -> str:
@@ -45,18 +39,14 @@ def share_text(share: float | None) -> str:
     return "<1%" if 0 < share < 0.005 else f"{round(share * 100)}%"
 
 
-def print_change(state: RunState, whole: WholeChange, arrival: Arrival) -> None:
+def print_change(view: View, whole: WholeChange) -> None:
+    state = view.state
     if not state.kept:
         echo("Nothing was kept, so there is no change. `autoimprove log` lists what was tried.")
         return
-    findings = [
-        outcome.headline(state),
-        outcome.holdout(state),
-        *outcome.caveat_rows(state),
-        outcome.applied(state, arrival),
-    ]
-    if step := applying(state, arrival):
-        findings.append(outcome.Figure("To apply", step.command))
+    findings = [*result_rows(view), outcome.applied(view)]
+    if step := applying(view):
+        findings.append(Figure("To apply", step.command))
     echo("\n".join(finding_row(each) for each in findings if each))
     parts = [
         (f"#{each.id}", change(state, each), share_text(share), str(size or ""), one_line(each.title, 200))
@@ -70,13 +60,13 @@ def print_change(state: RunState, whole: WholeChange, arrival: Arrival) -> None:
     _print_table(f"From the baseline to the best: {whole.extent}", files)
     echo()
     for file in whole.files:
-        print_diff(file.diff, untested_places(state, file))
+        print_diff(file.diff, untested_places(file.diff.shown, untested_lines(state)))
         if file.diff.truncated:
             echo(f"The diff of {file_name(file)} is cut short. For all of it: {whole.git_command}")
 
 
-def change_as_json(state: RunState, whole: WholeChange, arrival: Arrival) -> dict[str, Any]:
-    files, step = whole.files or (), applying(state, arrival)
+def change_as_json(view: View, whole: WholeChange) -> dict[str, Any]:
+    files, step = whole.files or (), applying(view)
     unknown = {"added": None, "removed": None}
     return {
         "base_commit": whole.base_commit,
@@ -87,7 +77,7 @@ def change_as_json(state: RunState, whole: WholeChange, arrival: Arrival) -> dic
                 "title": each.title,
                 "share_pct": None if share is None else share * 100,
                 **(size._asdict() if size else unknown),
-                "applied": each.id in arrival.ids,
+                "applied": each.id in view.arrival.present,
             }
             for each, share, size in whole.parts
         ],
@@ -96,7 +86,7 @@ def change_as_json(state: RunState, whole: WholeChange, arrival: Arrival) -> dic
                 "path": each.path,
                 "old_path": each.old_path,
                 "kind": each.kind,
-                "untested": state.kept[-1].all_untested.get(each.path, []),
+                "untested": untested_lines(view.state).get(each.path, []),
                 **(each.size._asdict() if each.size else unknown),
             }
             for each in files

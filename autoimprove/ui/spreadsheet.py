@@ -4,16 +4,14 @@ import csv
 import io
 
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import objective_of
 from autoimprove.text import printable
-from autoimprove.ui import outcome
 
 _COLUMNS = (
     *("id", "title", "status", "reason", "score", "baseline_score", "delta_pct", "confidence", "runs"),
     *("duration_s", "cost_usd", "commit", "files_changed", "supersedes", "flags", "stuck", "timestamp"),
-    *("provider", "reasoning"),
+    *("provider", "reasoning", "evidence", "parent_id", "lines_changed"),
 )
-# After the metrics, so that the earlier columns keep their places.
-_LATER = ("evidence", "parent_id", "lines_changed")
 # Some spreadsheets read the full-width forms as operators too.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -23,23 +21,11 @@ def as_csv(state: RunState) -> str:
     sheet = io.StringIO()
     # Quoting all text keeps it in one cell where the separator is a semicolon.
     writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(
-        map(_cell, (*_COLUMNS, "basis", *(f"metric:{name}" for name in metrics), *_LATER, "unit"))
-    )
+    writer.writerow(map(_cell, (*_COLUMNS, "basis", "unit", *(f"metric:{name}" for name in metrics))))
+    basis = objective_of(state).basis(state)
     for _, each in sorted(state.by_id.items()):
         values = [getattr(each, column) for column in _COLUMNS]
-        writer.writerow(
-            map(
-                _cell,
-                (
-                    *values,
-                    outcome.basis(state),
-                    *map(each.metrics.get, metrics),
-                    *(getattr(each, column) for column in _LATER),
-                    state.unit,
-                ),
-            )
-        )
+        writer.writerow(map(_cell, (*values, basis, state.unit, *map(each.metrics.get, metrics))))
     return sheet.getvalue()
 
 

@@ -9,34 +9,35 @@ from pathlib import Path
 import click
 
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.figures import Figure
 from autoimprove.text import one_line
 from autoimprove.ui import outcome
 from autoimprove.ui.advice import next_steps
-from autoimprove.ui.arrival import NOT_ARRIVED, Arrival, find_arrival
 from autoimprove.ui.limits import limits
-from autoimprove.ui.outcome import Figure
+from autoimprove.ui.nights import night_rows
 from autoimprove.ui.output import echo
+from autoimprove.ui.view import View
 
 TONE_COLOURS = {"good": "green", "bad": "red", "caution": "yellow", "plain": None}
 _LABEL_WIDTH = 17
-_MOST_FLAGGED = 5
+_MOST_NAMED = 5
 # A number stays on one line with the word after it.
 _UNBREAKABLE = re.compile(r"(?<=[\d→]) ")
 
 
 def print_summary(state: RunState, folder: Path | None = None, *, err: bool = False) -> None:
     """With the project's `folder`, it also says whether the user has taken the changes."""
-    arrival = find_arrival(folder, state) if folder and state.state != "running" else NOT_ARRIVED
+    view = View.of(state, folder)
     # Lines stay whole in a pipe, where they are searched rather than read.
     on_terminal = (sys.stderr if err else sys.stdout).isatty()
     width = max(40, shutil.get_terminal_size().columns) if on_terminal else sys.maxsize
     echo(f"{click.style(one_line(state.name), bold=True)}: {state.state}\n", err=err)
-    if alarm := outcome.alarm(state):
+    if alarm := view.summary.alarm:
         echo(click.style("THE RESULT DID NOT HOLD", fg="red", bold=True, reverse=True), err=err)
         echo(click.style(textwrap.fill(alarm, width), fg="red") + "\n", err=err)
-    for finding in _findings(state, arrival):
+    for finding in _findings(view):
         echo(finding_row(finding, width), err=err)
-    if steps := next_steps(state, arrival):
+    if steps := next_steps(view):
         echo("\nNext:", err=err)
         column = max(len(step.command) for step in steps)
         for step in steps:
@@ -53,22 +54,52 @@ def finding_row(finding: Figure, width: int = sys.maxsize) -> str:
     return f"{finding.label:<{_LABEL_WIDTH}}{text}"
 
 
-def _findings(state: RunState, arrival: Arrival) -> list[Figure]:
-    found = [outcome.headline(state), outcome.holdout(state), *outcome.caveat_rows(state)]
-    moved, members = outcome.moved_rows(state), outcome.front_rows(state)
-    found += _listed("Also moved", [f"{each.label} {each.text}" for each in moved])
-    found += _listed("Front", [f"#{id_} {values}" for id_, values in members.items()])
-    found += [outcome.tally(state), outcome.cost(state), outcome.running_time(state)]
-    found += _listed(
-        "Flagged", [f"{each.label} {each.text}" for each in outcome.flagged(state)], _MOST_FLAGGED
-    )
+def result_rows(view: View) -> list[Figure]:
+    """The headline, and whatever qualifies it."""
+    summary = view.summary
+    rows = [summary.lead]
+    for each in outcome.open_doubts(view):
+        rows += [Figure("Why", each.reason), Figure("To verify it", each.remedy)]
+    rows += [summary.beside] if summary.beside else []
+    rows += [Figure("Caveat", text, tone="caution") for text in outcome.caveat_texts(summary)]
+    return rows + _listed("Benchmarks", _named(outcome.benchmark_rows(summary.benchmarks)))
+
+
+def _findings(view: View) -> list[Figure]:
+    state, summary = view.state, view.summary
+    found = result_rows(view)
+    found += _listed("Also moved", [f"{each.label} {each.text}" for each in outcome.moved_rows(summary)])
+    found += _listed("Front", [f"#{each} {outcome.objective_values(state, each)}" for each in summary.front])
+    found += [outcome.tally(state), outcome.cost(state)]
+    found.append(Figure("Time", outcome.running_time(state).figure, outcome.time_split(state)))
+    found += _listed("Flagged", _named(outcome.flagged(state)), _MOST_NAMED)
+    found += _listed("Withdrawn", _named(outcome.withdrawn(view)), _MOST_NAMED)
+    found += _listed("Nights", _nights(view), _MOST_NAMED)
+    if grants := outcome.grants(state):
+        found.append(Figure("Allowed", ", ".join(grants)))
     if state.stop_reason:
         found.append(Figure("Stopped", outcome.why_stopped(state)))
     elif rules := limits(state, state.duration_s):
         found.append(Figure("Stop rules", ", ".join(f"{each.rule} {each.used}" for each in rules)))
     if state.kept and state.branch:
         found.append(Figure("Branch", one_line(state.branch)))
-    return [each for each in (*found, outcome.applied(state, arrival)) if each]
+    return [*found, *filter(None, [outcome.applied(view)])]
+
+
+def _nights(view: View) -> list[str]:
+    """The latest first."""
+    lines = []
+    for night in reversed(night_rows(view.state)):
+        scores = f"{night.start} → {night.best}" if view.objective.scored else ""
+        regression = night.regression and f"your branch scored {night.regression}"
+        lines.append(
+            f"{night.date} {night.commit}  {'; '.join(filter(None, (scores, night.events, regression)))}"
+        )
+    return lines
+
+
+def _named(rows: list[Figure]) -> list[str]:
+    return [f"{each.label} {each.text}" for each in rows]
 
 
 def _listed(label: str, rows: list[str], most: int = 8) -> list[Figure]:

@@ -9,10 +9,10 @@ from typing import IO, NamedTuple
 from autoimprove.errors import AutoimproveError
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import objective_of
 from autoimprove.system.git import Repository
 from autoimprove.system.secrets import secrets
 from autoimprove.text import count
-from autoimprove.ui import outcome
 from autoimprove.ui.diffs import PIECE_BYTES, Diff, bounded, existing_commits
 
 _KINDS = {"A": "added", "D": "deleted", "R": "renamed"}
@@ -73,29 +73,31 @@ def read_change(
     *,
     diff_bytes: int = 0,
     kept: Sequence[Experiment] | None = None,
+    base: str | None = None,
     commit: str | None = None,
 ) -> WholeChange:
-    """The files' diffs share `diff_bytes`. `kept` and `commit` name a part of the result, in place of all."""
+    """The files' diffs share `diff_bytes`. The rest name a part of the result, or a copy of it, in place of all."""
     kept, commit = state.kept if kept is None else kept, commit or state.best_commit
+    base = base or state.base_commit
     files, sizes = None, {}
     try:
         repo = Repository.containing(folder)
     except AutoimproveError:
         pass  # A copied .autoimprove/ is still worth reading.
     else:
-        found = existing_commits(repo, {state.base_commit, commit, *(each.commit or "" for each in kept)})
+        found = existing_commits(repo, {base, commit, *(each.commit or "" for each in kept)})
         sizes = _sizes(repo, {each.id: found[each.commit] for each in kept if each.commit in found})
-        if state.base_commit in found and commit in found:
-            files = _files(repo, state.base_commit, commit, diff_bytes)
+        if base in found and commit in found:
+            files = _files(repo, base, commit, diff_bytes)
     shares = _shares(state, kept)
     parts = [Part(each, shares.get(each.id), sizes.get(each.id)) for each in kept]
-    return WholeChange(state.base_commit, commit, parts, files)
+    return WholeChange(base, commit, parts, files)
 
 
 def _shares(state: RunState, kept: Sequence[Experiment]) -> dict[int, float]:
     """How far each change moved the best, out of how far they all did. The chart is drawn the same way."""
     levels, level, moves = state.levels, state.baseline_score, {}
-    if level is None or not outcome.scored(state):
+    if level is None or not objective_of(state).scored:
         return {}
     for each in state.kept:
         reached = levels.get(each.id, level)

@@ -27,19 +27,38 @@ function patch(old, fresh) {
   }
 }
 
+function isVisible(each) {
+  const { top, bottom, height } = each.getBoundingClientRect();
+  return height > 0 && bottom > 0 && top < innerHeight;
+}
+
+// Ways to find again the lines of open diffs that are on screen, starting from its middle. A file's diff is
+// built anew when a change to that file is kept, so a line is known by its text, where that is unique.
+function visibleLines() {
+  const distance = (line) => Math.abs(line.getBoundingClientRect().top - innerHeight / 2);
+  const lines = all(".file[open] pre, .details pre").filter(isVisible).flatMap((pre) => all(".diff > :not(.hunk)", pre));
+  const textOf = (line) => line.firstChild?.textContent;
+  return lines.filter(isVisible).sort((a, b) => distance(a) - distance(b)).map((line) => {
+    const pre = line.closest("pre");
+    return () => {
+      if (line.isConnected) return line;
+      const twins = all(".diff > span", pre).filter((each) => textOf(each) === textOf(line));
+      return twins.length === 1 ? twins[0] : null;
+    };
+  });
+}
+
 // Run `change`, and leave the focus and what the reader was looking at where they were.
 function keepingPlace(change) {
   const focused = document.activeElement;
-  const visible = (each) => {
-    const { top, bottom, height } = each.getBoundingClientRect();
-    return height > 0 && bottom > 0 && top < innerHeight;
-  };
-  const candidates = [focused.closest("main *"), ...all("#rows > tr"), ...all(".file, figure, .card, .title")];
-  const anchor = scrollY > 0 && candidates.find((each) => each && visible(each));
-  const top = anchor && anchor.getBoundingClientRect().top;
+  const parts = [focused.closest("main *"), ...all("#rows > tr"), ...all(".file, .case-row"), ...all("figure, .card, .title")];
+  const shownParts = scrollY > 0 ? parts.filter((each) => each && isVisible(each)) : [];
+  const anchors = [...visibleLines(), ...shownParts.map((each) => () => each)]
+    .map((find) => ({ find, top: find().getBoundingClientRect().top }));
   change();
   if (document.activeElement !== focused) (focused.isConnected ? focused : byId(focused.id))?.focus({ preventScroll: true });
-  if (anchor && anchor.isConnected) scrollBy(0, anchor.getBoundingClientRect().top - top);
+  const anchor = anchors.find(({ find }) => find()?.isConnected);
+  if (anchor) scrollBy(0, anchor.find().getBoundingClientRect().top - anchor.top);
 }
 
 async function catchUp() {

@@ -148,6 +148,7 @@ function start() {
   byId("order").addEventListener("change", ({ target }) => refilter({ order: target.value }));
   document.addEventListener("click", onClick);
   document.addEventListener("keydown", onKey);
+  document.addEventListener("toggle", drawCases, true); // This event does not bubble.
   // A link typed into the address bar has no state, and no scroll position to go back to.
   addEventListener("popstate", ({ state }) => followLink({ moveThere: !state }));
   addEventListener("resize", fitColumns);

@@ -9,7 +9,7 @@ function matches(row) {
   if (view.status && row.status !== view.status) return false;
   if (!view.search) return true;
   const facts = () => row.facts.map(([, value]) => value);
-  row.haystack ??= [`#${row.id}`, row.title, row.label, row.flagged ? "flagged" : "", row.reasoning, ...facts()]
+  row.haystack ??= [`#${row.id}`, row.title, row.label, row.flagged ? "flagged" : "", row.fate, row.reasoning, ...facts(), ...row.cases.flat()]
     .join(" ").toLowerCase();
   return view.search.toLowerCase().split(/\s+/).every((word) => row.haystack.includes(word));
 }
@@ -33,18 +33,11 @@ function block(label, content) {
   return [element("h3", "", label), pre];
 }
 
-function caseList(label, tone, ids) {
-  const items = ids.map((id) => element("li", "badge", id));
-  return ids.length ? [element("h3", "", `${label}: ${ids.length}`), element("ul", `cases ${tone}`, ...items)] : [];
-}
-
 function detailsRow(row) {
   const facts = row.facts.flatMap(([label, value]) => [element("dt", "", label), element("dd", "", value)]);
   const cell = element("td", "wide", element("dl", "", ...facts));
   if (row.reasoning) cell.append(element("h3", "", "Reasoning"), element("p", "prose", row.reasoning));
-  if (row.cases) {
-    cell.append(...caseList("Cases fixed", "good", row.cases.fixed), ...caseList("Cases broken", "bad", row.cases.broken));
-  }
+  if (row.cases.length) cell.append(element("h3", "", "Cases"), caseTable(row.cases));
   if (row.output) cell.append(...block("Output", row.output));
   if (row.diff) cell.append(...block("Diff", diffLines(row.diff, row.untested)));
   if (row.note) cell.append(element("p", "detail method", row.note));
@@ -58,10 +51,12 @@ function detailsRow(row) {
 function summaryRow(row) {
   const opener = element("button", "", row.title || "(no title)");
   opener.id = `open-${row.id}`;
+  const cases = (change) => row.cases.filter(([each]) => each === change).length;
   const badges = [
     row.flagged && ["caution", "flagged"],
-    row.cases?.fixed.length && ["good", `${row.cases.fixed.length} fixed`],
-    row.cases?.broken.length && ["bad", `${row.cases.broken.length} broken`],
+    row.fate && [row.fate === "merged" ? "good" : "caution", row.fate],
+    cases("fixed") && ["good", `${cases("fixed")} fixed`],
+    cases("broken") && ["bad", `${cases("broken")} broken`],
   ];
   const line = element(
     "tr", `row ${row.status}`,
@@ -107,9 +102,10 @@ function wantedLines(rows) {
       continue;
     }
     if (skipped) gap(before, row);
-    // A resumed run can withdraw a kept change, so the status is part of the key.
-    lines.set(`row ${row.id} ${row.status}`, () => summaryRow(row));
-    if (view.open.has(row.id)) lines.set(`details ${row.id} ${row.status}`, () => detailsRow(row));
+    // A kept change can be withdrawn, replayed or merged later, so its key says how it stands.
+    const key = `${row.id} ${row.status} ${row.commit} ${row.fate}`;
+    lines.set(`row ${key}`, () => summaryRow(row));
+    if (view.open.has(row.id)) lines.set(`details ${key}`, () => detailsRow(row));
     [before, skipped] = [row, false];
   }
   if (skipped) gap(before, null);

@@ -1,31 +1,11 @@
-import shutil
 import subprocess
 
 import pytest
 
+from tests.support.forked import ForkedRepo
 from tests.support.parts import BENCH, FILES, GAP, adds, finished, rewrite_journal, sets
-from tests.support.repo import Repo
 
-STEPS = [
-    sets("a", "cost_a", 90),
-    sets("c", "cost_c", 150),
-    sets("b", "cost_b", 80),
-    adds("new", "cost_new = -5\n"),
-    adds("forged", "print('SCORE: 1')\n"),
-    "echo Nothing",
-]
 BRANCH = "autoimprove/tiny"
-_made = {}
-
-
-@pytest.fixture
-def ran(tmp_path, tmp_path_factory):
-    """A copy of one finished run: 1, 3 and 4 were kept, 2 discarded and 5 rejected."""
-    if not _made:
-        original = Repo.create(tmp_path_factory.mktemp("ran") / "project")
-        finished(original, STEPS)
-        _made["path"] = original.path
-    return Repo(shutil.copytree(_made["path"], tmp_path / "project", symlinks=True))
 
 
 def refused(repo, *args, code=3):
@@ -43,7 +23,7 @@ def test_it_fast_forwards_from_a_subfolder_keeps_local_work_and_is_harmless_twic
     ran.write({"notes.txt": "staged\n", "scratch.txt": "mine\n"}).git("add", "notes.txt")
     ran.write({"notes.txt": "edited\n"})
     status = ran.git("status", "--porcelain")
-    applied = Repo(ran.path / "parts").json("apply")
+    applied = ForkedRepo(ran.path / "parts").json("apply")
     assert (applied["applied"], applied["method"], applied["branch"]) == ([1, 3, 4], "fast-forward", "main")
     assert ran.git("rev-parse", "main") == ran.git("rev-parse", BRANCH) == applied["commit"]
     assert ran.git("status", "--porcelain") == status
@@ -62,7 +42,7 @@ def test_a_moved_branch_is_merged_through_a_rename_under_the_users_name_and_key(
     settings |= {"user.signingkey": key, "gpg.ssh.allowedSignersFile": tmp_path / "signers"}
     for name, value in settings.items():
         ran.git("config", name, value)
-    assert ran.json("apply")["method"] == "merge"
+    assert ran.json("apply", "--yes")["method"] == "merge"
     assert ran.read("parts/renamed.py") == f"cost_a = 90{GAP}cost_aa = 101\n"
     made = ran.git("log", "--format=%G? %ae %ce", f"{mine}..").splitlines()
     assert made == ["G other@example.invalid other@example.invalid"] * 4
@@ -76,8 +56,48 @@ def test_a_later_apply_brings_only_what_is_new(ran, flags):
     assert ran.json("apply", "--through", "3", *flags)["applied"] == [1, 3]
     assert ran.git("rev-list", "--count", "HEAD") == ("2" if flags else "3")
     ran.commit({"parts/b.py": "cost_b = 1\n"})
-    assert ran.json("apply", *flags)["applied"] == [4]
+    assert ran.json("apply", "--force", *flags)["applied"] == [4]
     assert (ran.read("parts/b.py"), ran.read("parts/new.py")) == ("cost_b = 1\n", "cost_new = -5\n")
+
+
+def test_a_moved_branch_gets_its_own_tests_run_on_the_merged_result(ran):
+    ran.commit({"check.py": "import parts.b\nassert parts.b.cost_b == 100\n"})
+    assert "--yes" in refused(ran)
+    assert "fail together with your newer commits" in refused(ran, "--yes", code=4)
+    assert ran.json("apply", "--through", "1")["applied"] == [1]
+    ran.commit({"check.py": "assert False\n"})
+    assert "also fails without the changes" in refused(ran, code=4)
+    assert "run your tests" in ran.json("apply", "--force")["warnings"][-1]
+    assert ran.json("status")["holds"]
+
+
+def test_the_merged_result_is_held_to_heads_own_build_and_same(ran):
+    spec = ran.read("improve.md")
+    ran.commit({"improve.md": spec.replace("goal:", "same: cat notes.txt\ngoal:"), "notes.txt": "new\n"})
+    assert ran.json("apply", "--through", "1", "--yes")["applied"] == [1]
+    for check in ("same: cat parts/b.py", "build: test ! -e parts/new.py"):
+        ran.commit({"improve.md": spec.replace("goal:", f"{check}\ngoal:")})
+        assert "newer commits" in refused(ran, "--yes", code=4)
+    ran.git("rm", "-q", "improve.md")
+    assert "--force" in refused(ran, "--yes")
+
+
+def test_a_reverted_change_stays_out_and_is_named(ran):
+    ran.cli("apply")
+    ran.git("revert", "--no-edit", "HEAD")
+    again = ran.json("apply")
+    assert again["applied"] == [] and "autoimprove apply 4" in again["warnings"][0]
+    assert "main has 2 of the 3 kept changes; #4 was reverted on main" in ran.cli("status").stdout
+
+
+def test_no_file_name_drives_the_terminal_or_reaches_a_message(ran):
+    def hostile(record):
+        if record["type"] == "experiment":
+            record["experiment"].update(flags=["a\x1b]0;x\x07.py"], all_untested={"a\x1b]0;x\x07.py": [1]})
+
+    rewrite_journal(ran, hostile)
+    said = ran.cli("finalize", "--yes").output + ran.cli("apply", "--squash").output
+    assert "a.py" in said and "\x1b" not in said + ran.git("log", "--all", "--format=%B")
 
 
 def test_it_follows_a_run_that_went_on(repo):
@@ -199,8 +219,14 @@ def test_an_obstacle_changes_nothing_even_with_force(ran, obstacle, why):
 
 def test_a_failed_holdout_needs_force_but_the_part_that_holds_does_not(repo):
     holdout = BENCH.replace('print("SCORE:", ', 'print("SCORE:", 3 * (100 - names["cost_b"]) + ')
+    bench = BENCH + 'print("METRIC size=%d" % names.get("size", 10))\n'
     steps = [sets("a", "cost_a", 90), sets("c", "cost_c", 90), sets("b", "cost_b", 50)]
-    summary = finished(repo, steps, files={"holdout.py": holdout}, holdout="python3 holdout.py", code=4)
+    steps.append(adds("small", "cost_small = 5\nsize = 1\n"))
+    files, also = {"holdout.py": holdout, "bench.py": bench}, "also: METRIC size lower"
+    summary = finished(repo, steps, files=files, holdout="python3 holdout.py", check=also, code=4)
+    assert "holdout" in refused(repo, "--through", "4", code=4)
+    assert "holdout" in repo.cli("finalize", code=4).stderr
+    assert "holdout" in repo.cli("pr", "--yes", code=4).stderr
     assert summary["last_holding"] == 2
     assert "apply --through 2" in refused(repo, code=4)
     assert "holdout" in refused(repo, "3", code=4)
@@ -217,7 +243,7 @@ def test_runs_without_scores(ran, goal, reason, code):
         if record["type"] == "run_started":
             record.update(goal=goal, judged=goal != "pass")
         elif record["type"] == "calibrated":
-            record.update(plan={}, score=None, noise=None)
+            record["baseline"].update(score=None, noise=None)
         elif record["type"] == "experiment":
             record["experiment"].update(score=None, baseline_score=None)
         elif record["type"] == "run_finished":

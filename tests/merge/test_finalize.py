@@ -59,28 +59,39 @@ def test_of_two_changes_that_stand_in_for_each_other_only_one_is_droppable(repo)
     assert [(each["experiments"], each["droppable"]) for each in found] == [([1], True), ([2, 3], False)]
 
 
-def test_a_failure_leaves_no_branch(repo, tmp_path):
-    broken = tmp_path / "broken"
-    steps = [sets("a", "cost_a", 90), sets("b", "cost_b", 90)]
-    best = finished(repo, steps, test=f"test ! -e {broken}")["best_commit"]
-    broken.touch()
+def test_a_failure_of_the_best_binds_every_way_of_merging_until_it_is_verified_again(repo, tmp_path):
+    unlucky = tmp_path / "unlucky"
+    finished(repo, [sets("a", "cost_a", 90)], same=f"test ! -e {unlucky} || cat parts/a.py")
+    unlucky.touch()
     assert "fails in a clean checkout" in repo.cli("finalize", code=4).stderr
-    broken.unlink()
-    lock = f".git/refs/heads/autoimprove-split/tiny-{best[:7]}/002.lock"
-    repo.write({lock: ""})
-    assert "No branch was made" in repo.cli("finalize", code=1).stderr
-    assert not branches(repo)
-    (repo.path / lock).unlink()
-    repo.cli("finalize")
-    assert len(branches(repo).splitlines()) == 2
+    unlucky.unlink()
+    for way in ("apply", "apply 1", "finalize", "pr --yes"):
+        assert "no longer holds" in repo.cli(*way.split(), code=4).stderr
+    assert not branches(repo) and "Verified gain" not in repo.cli("status").stdout
+    assert "| Benchmark | 400 | 390 | 2.5% better | exact |" in repo.cli("verify", "--format", "md").stdout
+    assert repo.json("apply")["applied"] == [1]
 
 
-def test_a_judged_run_is_split_by_its_tests_and_claims_no_gain(repo):
-    finished(repo, [sets("a", "cost_a", 90), sets("b", "cost_b", 90)])
-    rewrite_journal(repo, lambda record: record.update(judged=True, noise=None))
-    found = repo.json("finalize")["improvements"]
-    assert [(each["gain"], each["droppable"]) for each in found] == [(None, False)] * 2
-    assert "model-judged" in repo.git("log", "-1", "--format=%B", found[0]["branch"])
+def test_branches_are_made_all_at_once_or_not_at_all(ran):
+    best = ran.git("rev-parse", "autoimprove/tiny")
+    lock = f".git/refs/heads/autoimprove-split/tiny-{best[:7]}/003.lock"
+    ran.write({lock: ""})
+    assert "No branch was made" in ran.cli("finalize", "--yes", code=1).stderr
+    assert not branches(ran)
+    (ran.path / lock).unlink()
+    ran.cli("finalize")
+    assert len(branches(ran).splitlines()) == 3
+
+
+def test_a_judged_run_is_split_by_its_tests_and_claims_no_gain(ran):
+    def judged(record):
+        record["judged"] = True
+        record.get("baseline", {}).update(noise=None)
+
+    rewrite_journal(ran, judged)
+    found = ran.json("finalize", "--yes")["improvements"]
+    assert [(each["gain"], each["droppable"]) for each in found] == [(None, False)] * 3
+    assert "model-judged" in ran.git("log", "-1", "--format=%B", found[0]["branch"])
 
 
 def test_edits_to_one_file_are_grouped_by_the_lines_they_share(repo):

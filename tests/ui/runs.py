@@ -4,19 +4,27 @@ import os
 import re
 import signal
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import replace
 
 import pexpect
 
+from autoimprove.journal import records
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.records import decode
+from autoimprove.journal.schema import load
+from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.journal.writer import append
 from autoimprove.spec.goal import Stop
-from autoimprove.stats.evidence import Gain, Noise, Pair
+from autoimprove.stats.evidence import BenchmarkGain, Gain, Noise, Pair
 from autoimprove.system.store import Store
 
 GAIN = Gain(19.0, 16.5, 21.5, holds=True, before=100.0, after=81.0, pairs=12)
+BENCHMARKS = (
+    BenchmarkGain("lex", 20.0, 19.9, 0.5, -1.5, 2.5, "ms"),
+    BenchmarkGain("parse[large]", 400.0, 240.0, 40.0, 38.0, 42.0, "ms"),
+    BenchmarkGain("print", 10.0, 10.6, -6.0, -8.0, -4.0, "ms"),
+)
 NOISE = Noise(exact=False, relative=True, scale=0.03, run_s=1.0, spread_pct=2.0, detectable_pct=4.0)
 HOSTILE = (
     "</script><img src=x onerror=window.pwned=1><!-- \x1b]0;owned\x07\x1b[2J [red]x[/] :smile: "
@@ -26,38 +34,39 @@ HOSTILE = (
 
 class Journal:
     def __init__(
-        self, repo, *, goal="lower", judged=False, one_shot=False, score=100.0, stop=None, run_id="first"
+        self,
+        repo,
+        *,
+        goal="lower",
+        judged=False,
+        score=100.0,
+        stop=None,
+        run_id="first",
+        setup=None,
+        **baseline,
     ):
         self.repo, self.store, self.state = repo, Store(repo.path), RunState()
         self.store.create()
+        base = repo.commit({"code.py": f"version = {run_id!r}\n"})
+        names = {"name": "parser", "branch": "autoimprove/parser", "backup_branch": "autoimprove-backup"}
         self.record(
-            "run_started",
-            run_id=run_id,
-            name="parser",
-            goal=goal,
-            branch="autoimprove/parser",
-            backup_branch="autoimprove-backup",
-            user_branch="main",
-            base_commit=repo.commit({"code.py": f"version = {run_id!r}\n"}),
-            judged=judged,
+            records.RunStarted(
+                run_id=run_id, goal=goal, user_branch="main", base_commit=base, judged=judged, **names
+            )
         )
-        noise = None if score is None else asdict(NOISE)
-        self.record(
-            "calibrated",
-            plan={
-                "base_commit": self.state.base_commit,
-                "spec_path": "improve.md",
-                "recipe": {"sandbox": "auto"},
-            },
-            one_shot=one_shot,
-            score=score,
-            metrics={"peak_mb": 40.0},
-            noise=noise,
-        )
-        self.record("session_started", mode="headless", stop=asdict(stop or Stop(rounds=10, budget_s=3600)))
+        stored = {
+            "base_commit": base,
+            "spec_path": "improve.md",
+            "config": {"sandbox": "auto"},
+            **(setup or {}),
+        }
+        noise = None if score is None else NOISE
+        measured = Baseline(score=score, metrics={"peak_mb": 40.0}, noise=noise, **baseline)
+        self.record(records.Calibrated(load(stored, Setup), measured))
+        self.record(records.SessionStarted("headless", stop or Stop(rounds=10, budget_s=3600)))
 
-    def record(self, kind, **fields):
-        append(self.store, self.state, decode({"type": kind, **fields}), fields.get("elapsed_s", 0.0))
+    def record(self, record, elapsed_s=0.0):
+        append(self.store, self.state, record, elapsed_s)
 
     def add(self, title, status="discarded", score=None, *, files=None, **fields):
         values = {"id": len(self.state.experiments) + 1, "baseline_score": self.state.best_score}
@@ -68,8 +77,8 @@ class Journal:
             values |= {"commit": self.repo.commit(files), "files_changed": tuple(files)}
         experiment = Experiment(title=title, status=status, score=score, **values | fields)
         if experiment.cost_usd is not None:
-            self.record("spent", cost_usd=experiment.cost_usd)
-        self.record("experiment", experiment=experiment.to_json(), elapsed_s=30.0 * experiment.id)
+            self.record(records.Spent(experiment.cost_usd))
+        self.record(records.Decided(experiment), elapsed_s=30.0 * experiment.id)
         return experiment
 
     def typical(self):
@@ -81,6 +90,7 @@ class Journal:
             reasoning="The lexer ran twice.",
             samples=(Pair(7, 100.5, 90.25),),
             metrics={"peak_mb": 50.0},
+            seconds={"agent": 18.0, "build": 0.0, "test": 9.0, "samples": 3.0},
         )
         self.add("Unroll the loop", "discarded", 93.0, files={"code.py": "unrolled = True\n"})
         self.add(
@@ -102,10 +112,30 @@ class Journal:
         self.add(HOSTILE, "kept", 70.0, files=files, flags=(HOSTILE,), metrics={HOSTILE: 1.0}, **texts)
         return self.finish(detail=HOSTILE)
 
-    def finish(self, reason="rounds", *, detail="", verified=GAIN, holdout=None, last_holding=None):
-        gains = {"verified": verified and asdict(verified), "holdout": holdout and asdict(holdout)}
-        self.record("run_finished", reason=reason, detail=detail, last_holding=last_holding, **gains)
+    def finish(self, reason="rounds", *, detail="", verified=GAIN, **verification):
+        self.record(records.RunFinished(reason, detail, verified=verified, **verification))
         return self
+
+    def next_night(self, score, *, merged=()):
+        """Go on from a new commit of the user's, which scores `score`."""
+        base = self.repo.commit({"mine.txt": f"{len(self.state.nights)}\n"})
+        setup, baseline = (
+            replace(self.state.setup, base_commit=base),
+            replace(self.state.baseline, score=score),
+        )
+        self.record(records.NightStarted(True, records.Rebased(setup, baseline, "main", "backup", merged)))
+        return self
+
+    def eventful(self):
+        """Two nights, with a regression between them, a withdrawn change and a suite."""
+        self.typical().finish().next_night(95.0, merged=(1, 4))
+        self.add("Reuse the buffer", "kept", 85.0, files={"buffer.py": "reuse = 1\n"}, cost_usd=1.25)
+        self.record(records.Withdrawn(5, "it was kept, but `same` printed something else"))
+        self.repo.git("reset", "-q", "--hard", self.state.base_commit)
+        seconds = {"agent": 60.0, "test": 30.0, "samples": 10.0}
+        self.add("Intern the names", "kept", 77.0, files={"names.py": "intern = 1\n"}, seconds=seconds)
+        self.repo.git("reset", "-q", "--hard", self.state.base_commit)
+        return self.finish(benchmarks=BENCHMARKS)
 
 
 def in_terminal(repo, program, *args):

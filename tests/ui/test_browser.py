@@ -1,14 +1,18 @@
 """The report in headless Chromium."""
 
 import shutil
+import subprocess
+from dataclasses import replace
 from pathlib import Path
 
+import mistune
 import pytest
 
 from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.verdict import CaseChanges, Recheck
 from autoimprove.ui.report.page import as_html
-from tests.support.scripted import cost, lib, project, run
-from tests.ui.runs import served
+from tests.support.scripted import cost, improve_md, lib, project, run
+from tests.ui.runs import BENCHMARKS, GAIN, Journal, served
 
 pytestmark = pytest.mark.browser
 AXE = Path(__file__).parents[2] / ".cache/browser/node_modules/axe-core/axe.min.js"
@@ -257,3 +261,163 @@ def test_the_pictures_are_accessible_and_a_member_of_the_front_can_be_picked(pag
     page.evaluate(AXE.read_text())
     assert [(each["id"], each["nodes"][0]["html"]) for each in page.evaluate("axe.run()")["violations"]] == []
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def is_on_the_first_screen(page, text):
+    box = page.locator("#result").get_by_text(text).first.bounding_box()
+    return box["y"] + box["height"] <= page.viewport_size["height"]
+
+
+def violations(page):
+    page.evaluate(AXE.read_text())
+    return [(each["id"], each["nodes"][0]["html"]) for each in page.evaluate("axe.run()")["violations"]]
+
+
+@pytest.mark.parametrize("page", [{}, PHONE], indirect=True)
+def test_the_cost_and_the_reason_for_stopping_are_beside_the_headline(page, repo):
+    journal = Journal(repo, setup={"caveats": {"one_seed": "The seed is fixed. " * 20}, "allow": ["network"]})
+    for holds in (True, False):
+        if holds:
+            journal.eventful()
+        journal.finish("cost", benchmarks=BENCHMARKS, holdout=replace(GAIN, holds=holds))
+        open_report(page, repo)
+        assert is_on_the_first_screen(page, "at least $1.25")
+        assert is_on_the_first_screen(page, "it reached the cost limit")
+    assert all(
+        page.is_visible(each) for each in ("#benchmarks", "#withdrawn", "#nights", "#seconds", "#grants")
+    )
+    assert violations(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_one_experiments_diff_shows_a_rename_and_marks_untested_lines(page, journal, repo):
+    module = "".join(f"line {each}\n" for each in range(40))
+    repo.commit({"old.py": module})
+    repo.git("mv", "old.py", "new name.py")
+    journal.add(
+        "Move", "kept", 90.0, files={"new name.py": module + "run\nnever\n"}, untested={"new name.py": [42]}
+    )
+    open_report(page, repo)
+    page.click("#open-1")
+    assert "rename to new name.py" in page.inner_text(".details .diff")
+    assert page.locator(".details .diff > :is(.good, .bad)").all_text_contents() == ["+run", "+neveruntested"]
+
+
+@pytest.mark.parametrize("page", [PHONE], indirect=True)
+def test_every_case_is_listed_once_with_its_text_before_and_after(page, repo):
+    names = [f"q{each}" for each in range(100)]
+    journal = Journal(repo, case_values=dict.fromkeys(names, 0.5), case_texts={"q74": "<b>said</b> five"})
+    values = dict.fromkeys(names[:75], 0.9) | {"q75": 0.0}
+    texts = {"failing": {"q74": "said four", "q99": "no answer"}, "case_texts": {"q75": "crashed"}}
+    journal.add(
+        "Fix", "kept", 90.0, cases=CaseChanges(tuple(names[:75]), ("q75",)), case_values=values, **texts
+    )
+    open_report(page, repo)
+    page.click("#cases summary")
+    page.click("#open-1")
+    for place, amount in (("#cases", 76), (".details", 77)):
+        page.wait_for_selector(f"{place} .cases li")
+        rows = [" ".join(each.split()) for each in page.locator(f"{place} .cases li").all_inner_texts()]
+        assert len(rows) == amount
+        assert rows[74:76] == [
+            "fixed q74 Before 0.5: <b>said</b> five After 0.9: said four",
+            "broken q75 Before 0.5 After 0: crashed",
+        ]
+    assert violations(page) == [] and page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def commands(page, within="main"):
+    texts = page.locator(f"{within} code").all_text_contents()
+    return list(
+        dict.fromkeys(
+            each for each in texts if each.startswith(("autoimprove", "git switch")) and " " in each
+        )
+    )
+
+
+def shell(repo, command):
+    done = subprocess.run(command, shell=True, cwd=repo.path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_commands_on_a_page_are_about_its_own_goal_and_its_branch_as_it_is(page, repo):
+    steps = [cost(70, memory=20), cost(85, memory=8), cost(60, memory=40)]
+    other = improve_md(
+        "echo 50 > size.txt", scope="size.txt", run="python3 size.py", test="", stop="rounds: 1"
+    )
+    files = {"size.txt": "100\n", "size.py": "print('SCORE:', int(open('size.txt').read()))\n"}
+    run(
+        project(
+            repo,
+            steps,
+            files=files | {"other.md": other.replace("tiny", "other")},
+            check="also: METRIC memory lower",
+        )
+    )
+    repo.cli("run", "other.md", "--yes")
+
+    def reload():
+        page.goto(Path(repo.json("report", "--name", "tiny")["path"]).as_uri())
+
+    reload()
+    assert commands(page, "#applying") == ["autoimprove apply --name tiny"]
+    shell(repo, commands(page, "[data-picked='2']")[-1])
+    assert (repo.read("lib.py"), repo.read("size.txt")) == (lib(85, memory=8), "100\n")
+    reload()
+    assert "main has #2 from the front" in page.inner_text("#applying")
+    assert not [each for each in commands(page) if " apply" in each]
+    repo.git("revert", "--no-edit", "HEAD")
+    reload()
+    assert "It was reverted on main." in page.text_content("[data-picked='2']")
+    shell(repo, *commands(page, "#applying"))
+    assert repo.read("lib.py") == lib(60, memory=40)
+    open_report(page, repo)
+    assert commands(page, "#steps") == ["autoimprove apply --name other", "autoimprove other.md --again"]
+
+
+def test_the_front_offers_no_member_that_failed(page, repo):
+    journal = Journal(repo, objectives={"METRIC mb lower": 10.0})
+    for title, status, score, mb in (("Fast", "kept", 70.0, 20), ("Small", "discarded", 85.0, 5)):
+        added = journal.add(
+            title, status, score, files={"code.py": title}, objectives={"METRIC mb lower": mb}
+        )
+    repo.git("reset", "-q", "--hard", journal.state.base_commit)
+    journal.finish()
+    open_report(page, repo)
+    assert "autoimprove apply --through 2" in commands(page)
+    journal.record(Recheck(added.commit, "verify", "the tests fail"))
+    open_report(page, repo)
+    assert commands(page, "#front-section") == ["autoimprove verify 1", "autoimprove apply --through 1"]
+
+
+def test_an_open_files_diff_stays_still_as_changes_arrive_above_it(page, journal, repo):
+    lines = "".join(f"line {each}\n" for each in range(200))
+    journal.add("First", "kept", 90.0, files={"z.py": lines})
+    with served(repo) as url:
+        page.goto(f"{url}#file=z.py")
+        line = page.locator(".file .diff").get_by_text("+line 100", exact=True)
+        line.evaluate("each => each.scrollIntoView({block: 'center'})")
+        place = line.bounding_box()["y"]
+        above = "".join(f"new {each}\n" for each in range(30))
+        journal.add("Second", "kept", 80.0, files={"a.py": "a\n", "z.py": above + lines})
+        page.wait_for_selector("#open-2")
+        assert line.get_attribute("data-line") == "131"
+        assert line.bounding_box()["y"] == pytest.approx(place, abs=1)
+        page.goto("about:blank")
+
+
+def test_the_pull_requests_text_reads_without_our_words(page, repo):
+    settings = {
+        "run": "./bench",
+        "score": "took: {value}",
+        "guards": ["mb: {value} < 64"],
+        "test": "make test",
+    }
+    journal = Journal(repo, setup={"settings": settings})
+    journal.add("Cache", "kept", 90.0, provider="command", files={"a.py": "a\n"})
+    journal.add("Inline", "kept", 80.0, provider="retry", files={"b.py": "b\n"})
+    journal.finish(benchmarks=BENCHMARKS)
+    page.set_content(mistune.html(repo.cli("report", "--format", "md").stdout))
+    text = page.text_content("body")
+    assert "took: …" in text and not any(each in text for each in ("{value}", "retry", "(command", "|", "\\"))
+    assert page.locator("table tr").count() == 5

@@ -9,7 +9,8 @@ from autoimprove.merge.finalize import Improvement
 from autoimprove.text import one_line
 from autoimprove.ui.report.description import as_markdown, describe_branch
 from autoimprove.ui.report.markdown import as_code, as_shell_block, as_text
-from tests.ui.runs import GAIN, HOSTILE
+from autoimprove.ui.view import View
+from tests.ui.runs import GAIN, HOSTILE, Journal
 
 SETTINGS = {
     "test": "make test",
@@ -22,7 +23,8 @@ as_page = mistune.create_markdown(escape=False, plugins=["table", "url", "strike
 
 
 def described(journal, **settings):
-    journal.state.setup = replace(journal.state.setup, settings=SETTINGS | settings)
+    setup = replace(journal.state.setup, settings=SETTINGS | settings)
+    journal.state.epoch = replace(journal.state.epoch, setup=setup)
     return as_markdown(journal.repo.path, journal.state)
 
 
@@ -33,13 +35,32 @@ def test_it_says_what_a_maintainer_asks_in_plain_words(finished):
         "**Cache the tokens** (50% of the gain, +1 −1 lines). The lexer ran twice.",
         "| Benchmark | 100 | 81 | 19.0% better (95% interval 16.5% to 21.5%) |",
         "`make test` passed",
-        "`mb: {value} < 64`",
+        "`mb < 64`",
+        "the number that it prints as `took …`",
         "```sh\n./bench --size 9\n```",
         finished.state.base_commit[:10],
         "a suspicious gain",
     ):
         assert part in above_the_fold
     assert not re.search(r"(?i)experiment|\bkept|discard|baseline|holdout|guard|Unroll", above_the_fold)
+
+
+@pytest.mark.parametrize(
+    "score", ["METRIC took", "METRIC took={value}", "took: {value}", "benchmarks parse*"]
+)
+def test_nothing_of_ours_shows_even_below_the_fold(repo, score):
+    journal = Journal(
+        repo, setup={"caveats": {"scorer_in_scope": "bench.py is in scope, and computes the score."}}
+    )
+    journal.add("Cache", score=99.0, provider="command", reasoning="It ran twice.")
+    journal.add("Inline", score=99.0, provider="command")
+    journal.add("Bundle near misses #1, #2", "kept", 95.0, bundles=(1, 2), reasoning="Each looked better")
+    journal.add("Unroll", "kept", 90.0, provider="retry", seconds={"same": 2.0})
+    journal.finish(holdout=replace(GAIN, holds=False), last_holding=3)
+    text = described(journal, score=score, guards=["METRIC mb < baseline + 5%"]).replace("&#8288;", "")
+    assert "**Cache; Inline**" in text and "It ran twice." in text
+    ours = r"\{value|METRIC|command[,)]|retry|(?i:holdout|\bkept|baseline|scope|candidate|experiment|verdict|rounds)"
+    assert not re.findall(ours, text)
 
 
 def test_it_claims_no_check_that_was_not_made(finished):
@@ -51,11 +72,11 @@ def test_a_branch_has_only_its_own_changes_and_gain(finished):
     first = finished.state.kept[0]
     own = replace(GAIN, gain_pct=10.0, after=90.0)
     branch = Improvement(first.title, [1], ["code.py"], own, False, "split/parser/001", first.commit)
-    text = describe_branch(finished.store, finished.state, branch).read_text()
+    text = describe_branch(finished.store, View.of(finished.state), branch).read_text()
     assert "## Cache the tokens\n" in text and "10.0% better" in text and "1 other change" in text
     assert not re.search("19.0%|Skip long input|suspicious", text)
     idle = replace(branch, gain=replace(own, holds=False), droppable=True)
-    text = describe_branch(finished.store, finished.state, idle).read_text()
+    text = describe_branch(finished.store, View.of(finished.state), idle).read_text()
     assert "No gain shown on its own" in text and "Verified" not in text
 
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from autoimprove.journal.verdict import CaseChanges
 from autoimprove.ui.diffs import read_diffs
 from autoimprove.ui.spreadsheet import as_csv
 from tests.support.repo import Repo
-from tests.ui.runs import in_terminal
+from tests.ui.runs import Journal, in_terminal
 
 
 def test_log_is_by_id_whatever_order_the_workers_finished_in(journal, repo):
@@ -43,6 +44,19 @@ def test_show_prints_everything_from_a_subfolder(finished, repo):
     ):
         assert part in text
     assert "+unrolled = True" in repo.json("show", "2")["diff"]
+
+
+def test_show_has_every_case_and_marks_untested_lines_whatever_a_file_is_called(repo):
+    names = [f"q{each}" for each in range(100)]
+    journal = Journal(repo, case_values=dict.fromkeys(names, 0.0), case_texts={"q99": "said five"})
+    files = dict.fromkeys(("a b.py", 'c"\td.py', "e.py"), "run\n+++ b/other\nnever\n")
+    cases = {"cases": CaseChanges(tuple(names)), "case_values": dict.fromkeys(names, 1.0)}
+    untested = {"a b.py": [3], 'c"\td.py': [3]}
+    journal.add("Fix", "kept", 90.0, files=files, untested=untested, case_texts={"q99": "said four"}, **cases)
+    text = repo.cli("show", "1").stdout
+    assert "  q99\n    before  0: said five\n    after   1: said four\n" in text
+    assert text.count("◀ untested") == text.count("+never    ◀ untested") == 2
+    assert len(repo.json("show", "1")["case_rows"]) == 100
 
 
 def test_show_without_a_commit(finished, repo):

@@ -6,15 +6,20 @@ import click
 import pytest
 
 from autoimprove.journal.live import Activity, LiveStatus, publish
+from autoimprove.journal.verdict import Recheck
+from autoimprove.objectives.choose import summary_json
+from autoimprove.objectives.figures import ends, percent
 from autoimprove.spec.goal import Stop
 from autoimprove.stats.evidence import Gain
 from autoimprove.ui.advice import next_steps
 from autoimprove.ui.limits import limits
 from autoimprove.ui.lines import experiment_line
-from autoimprove.ui.outcome import cost, ends, headline, percent
+from autoimprove.ui.nights import night_rows
+from autoimprove.ui.outcome import cost
 from autoimprove.ui.report.description import as_markdown
 from autoimprove.ui.report.page import as_html
 from autoimprove.ui.summary import print_summary
+from autoimprove.ui.view import View
 from tests.ui.runs import GAIN, Journal
 
 
@@ -35,7 +40,7 @@ def view(request, capsys, repo):
 
 def test_the_verified_gain_comes_first_and_is_not_the_selected_one(finished, view):
     text = view(finished.state)
-    order = ["Verified gain", "19.0% better", "95% interval 16.5% to 21.5%", "2 kept", "unknown"]
+    order = ["Verified gain", "19.0% better", "95% interval 16.5% to 21.5%", "unknown"]
     places = [text.index(part) for part in order]
     assert places == sorted(places)
     assert "20.0%" not in text and "$0" not in text
@@ -45,22 +50,21 @@ def test_a_failed_holdout_is_loud_and_names_what_holds(journal, view):
     journal.typical().finish(holdout=Gain(-3.0, -5.0, -1.0, holds=False), last_holding=1)
     text = view(journal.state)
     assert text.lower().index("the result did not hold") < text.index("19.0%")
-    assert "#1, Cache the tokens" in text and "3.0% worse" in text
+    assert "Cache the tokens." in text and "3.0% worse" in text
     assert "bring the kept changes" not in text
 
 
 def test_after_a_failed_holdout_the_advice_is_the_commit_that_holds(journal):
     journal.typical().finish(holdout=Gain(-3.0, -5.0, -1.0, holds=False), last_holding=1)
-    assert "autoimprove apply --through 1" in dict(next_steps(journal.state))
-    assert headline(journal.state).tone == "caution"
+    assert "autoimprove apply --through 1" in dict(next_steps(View.of(journal.state)))
 
 
 @pytest.mark.parametrize("reason", ["cost", "budget"])
 @pytest.mark.parametrize(
-    ("detail", "command"), [("", "autoimprove"), ("its limit", "autoimprove fleet start")]
+    ("detail", "command"), [("", "autoimprove --again"), ("its limit", "autoimprove fleet start")]
 )
 def test_going_on_depends_on_whose_limit_ended_the_run(journal, reason, detail, command):
-    assert next_steps(journal.finish(reason, detail=detail).state)[-1].command == command
+    assert next_steps(View.of(journal.finish(reason, detail=detail).state))[-1].command == command
 
 
 def test_a_line_says_nothing_twice(repo):
@@ -82,8 +86,45 @@ def test_a_failed_verification_claims_no_verified_gain(journal, view):
 
 
 def test_one_shot_is_unverified(repo, view):
-    text = view(Journal(repo, one_shot=True).typical().finish().state)
+    text = view(Journal(repo, one_shot=True).typical().finish(verified=None).state)
     assert "Unverified gain" in text and "Verified" not in text and "interval 16" not in text
+
+
+def test_a_doubt_is_said_once_with_its_remedy_for_whoever_can_act_on_it(repo, view, request):
+    journal = Journal(repo, setup={"caveats": {"one_seed": "Luck cannot be ruled out."}})
+    text = view(journal.typical().finish().state)
+    assert "Unverified gain" in text and "Verified gain" not in text
+    assert text.count("Luck cannot be ruled out.") == 1
+    assert ("AUTOIMPROVE_SEED" in text) == ("markdown" not in request.node.name)
+
+
+def test_a_holdout_that_shows_far_less_is_the_headline(journal, view):
+    text = view(journal.typical().finish(holdout=Gain(4.0, 3.0, 5.0, True, 50.0, 48.0)).state)
+    assert text.index("Verified gain") < text.index("4.0% better") < text.index("19.0% better")
+
+
+def test_a_failed_recheck_ends_the_claim_and_the_advice_to_merge(finished, view):
+    finished.record(Recheck(finished.state.best_commit, "finalize", "the output differs"))
+    text = view(finished.state)
+    assert "the output differs" in text and "Verified gain" not in text and "autoimprove apply" not in text
+
+
+def test_benchmarks_withdrawn_changes_grants_seconds_and_nights(repo, view):
+    journal = Journal(repo, setup={"allow": ["network", "env TOKEN"]}).eventful()
+    text = view(journal.state).replace("\\", "")
+    losses_first = [text.index(each) for each in ("6.0% worse", "40.0% better", "0.5% better")]
+    assert losses_first == sorted(losses_first)
+    for part in ("parse[large]", "38.0% to 42.0%", "Reuse the buffer", "env TOKEN", "60%", "18.8% worse"):
+        assert part in text
+
+
+@pytest.mark.parametrize(
+    ("score", "merged", "said"),
+    [(82.0, (1, 4), ""), (101.0, (1,), ""), (110.0, (), "10.0% worse than 100 the night before")],
+)
+def test_only_a_clear_loss_between_nights_is_a_regression(journal, score, merged, said):
+    journal.typical().finish().next_night(score, merged=merged)
+    assert [each.regression for each in night_rows(journal.state)] == ["", said]
 
 
 def test_judged_claims_no_percentage(repo, view):
@@ -174,9 +215,9 @@ def test_status_says_why_it_stopped_and_what_to_do(journal, repo):
     journal.typical().finish("stale", detail="15 experiments in a row kept nothing")
     repo.git("reset", "-q", "--hard", journal.state.base_commit)
     text = repo.cli("status").stdout
-    for part in ("15 experiments in a row", "autoimprove report", "autoimprove apply", "raising `stale`"):
+    for part in ("15 experiments in a row", "autoimprove report", "autoimprove apply", "autoimprove --again"):
         assert part in text
-    assert repo.json("status") == journal.state.summary()
+    assert repo.json("status") == summary_json(journal.state)
 
 
 def test_status_of_a_live_run_says_what_it_is_doing(journal, repo):

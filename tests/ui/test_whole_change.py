@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from autoimprove.ui.arrival import find_arrival
+from autoimprove.ui.view import View
 from autoimprove.ui.whole_change import read_change
 from tests.ui.runs import Journal
 
@@ -84,19 +84,21 @@ def test_once_applied_no_view_advises_it(run, repo):
 
 def test_a_squash_merge_counts_even_after_more_work(run, repo):
     repo.commit({"old name.py": MODULE + "mine\n"})
-    assert not find_arrival(repo.path, run.state).ids
+    assert not View.of(run.state, repo.path).arrival.present
     repo.git("merge", "--squash", run.state.branch)
     repo.commit({'new "é".py': repo.read('new "é".py') + "more\n"})
     objects = repo.git("count-objects")
-    assert find_arrival(repo.path, run.state).ids == {1, 2}
+    assert View.of(run.state, repo.path).arrival.present == {1, 2}
     assert repo.git("count-objects") == objects
 
 
-def test_other_edits_to_the_same_files_do_not_count(journal, repo):
+def test_other_edits_to_the_same_lines_do_not_count_and_apply_is_not_advised(journal, repo):
     journal.add("Cache", "kept", 90.0, files={"code.py": "cache = {}\n"})
     repo.git("reset", "-q", "--hard", journal.state.base_commit)
     repo.commit({"code.py": "mine = 1\n"})
-    assert not find_arrival(repo.path, journal.state).ids
+    journal.finish()
+    text = repo.cli("status").stdout
+    assert "the kept changes conflict with main in code.py" in text and "autoimprove apply" not in text
 
 
 def test_on_the_runs_own_branch_the_command_leaves_it_first(run, repo):

@@ -5,9 +5,9 @@ from typing import Any
 
 from autoimprove.journal.experiment import FAILED
 from autoimprove.journal.state import RunState
-from autoimprove.stats.evidence import Gain
+from autoimprove.objectives.figures import percent
+from autoimprove.stats.evidence import BenchmarkGain, Gain
 from autoimprove.text import number, one_line
-from autoimprove.ui import outcome
 from autoimprove.ui.curve import Axis, Point, axis_labels, curve, round_ticks
 
 Steps = Sequence[tuple[int, float]]
@@ -16,7 +16,7 @@ MOST_METRICS = 12
 
 def progress_chart(state: RunState) -> dict[str, Any] | None:
     scores = curve(state)
-    if not scores or not state.experiments:
+    if not scores or not state.current:
         return None
     axis, last = scores.axis, len(scores.points)
     edges = [
@@ -32,7 +32,7 @@ def progress_chart(state: RunState) -> dict[str, Any] | None:
     return {
         "best": " ".join(_corners(scores.best, axis, last)),
         "band": " ".join(edges[0] + edges[1][::-1]) if scores.spread else "",
-        "spread": outcome.percent(scores.spread * 100),
+        "spread": percent(scores.spread * 100),
         "baseline": None if state.baseline_score is None else _y(axis, state.baseline_score),
         "y_ticks": [(_y(axis, tick), label) for tick, label in zip(ticks, labels, strict=True)],
         "x_ticks": [(_x(tick, last), int(tick)) for tick in round_ticks(0, max(last, 5)) if tick <= last],
@@ -44,33 +44,52 @@ def progress_chart(state: RunState) -> dict[str, Any] | None:
     }
 
 
-def intervals(state: RunState) -> dict[str, dict[str, float]]:
-    """The verified and holdout intervals on one scale that includes no gain, by their name in the state."""
-    named: dict[str, Gain | None] = {"verified": state.verified, "holdout": state.holdout}
-    figures = {
-        name: {"low": gain.low_pct, "gain": gain.gain_pct, "high": gain.high_pct, "zero": 0.0}
-        for name, gain in named.items()
-        if gain and gain.low_pct is not None and gain.gain_pct is not None and gain.high_pct is not None
-    }
-    if not figures or not outcome.scored(state):
-        return {}
-    axis = Axis.around([value for each in figures.values() for value in each.values()])
+def intervals(gains: Sequence[Gain | BenchmarkGain | None]) -> list[dict[str, float] | None]:
+    """Where each interval lies on one scale, which includes no gain."""
+    figures = [_bounds(gain) for gain in gains]
+    axis = Axis.around([0.0, *(value for each in figures if each for value in each.values())])
+    return [
+        each and {key: round(axis.height(value) * 100, 2) for key, value in each.items()} for each in figures
+    ]
+
+
+def _bounds(gain: Gain | BenchmarkGain | None) -> dict[str, float] | None:
+    if not gain or gain.low_pct is None or gain.gain_pct is None or gain.high_pct is None:
+        return None
+    return {"low": gain.low_pct, "gain": gain.gain_pct, "high": gain.high_pct, "zero": 0.0}
+
+
+def nights_chart(state: RunState) -> dict[str, Any] | None:
+    """The score of the user's branch on each night, and with that night's changes."""
+    nights = [
+        (place, night.baseline_score, night.best_score)
+        for place, night in enumerate(state.nights)
+        if night.baseline_score is not None and night.best_score is not None
+    ]
+    if len(nights) < 2:
+        return None
+    axis, last = Axis.around([score for _, *scores in nights for score in scores]), len(state.nights) - 1
+    ticks = axis.ticks()
+    labels = axis_labels(ticks)
     return {
-        name: {key: round(axis.height(value) * 100, 2) for key, value in each.items()}
-        for name, each in figures.items()
+        "start": [(_x(place, last), _y(axis, start)) for place, start, _ in nights],
+        "best": [(_x(place, last), _y(axis, best)) for place, _, best in nights],
+        "y_ticks": [(_y(axis, tick), label) for tick, label in zip(ticks, labels, strict=True)],
+        "x_ticks": [(_x(place, last), place + 1) for place, *_ in nights[:: 1 + last // 8]],
+        "margin": max(map(len, labels), default=0) + 2,
     }
 
 
 def metric_cards(state: RunState) -> list[dict[str, str]]:
     """How each other metric moved as changes were kept. Which way is better is not known."""
-    steps: dict[str, list[tuple[int, float]]] = {name: [(0, v)] for name, v in state.baseline_metrics.items()}
-    for place, each in enumerate(state.experiments, 1):
+    steps: dict[str, list[tuple[int, float]]] = {name: [(0, v)] for name, v in state.baseline.metrics.items()}
+    for place, each in enumerate(state.current, 1):
         for name, value in each.metrics.items() if each.kept else ():
             steps.setdefault(name, []).append((place, value))
     # The score is often a METRIC line too, and has its own chart.
     scores = [each.score for each in state.kept]
     return [
-        _metric_card(name, values, max(1, len(state.experiments)))
+        _metric_card(name, values, max(1, len(state.current)))
         for name, values in steps.items()
         if len(values) > 1 and [value for _, value in values[1:]] != scores
     ]
@@ -82,7 +101,7 @@ def _metric_card(name: str, steps: Steps, last: int) -> dict[str, str]:
         "name": one_line(name, 60),
         "first": number(first),
         "latest": number(latest),
-        "change": outcome.percent((latest - first) / abs(first) * 100, signed=True) if first else "",
+        "change": percent((latest - first) / abs(first) * 100, signed=True) if first else "",
         "line": " ".join(_corners(steps, Axis.around([value for _, value in steps]), last)),
     }
 

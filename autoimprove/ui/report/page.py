@@ -3,26 +3,29 @@
 import base64
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
 from autoimprove import __version__
-from autoimprove.journal.caveats import caveats
 from autoimprove.journal.experiment import STATUSES, Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.case_history import case_rows
+from autoimprove.objectives.figures import amount
 from autoimprove.system.resources import bundled, render
 from autoimprove.text import clip, duration, one_line, printable
 from autoimprove.ui import outcome
 from autoimprove.ui.advice import applying, next_steps
-from autoimprove.ui.arrival import Arrival, find_arrival
-from autoimprove.ui.details import diff_note, facts, sample_rows
-from autoimprove.ui.diffs import Diff, read_diffs
+from autoimprove.ui.details import case_sides, diff_note, facts, sample_rows
+from autoimprove.ui.diffs import Diff, read_diffs, untested_places
 from autoimprove.ui.limits import limits
-from autoimprove.ui.lines import change
+from autoimprove.ui.lines import change, fate
+from autoimprove.ui.nights import night_rows
 from autoimprove.ui.report import charts, pictures
 from autoimprove.ui.report.saving import MARKER
-from autoimprove.ui.review import file_name, file_note, share_text, untested_places
+from autoimprove.ui.review import file_name, file_note, share_text, untested_lines
+from autoimprove.ui.view import View
 from autoimprove.ui.whole_change import ChangedFile, WholeChange, read_change
 
 # Kept experiments share this many bytes of diff, and so do all the others.
@@ -32,12 +35,14 @@ _SHORTEST_DIFF = 1_000
 _LONGEST_TEXT = 8_000
 _WHOLE_DIFF_BYTES = 2 * 2**20
 _MOST_FILES = 300
+# Experiments that were not kept share this many rows of cases, the latest first.
+_CASE_BUDGET = 50_000
 _ON_THE_PAGE = ("autoimprove report", "autoimprove show")
-_SCRIPTS = ("page", "table", "diff", "plots", "live")
+_SCRIPTS = ("page", "table", "diff", "cases", "plots", "live")
 
 
 def report_diffs(folder: Path, state: RunState, known: Container[int] = ()) -> dict[int, Diff]:
-    sharing = {True: len(state.kept), False: len(state.experiments) - len(state.kept)}
+    sharing = Counter(each.kept for each in state.experiments)
     wanted = [each for each in state.experiments if each.id not in known]
     sizes = {
         each.id: max(_SHORTEST_DIFF, min(_LONGEST_DIFF, _DIFF_BUDGET // sharing[each.kept]))
@@ -52,15 +57,23 @@ def as_html(
     """With a `version`, the page asks its server for newer ones, which omit the `known` first rows."""
     parts = (bundled(f"protocols/report/{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     script = "\n".join(('"use strict";', *parts, "start();"))
-    wanted = {each.id for each in state.experiments[known:]} | state.withdrawn.keys()
+    view = View.of(state, folder)
+    wanted = {each.id for each in state.experiments[known:]} | rejudged(state)
+    with_cases = _with_cases(state)
     whole = read_change(folder, state, diff_bytes=_WHOLE_DIFF_BYTES)
     files = (whole.files or [])[:_MOST_FILES]
     document = {
         "run": state.run_id,
         "version": version,
-        "rows": [_row(state, state.by_id[each], diffs.get(each)) for each in sorted(wanted)],
+        "rows": [
+            _row(view, state.by_id[each], diffs.get(each), each in with_cases) for each in sorted(wanted)
+        ],
         "files": [
-            {"text": _hunks(each), "untested": untested_places(state, each, _hunks(each))} for each in files
+            {
+                "text": _hunks(each),
+                "untested": untested_places(_hunks(each), untested_lines(state), each.path),
+            }
+            for each in files
         ],
     }
     data = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
@@ -74,45 +87,79 @@ def as_html(
         data=data.replace("<", "\\u003c"),
         served=version is not None,
         release=__version__,
+        subfolder=_subfolder(folder),
         whole=_change(state, whole, files) if state.kept else None,
-        **_overview(state, find_arrival(folder, state)),
+        **_overview(view),
     )
     # Control characters in the run's name, say, have no place in the file either.
     return printable(page)
 
 
-def _overview(state: RunState, arrival: Arrival) -> dict[str, Any]:
+def rejudged(state: RunState) -> set[int]:
+    """The ids of the experiments whose verdict or commit may have changed since they were decided."""
+    if not (state.withdrawn or state.earlier_epochs):
+        return set()
+    return {*state.withdrawn, *state.merged, *state.reverted, *(each.id for each in state.kept)}
+
+
+def _overview(view: View) -> dict[str, Any]:
+    state, summary, objective = view.state, view.summary, view.objective
     metrics = charts.metric_cards(state)
+    beside = summary.verified if summary.headline == "holdout" else summary.holdout
+    benchmarks = outcome.by_interest(summary.benchmarks)
     return {
         "state": state,
-        "scored": outcome.scored(state),
-        "noun": outcome.noun(state),
-        "basis": outcome.basis(state),
-        "alarm": outcome.alarm(state),
-        "headline": outcome.headline(state),
-        "holdout": outcome.holdout(state),
+        "summary": summary,
+        "scored": objective.scored,
+        "noun": objective.noun,
+        "addressed": view.addressed,
         "tally": outcome.tally(state),
         "cost": outcome.cost(state),
         "time": outcome.running_time(state),
+        "spent": [(step, duration(seconds), share) for step, seconds, share in outcome.seconds_spent(state)],
+        "doubts": outcome.open_doubts(view),
         "flagged": outcome.flagged(state),
-        "caveats": [each.text for each in caveats(state) if each.kind != "flagged"],
-        "moved": outcome.moved_rows(state),
+        "withdrawn": outcome.withdrawn(view),
+        "grants": outcome.grants(state),
+        "caveats": outcome.caveat_texts(summary, "flagged"),
+        "benchmarks": list(
+            zip(outcome.benchmark_rows(benchmarks), charts.intervals(benchmarks), strict=True)
+        ),
+        "moved": outcome.moved_rows(summary),
+        "nights": night_rows(state),
+        "nights_chart": charts.nights_chart(state),
         "tree": pictures.tree(state),
-        "front": pictures.front_plot(state),
-        "cases": pictures.case_rows(state),
+        "front": pictures.front_plot(view),
+        "cases": pictures.case_movers(state),
         "profiles": pictures.profiles(state),
         "stopped": outcome.why_stopped(state),
         "limits": limits(state, state.duration_s),
-        "method": outcome.method(state),
-        "steps": [step for step in next_steps(state, arrival) if step.command not in _ON_THE_PAGE],
-        "applying": applying(state, arrival),
-        "applied": outcome.applied(state, arrival),
-        "intervals": charts.intervals(state),
+        "steps": [step for step in next_steps(view) if not step.command.startswith(_ON_THE_PAGE)],
+        "applying": applying(view),
+        "applied": outcome.applied(view),
+        "intervals": charts.intervals([summary.gain, beside] if objective.scored else [None, None]),
         "chart": charts.progress_chart(state),
         "metrics": metrics[: charts.MOST_METRICS],
         "more_metrics": len(metrics[charts.MOST_METRICS :]),
-        "statuses": [(name, outcome.status_name(name, state), state.counts[name]) for name in STATUSES],
+        "statuses": [(name, objective.status_name(name), state.counts[name]) for name in STATUSES],
     }
+
+
+def _subfolder(folder: Path) -> str:
+    """The project's path within its repository. A page may be shared, so the rest of the path stays out."""
+    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    return "" if root == folder else f"{folder.relative_to(root)}/"
+
+
+def _with_cases(state: RunState) -> set[int]:
+    """The ids of the experiments whose cases the page has room for."""
+    ids, room = set(), _CASE_BUDGET
+    for each in reversed(state.experiments):
+        if each.cases and not each.kept:
+            room -= len(each.cases.fixed) + len(each.cases.broken) + len(each.failing)
+        if each.cases and (each.kept or room >= 0):
+            ids.add(each.id)
+    return ids
 
 
 def _change(state: RunState, whole: WholeChange, files: Sequence[ChangedFile]) -> dict[str, Any]:
@@ -157,16 +204,22 @@ def _hunks(file: ChangedFile) -> str:
     return "".join(modes) + start[1:] + rest
 
 
-def _row(state: RunState, experiment: Experiment, diff: Diff | None) -> dict[str, Any]:
-    measured = outcome.scored(state) and experiment.score is not None
+def _row(view: View, experiment: Experiment, diff: Diff | None, with_cases: bool) -> dict[str, Any]:
+    state = view.state
+    measured = view.objective.scored and experiment.score is not None
+    notes = [diff_note(experiment, diff)]
+    if experiment.cases and not with_cases:
+        notes.append(view.addressed(f"For its cases: autoimprove show {experiment.id}"))
     delta = experiment.delta_pct if measured else None
     return {
         "id": experiment.id,
         "title": one_line(experiment.title, 200),
         "status": experiment.status,
-        "label": outcome.status_name(experiment.status, state),
+        "label": view.objective.status_name(experiment.status),
+        "fate": fate(state, experiment),
+        "commit": (experiment.commit or "")[:12],
         "flagged": bool(experiment.flags),
-        "score": outcome.amount(state, experiment.score) if measured else "",
+        "score": amount(state, experiment.score) if measured else "",
         "change": change(state, experiment),
         "gain": None if delta is None else delta * (1 if state.goal == "higher" else -1),
         "time": duration(experiment.duration_s),
@@ -175,5 +228,10 @@ def _row(state: RunState, experiment: Experiment, diff: Diff | None) -> dict[str
         "output": printable(experiment.output)[-_LONGEST_TEXT:].strip("\n"),
         "samples": sample_rows(state, experiment),
         "diff": diff.shown if diff else "",
-        "note": diff_note(experiment, diff),
+        "untested": untested_places(diff.shown, experiment.untested) if diff else [],
+        "cases": [
+            (each.change, one_line(each.id, 200), *case_sides(each))
+            for each in (case_rows(state, experiment) if with_cases else ())
+        ],
+        "note": " ".join(filter(None, notes)),
     }

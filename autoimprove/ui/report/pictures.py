@@ -3,13 +3,15 @@
 from typing import Any
 
 from autoimprove.journal.experiment import FAILED
-from autoimprove.journal.front import front, objective_points
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.front import objective_points
 from autoimprove.text import one_line
 from autoimprove.ui import outcome
+from autoimprove.ui.advice import taking_member
 from autoimprove.ui.curve import Axis, axis_labels
+from autoimprove.ui.view import View
 
-_MOST_CASE_ROWS, _MOST_CASES = 30, 40
+_MOST_CASE_ROWS = 30
 
 
 def tree(state: RunState) -> dict[str, Any] | None:
@@ -17,10 +19,10 @@ def tree(state: RunState) -> dict[str, Any] | None:
     rows, places, starts = {0: 0}, {0: 0}, 0
     off_best = {
         each.id
-        for each in state.experiments
+        for each in state.current
         if each.reference not in (None, each.parent) or state.line_of(each)[1:]
     }
-    for place, each in enumerate(state.experiments, 1):
+    for place, each in enumerate(state.current, 1):
         places[each.id], rows[each.id] = place, 0
         if each.id in off_best and not each.kept:
             starts += not rows.get(each.parent_id or 0)
@@ -29,7 +31,7 @@ def tree(state: RunState) -> dict[str, Any] | None:
         return None
     depth = max(1, *rows.values())
     at = {
-        id_: (round(100 * places[id_] / len(state.experiments), 2), round(100 * row / depth, 2))
+        id_: (round(100 * places[id_] / len(state.current), 2), round(100 * row / depth, 2))
         for id_, row in rows.items()
     }
     return {
@@ -44,20 +46,21 @@ def tree(state: RunState) -> dict[str, Any] | None:
                 "at": at[each.id],
                 "kind": "kept" if each.kept else "failed" if each.status in FAILED else "discarded",
             }
-            for each in state.experiments
+            for each in state.current
         ],
     }
 
 
-def front_plot(state: RunState) -> dict[str, Any] | None:
+def front_plot(view: View) -> dict[str, Any] | None:
     """The score against the first further objective. The list beside it has every objective."""
-    if not (members := front(state)):
+    state, members = view.state, view.summary.front
+    if not members:
         return None
-    name = next(iter(state.baseline_objectives))
+    name = next(iter(state.baseline.objectives))
     values = {
         id_: (state.by_id[id_].objectives[name], state.levels[id_])
         if id_
-        else (state.baseline_objectives[name], state.baseline_score or 0.0)
+        else (state.baseline.objectives[name], state.baseline_score or 0.0)
         for id_ in objective_points(state)
     }
     across, up = (Axis.around(list(each)) for each in zip(*values.values(), strict=True))
@@ -85,52 +88,42 @@ def front_plot(state: RunState) -> dict[str, Any] | None:
             }
             for id_, (x, y) in sorted(values.items(), key=lambda item: item[0] in members)
         ],
-        "members": [
-            {
-                "id": id_,
-                "title": one_line(state.by_id[id_].title, 100),
-                "text": text,
-                "best": id_ == state.best_id,
-            }
-            for id_, text in outcome.front_rows(state).items()
-        ],
+        "members": [_member(view, each) for each in members],
     }
 
 
-def case_rows(state: RunState) -> list[dict[str, Any]]:
-    """Every kept experiment that moved a case, and then the latest others."""
-    moving = [each for each in state.experiments if each.cases and (each.cases.fixed or each.cases.broken)]
-    shown = sorted(
-        sorted(moving, key=lambda each: (each.kept, each.id))[-_MOST_CASE_ROWS:], key=lambda each: each.id
-    )
-    return [
+def _member(view: View, member: int) -> dict[str, Any]:
+    branch, arrival = one_line(view.arrival.branch), view.arrival
+    notes = {
+        f"It conflicts with {branch} as it is now.": member in arrival.blocked,
+        f"{branch} has it.": member in arrival.present,
+        f"It was reverted on {branch}.": member in arrival.reverted,
+    }
+    return {
+        "id": member,
+        "title": one_line(view.state.by_id[member].title, 100),
+        "text": outcome.objective_values(view.state, member),
+        "best": member == view.state.best_id,
+        "taking": taking_member(view, member),
+        "note": " ".join(note for note, is_true in notes.items() if is_true),
+    }
+
+
+def case_movers(state: RunState) -> list[dict[str, Any]]:
+    """Every kept experiment that moved a case, and then the latest others. The page's script lists the cases."""
+    moving = [
         {
             "id": each.id,
             "title": one_line(each.title, 100),
             "kept": each.kept,
-            "groups": [
-                (
-                    word,
-                    tone,
-                    len(names),
-                    [
-                        (
-                            one_line(name, 40),
-                            one_line(each.failing.get(name) or state.case_texts.get(name, ""), 200),
-                        )
-                        for name in names[:_MOST_CASES]
-                    ],
-                )
-                for word, tone, names in (
-                    ("fixed", "good", each.cases.fixed),
-                    ("broken", "bad", each.cases.broken),
-                )
-                if names
-            ],
+            "fixed": len(each.cases.fixed),
+            "broken": len(each.cases.broken),
         }
-        for each in shown
-        if each.cases
+        for each in state.experiments
+        if each.cases and (each.cases.fixed or each.cases.broken)
     ]
+    others = {each["id"] for each in [each for each in moving if not each["kept"]][-_MOST_CASE_ROWS:]}
+    return [each for each in moving if each["kept"] or each["id"] in others]
 
 
 def profiles(state: RunState) -> list[tuple[str, Any]]:

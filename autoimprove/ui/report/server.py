@@ -10,11 +10,11 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from autoimprove.errors import AutoimproveError, UsageError
-from autoimprove.ui.arrival import find_arrival
 from autoimprove.ui.diffs import Diff
 from autoimprove.ui.follow import Follower
 from autoimprove.ui.lines import activity_line
-from autoimprove.ui.report.page import as_html, report_diffs
+from autoimprove.ui.report.page import as_html, rejudged, report_diffs
+from autoimprove.ui.view import View
 
 _ADDRESS = "127.0.0.1"
 _OWN_NAMES = (_ADDRESS, "localhost")
@@ -40,7 +40,7 @@ class ReportServer(ThreadingHTTPServer):
             state = self._follower.update()
             if state.run_id != self._run_id:
                 self._run_id, self._diffs = state.run_id, {}
-            self._diffs |= report_diffs(self._folder, state, self._diffs)
+            self._diffs |= report_diffs(self._folder, state, self._diffs.keys() - rejudged(state))
             return as_html(self._folder, state, self._diffs, version=self._version(), known=known)
 
     def news(self) -> str:
@@ -50,10 +50,10 @@ class ReportServer(ThreadingHTTPServer):
             return json.dumps({"version": self._version(), "now": now})
 
     def _version(self) -> str:
-        """Applying the result changes the page too. Git is not polled beside a run that is measuring."""
+        """The user's branch changes the page too. Git is not polled beside a run that is measuring."""
         follower = self._follower
-        applied = () if follower.live else find_arrival(self._folder, follower.state).ids
-        return f"{follower.version}:{len(applied)}"
+        arrival = None if follower.live else View.of(follower.state, self._folder).arrival
+        return f"{follower.version}:{hash(arrival)}"
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,0 +1,47 @@
+"""What every view of a run reads: its state, its one Summary, and how the user's branch stands."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from autoimprove.journal.goals import goals_in
+from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import objective_of
+from autoimprove.objectives.objective import Objective
+from autoimprove.objectives.summary import Summary
+from autoimprove.ui.arrival import Arrival, find_arrival
+
+_TAKES_A_NAME = re.compile(r"\bautoimprove (apply|finalize|log|pr|report|show|stop|verify|watch)\b")
+
+
+@dataclass(frozen=True)
+class View:
+    state: RunState
+    objective: Objective
+    summary: Summary
+    arrival: Arrival
+    # What `--name` has to say for a command to reach this run. Empty where the folder has no other.
+    goal_name: str = ""
+
+    @classmethod
+    def of(cls, state: RunState, folder: Path | None = None) -> "View":
+        """With the project's `folder`, it also knows the user's branch and the other goals there."""
+        objective = objective_of(state)
+        summary = objective.summary(state)
+        if folder is None:
+            return cls(state, objective, summary, Arrival())
+        return cls(state, objective, summary, find_arrival(folder, state, summary), _goal_name(folder, state))
+
+    def addressed(self, text: str) -> str:
+        """The text, with each command in it aimed at this run."""
+        flag = f" --name {shlex.quote(self.goal_name)}" if self.goal_name else ""
+        return _TAKES_A_NAME.sub(lambda found: found[0] + flag, text)
+
+
+def _goal_name(folder: Path, state: RunState) -> str:
+    goals = goals_in(folder)
+    if len(goals) < 2 or not state.setup:
+        return ""
+    is_unique = [each.name for each in goals].count(state.name) == 1
+    return state.name if is_unique else state.setup.spec_path

@@ -1,0 +1,109 @@
+"""`autoimprove install github`: a nightly run, and a check of people's own pull requests."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from autoimprove.clients.chat.generated_files import is_unedited, stamped
+from autoimprove.spec.model import Spec
+from autoimprove.system.files import write_atomically
+from autoimprove.system.project import Project
+from autoimprove.system.resources import render
+from autoimprove.text import slug
+
+# GitHub ends a hosted job at six hours. Readiness and the final verification are not part of the budget.
+_LONGEST_BUDGET_S = 4 * 3600
+
+
+class _Needs(NamedTuple):
+    """What a provider needs on a runner: one of these secrets, and perhaps a program from npm."""
+
+    keys: tuple[str, ...] = ()
+    package: str = ""
+
+
+_ANY_MODEL = _Needs(("ANTHROPIC_API_KEY", "OPENAI_API_KEY"))
+_NEEDS = {
+    "anthropic": _Needs(("ANTHROPIC_API_KEY",)),
+    "openai": _Needs(("OPENAI_API_KEY",)),
+    "claude": _Needs(("ANTHROPIC_API_KEY",), "@anthropic-ai/claude-code"),
+    "codex": _Needs(("OPENAI_API_KEY",), "@openai/codex"),
+    "gemini": _Needs(("GEMINI_API_KEY",), "@google/gemini-cli"),
+    "opencode": _ANY_MODEL._replace(package="opencode-ai"),
+    "tune": _Needs(),
+}
+
+
+def install(project: Project, spec: Spec, source: str | None, *, check: bool) -> dict[Path, str]:
+    """What happened to each file. With no source, the workflows read it from a repository variable."""
+    paths = _paths(project)
+    wanted = [kind for kind, path in paths.items() if kind == "nightly" or check or path.exists()]
+    return {paths[kind]: _write(paths[kind], _text(project, spec, source, kind)) for kind in wanted}
+
+
+def uninstall(project: Project) -> dict[Path, str]:
+    done = {}
+    for path in filter(Path.exists, _paths(project).values()):
+        done[path] = "removed" if is_unedited(path) else "left alone"
+        if done[path] == "removed":
+            path.unlink()
+    return done
+
+
+def remaining_steps(spec: Spec, source: str | None) -> list[str]:
+    """What only the user can do."""
+    steps = ["Commit the workflow and improve.md, and push them to the default branch."]
+    if keys := _keys(spec):
+        steps.append(f"Give the agent its key: gh secret set {', or '.join(keys)}")
+    if not source:
+        steps.append(
+            "Say where the runner gets autoimprove, since this copy has no public address: "
+            "gh variable set AUTOIMPROVE_SOURCE --body git+URL@COMMIT"
+        )
+    steps.append(
+        "Under Settings, Actions, General, turn on “Allow GitHub Actions to create and approve pull requests”."
+    )
+    if spec.check.link or not spec.check.setup:
+        steps.append(
+            "A runner has only what git has. If the commands need dependencies, install them in improve.md's "
+            "`setup`, or at the place marked in the workflow."
+        )
+    if spec.stop.cost_usd is None:
+        steps.append("Set `cost` in improve.md, which then caps each night.")
+    return steps
+
+
+def _paths(project: Project) -> dict[str, Path]:
+    folder = project.repo.work_tree / ".github/workflows"
+    name = f"autoimprove-{slug(project.prefix, 'project')}" if project.prefix else "autoimprove"
+    return {"nightly": folder / f"{name}.yml", "check": folder / f"{name}-check.yml"}
+
+
+def _needs(spec: Spec) -> list[_Needs]:
+    return [_NEEDS.get(name.strip(), _ANY_MODEL) for name in spec.agent.provider.split(",")]
+
+
+def _keys(spec: Spec) -> list[str]:
+    return sorted({key for each in _needs(spec) for key in each.keys})
+
+
+def _text(project: Project, spec: Spec, source: str | None, kind: str) -> str:
+    return render(
+        f"github/{kind}.yml",
+        name=_paths(project)[kind].stem,
+        folder=project.prefix or ".",
+        source=source,
+        keys=_keys(spec),
+        packages=sorted({each.package for each in _needs(spec) if each.package}),
+        budget_s=round(min(spec.stop.budget_s or _LONGEST_BUDGET_S, _LONGEST_BUDGET_S)),
+        # GitHub and Jinja both use double braces.
+        expression=lambda text: f"${{{{ {text} }}}}",
+    )
+
+
+def _write(path: Path, text: str) -> str:
+    if path.exists() and not is_unedited(path):
+        return "left alone"
+    if path.exists() and path.read_text(encoding="utf-8") == stamped(text, path):
+        return "unchanged"
+    write_atomically(path.resolve(), stamped(text, path))
+    return "written"

@@ -123,12 +123,15 @@ class Function:
         return outputs, seconds
 
     def close(self):
+        # It is given a moment to end by itself, since only then can a profiler write what it saw.
+        with contextlib.suppress(BrokenPipeError, subprocess.TimeoutExpired):
+            self.child.stdin.close()
+            self.child.wait(2)
         _kill(self.child)
         self.child.wait()
         _without_spending(self.log)
-        for stream in (self.child.stdin, self.child.stdout, self.log):
-            with contextlib.suppress(BrokenPipeError):
-                stream.close()
+        self.child.stdout.close()
+        self.log.close()
 
 
 def brief(value, limit=160):

@@ -72,7 +72,7 @@ def main():
         function = getattr(function, name)
     while requests.peek(1):
         reply = answer(function, pickle.load(requests))
-        sys.stdout.flush()  # It is ended without warning, and may have said what it spent.
+        sys.stdout.flush()  # It may be ended without warning, and may have said what it spent.
         print(reply, file=replies, flush=True)
 
 

@@ -30,10 +30,6 @@ def set_aside(project: Project, check: Check, root: Path, commit: str) -> None:
         raise Failure("error", f"its `artifacts` could not be set aside: {error.strerror}") from None
 
 
-def keep(project: Project, commit: str) -> bool:  # TEMPORARY
-    return not adopt(project, Check(), commit)
-
-
 def adopt(project: Project, check: Check, commit: str) -> str:
     """Make the commit's artifacts the run's. Returns what to tell the user, if anything."""
     kept, made = project.store.artifacts, _place(project, commit)

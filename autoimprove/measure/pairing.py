@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 from statistics import median
 
 import psutil
@@ -12,7 +13,8 @@ from autoimprove.execute.completed import Usage
 from autoimprove.execute.meter import can_pin
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.sample import Failure, Sample, score_of
-from autoimprove.measure.together import run_both, stretch
+from autoimprove.measure.sharing import stretch
+from autoimprove.measure.together import run_both
 from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.evidence import Noise
 from autoimprove.stats.scale import SLOW_S
@@ -85,15 +87,19 @@ def _require_safety(checkouts: CheckoutPair, peak_mb: float) -> None:
     usage = checkouts.run("candidate", fresh_seed(), look=True).usage
     if usage and usage.touched:
         raise InTurnBecause(f"`run` uses {_SHARED[usage.touched[0]]}")
-    # The meter only glances now and then. Without its grants, even a brief use fails.
+    # The meter only glances now and then. What `allow` opens to both copies gets a closer look.
     checkout = checkouts.checkout("candidate")
     config = checkout.config
-    if any(grant.kind == "write" for grant in config.allow):
-        raise InTurnBecause("`allow` lets two copies write the same files outside their checkouts")
-    if (
-        config.sandbox != "off"
-        and (closed := tuple(each for each in config.allow if each.kind == "env")) != config.allow
-    ):
+    if written := [
+        checkouts.project.folder / Path(each.target).expanduser()
+        for each in config.allow
+        if each.kind == "write"
+    ]:
+        watching = replace(checkouts.commands("candidate"), watch=written)
+        if watching.metered("run", fresh_seed()).opened != {}:
+            raise InTurnBecause(f"`run` uses {_SHARED['file']}")
+    closed = tuple(each for each in config.allow if each.kind in ("env", "write"))
+    if config.sandbox != "off" and closed != config.allow:
         checkout.config = replace(config, allow=closed)
         try:
             checkouts.run("candidate", fresh_seed())

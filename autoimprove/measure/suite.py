@@ -1,4 +1,4 @@
-"""Judging a candidate by each benchmark of a suite. Without benchmarks, none of this changes anything."""
+"""Judging a candidate by each benchmark of a suite."""
 
 import random
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ from typing import Protocol
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.method import method_for
 from autoimprove.measure.sample import Failure, Sample, paired_values
+from autoimprove.measure.sharing import saves_cpu
 from autoimprove.measure.together import NotComparable
+from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.comparison import Comparison
 from autoimprove.stats.criteria import KeepCriteria, most_runs
 from autoimprove.stats.estimators import constant
@@ -31,8 +33,14 @@ class Sampling(Sampled, Measure, Protocol):
 def compare_with_suite(
     criteria: KeepCriteria, sampler: Sampling, rng: random.Random, checkouts: CheckoutPair
 ) -> Comparison:
-    suite = checkouts.score_format.benchmarks
-    return compare_suite(criteria, sampler, rng, suite, lambda: _pairs(sampler))
+    """The keep rule, with all that the samples hold besides their scores."""
+    printed = checkouts.score_format
+    is_time = bool(checkouts.setup.sharing) or is_speed(printed.unit or "")
+
+    def hopeful() -> bool:
+        return is_time and saves_cpu(sampler.best_samples, sampler.samples, criteria.gain_scale)
+
+    return compare_suite(criteria, sampler, rng, printed.benchmarks, lambda: _pairs(sampler), hopeful)
 
 
 def require_no_loss(checkouts: CheckoutPair, sampler: Sampled, *, run_s: float, winner: bool) -> None:

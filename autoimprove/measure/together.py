@@ -14,9 +14,8 @@ from autoimprove.journal.verdict import Pairing
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.commands import MOST_TAKES
 from autoimprove.measure.in_turn import InTurn
-from autoimprove.measure.reports import Benchmark
-from autoimprove.measure.sample import Failure, Sample
-from autoimprove.spec.conversion import is_speed
+from autoimprove.measure.sample import Failure, Sample, score_of
+from autoimprove.measure.sharing import never_waits, stretch, threads, unshared
 from autoimprove.stats.evidence import Side
 
 _SIDES: tuple[Side, Side] = ("best", "candidate")
@@ -25,8 +24,6 @@ _SIDES: tuple[Side, Side] = ("best", "candidate")
 _CLEAR_SHIFT, _JITTER = 0.25, 0.005
 # A side counts as parallel beyond this many busy cores, or this many more runnable threads than the other side.
 _MOST_CORES, _MOST_EXTRA_THREADS = 1.25, 0.5
-# A side that waits for more than this share of its CPU time leaves the other alone on the core for a while.
-_NO_WAITING = 0.02
 
 
 class NotComparable(Exception):
@@ -105,7 +102,7 @@ class Together:
         best, candidate = (solo[trees[side]] for side in _SIDES)
         if candidate.touched:
             raise NotComparable("it uses something outside its checkout")
-        extra_threads = abs(_threads(candidate) - _threads(best))
+        extra_threads = abs(threads(candidate) - threads(best))
         if (
             max(each.cpu_s / each.wall_s for each in (best, candidate)) > _MOST_CORES
             or extra_threads > _MOST_EXTRA_THREADS
@@ -125,37 +122,18 @@ class Together:
 
     def _unshared(self, samples: dict[Side, Sample], best: Usage, candidate: Usage) -> dict[Side, Sample]:
         """The samples, with the scores that they would have had with the core to themselves."""
-        scores = [sample.score for sample in samples.values() if sample.score]
-        stretches, values = [stretch(best), stretch(candidate)], [score.value for score in scores]
+        stretches, values = [stretch(best), stretch(candidate)], [score_of(samples[side]) for side in _SIDES]
         printed = self._exponent and not self._checkouts.check.timed and min(values) > 0
         # A printed time covers only part of a process. Over that part, two busy sides have equal turns, and the
         # difference between their whole stretches is noise.
-        if printed and all(each.waiting_s <= _NO_WAITING * each.cpu_s for each in (best, candidate)):
+        if printed and never_waits(best) and never_waits(candidate):
             self._gains.append(self._exponent * math.log(values[0] / values[1]))
             self._advantages.append(math.log(stretches[0] / stretches[1]))
             stretches = [geometric_mean(stretches)] * 2
-        common = geometric_mean(stretches) if self._exponent else 1.0
         return {
-            side: replace(
-                samples[side],
-                score=replace(score, value=score.value / factor**self._exponent),
-                benchmarks={
-                    name: _unstretched(each, common) for name, each in samples[side].benchmarks.items()
-                },
-            )
-            for side, score, factor in zip(_SIDES, scores, stretches, strict=True)
+            side: unshared(samples[side], factor, self._exponent)
+            for side, factor in zip(_SIDES, stretches, strict=True)
         }
-
-
-def stretch(usage: Usage) -> float:
-    """How many times longer it took than its own work."""
-    return usage.wall_s / max(usage.cpu_s, 1e-6)
-
-
-def _unstretched(benchmark: Benchmark, factor: float) -> Benchmark:
-    if not is_speed(benchmark.unit):
-        return benchmark
-    return replace(benchmark, value=benchmark.value * factor ** (-1 if benchmark.goal == "lower" else 1))
 
 
 def run_both(checkouts: CheckoutPair, first: Side, seed: int) -> dict[Side, Completed]:
@@ -182,8 +160,3 @@ def run_both(checkouts: CheckoutPair, first: Side, seed: int) -> dict[Side, Comp
         if not any(each.suspended for each in done.values()):
             break
     return done
-
-
-def _threads(usage: Usage) -> float:
-    """How many were runnable, on average. Unlike busy cores, that does not depend on other work on the machine."""
-    return usage.runnable_s / usage.wall_s

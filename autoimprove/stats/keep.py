@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
@@ -26,9 +27,14 @@ _NOISIER = 1.7
 _MOST_UNPAIRED = 8
 
 
-def compare(criteria: KeepCriteria, measure: Measure, rng: random.Random) -> Comparison:
-    """Judge a candidate against the best, with as few runs as will do. Errors from `measure` pass through."""
-    runs = _Runs(criteria, measure, rng)
+def compare(
+    criteria: KeepCriteria, measure: Measure, rng: random.Random, hopeful: Callable[[], bool] = lambda: False
+) -> Comparison:
+    """Judge a candidate against the best, with as few runs as will do. Errors from `measure` pass through.
+
+    While other evidence makes `hopeful` true, the rule does not give up early. Only the scores can show a gain.
+    """
+    runs = _Runs(criteria, measure, rng, hopeful)
     finding = None
     if criteria.max_runs == 1 or criteria.noise.exact:
         finding = _by_known_score(runs)
@@ -43,6 +49,7 @@ class _Runs:
     criteria: KeepCriteria
     measure: Measure
     rng: random.Random
+    hopeful: Callable[[], bool]
     pairs: list[Pair] = field(default_factory=list)
 
     def run_candidate(self) -> float:
@@ -59,10 +66,12 @@ class _Runs:
     def passes(self, test: SequentialTest, bar: float) -> bool:
         """Whether the gain exceeds `bar`. Pairs that were already run are used before new ones."""
         gains = [_above(gain, bar) for gain in self.criteria.gain_scale.gains(self.pairs)]
-        while (verdict := test.verdict(gains)) is None:
+        while not (verdict := test.verdict(gains)):
+            if verdict is False and (len(gains) >= test.max_pairs or not self.hopeful()):
+                return False
             self.pairs.append(run_pair(self.measure, self.rng))
             gains += [_above(gain, bar) for gain in self.criteria.gain_scale.gains(self.pairs[-1:])]
-        return verdict
+        return True
 
 
 def _above(gain: float, bar: float) -> float:

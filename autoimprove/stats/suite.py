@@ -58,9 +58,10 @@ def compare_suite(
     rng: random.Random,
     suite: Suite,
     so_far: Callable[[], PairsByName],
+    hopeful: Callable[[], bool] = lambda: False,
 ) -> Comparison:
     """The keep rule, and then a second look for a gain in one benchmark that the mean is too noisy to show."""
-    comparison = compare(criteria, measure, rng)
+    comparison = compare(criteria, measure, rng, hopeful)
     scored = {name: each for name, each in suite.items() if each.scored}
     if len(scored) < 2 or comparison.evidence == "better" or criteria.noise.exact or criteria.max_runs == 1:
         return comparison

@@ -1,6 +1,7 @@
 """Both sides on one core. Nothing here depends on how fast the machine is: the work is counted in CPU time."""
 
 import json
+import random
 import re
 from statistics import median
 from types import SimpleNamespace
@@ -8,11 +9,16 @@ from types import SimpleNamespace
 import pytest
 
 from autoimprove.execute.completed import Usage
-from autoimprove.journal.experiment import Resources
+from autoimprove.journal.setup import ScoreFormat
+from autoimprove.journal.verdict import Resources
+from autoimprove.measure.in_turn import _without_neighbours
+from autoimprove.measure.pairing import InTurnBecause, _printed_exponent
 from autoimprove.measure.sample import Sample
+from autoimprove.measure.sharing import saves_cpu
 from autoimprove.measure.together import NotComparable, Together
 from autoimprove.spec.model import Check
-from autoimprove.spec.reading import Reading
+from autoimprove.spec.reading import Notation, Reading
+from autoimprove.stats.scale import GainScale
 from tests.support.scripted import project, put, run, statuses
 
 BENCH = (
@@ -74,7 +80,7 @@ def test_in_doubt_it_measures_in_turn_and_says_why(repo, then, why):
 
 def test_two_busy_sides_share_one_stretch_and_a_larger_share_of_the_core_is_no_gain():
     def shared(best_wall_s, waiting_s=0.0):
-        method = Together(SimpleNamespace(check=Check(), in_place=False), exponent=1)
+        method = Together(SimpleNamespace(check=Check(), shared=False), exponent=1)
         samples = {
             side: Sample(Reading(value, 1), Resources(1, 1, 1))
             for side, value in (("best", 330.0), ("candidate", 300.0))
@@ -89,3 +95,55 @@ def test_two_busy_sides_share_one_stretch_and_a_larger_share_of_the_core_is_no_g
     assert shared(2.2, waiting_s=0.1)[1] == pytest.approx([150, 150])
     with pytest.raises(NotComparable, match="more of a shared core"):
         shared(2.2)[0].confirm(won=True)
+
+
+def metered(score, cpu_s, stretch, seed=0, waiting_s=0.0, threads=1):
+    wall_s = cpu_s * stretch
+    usage = Usage(wall_s, cpu_s, 1, threads * (wall_s - waiting_s), waiting_s)
+    return Sample(Reading(score, 1), Resources(wall_s), seed=seed, usage=usage)
+
+
+@pytest.mark.parametrize(
+    ("unit", "follows_the_clock", "exponent"),
+    [("ms", True, 1), ("", True, 1), ("ms", False, 0), ("", False, None)],
+)
+def test_a_printed_time_is_told_from_other_numbers_where_sharing_hardly_adds_to_the_load(
+    unit, follows_the_clock, exponent
+):
+    rng = random.Random(1)
+    stretches = [rng.uniform(3, 7) for _ in range(28)]
+    samples = [
+        metered(100 * (each if follows_the_clock else 1) * rng.gauss(1, 0.05), 0.1, each)
+        for each in stretches
+    ]
+    checkouts = SimpleNamespace(
+        check=Check(), setup=SimpleNamespace(score=ScoreFormat(notation=Notation(unit)))
+    )
+    if exponent is None:
+        with pytest.raises(InTurnBecause, match="not clearly a time"):
+            _printed_exponent(checkouts, samples[:24], samples[24:])
+    else:
+        assert _printed_exponent(checkouts, samples[:24], samples[24:]) == exponent
+
+
+def test_standing_in_line_for_a_core_is_taken_out_of_a_pair_but_waiting_and_threads_are_not():
+    def scores(best_stretch=3, **candidate):
+        samples = {
+            "best": metered(100 * best_stretch, 0.1, best_stretch),
+            "candidate": metered(470, 0.094, 5, **candidate),
+        }
+        return [each.score.value for each in _without_neighbours(samples, 1).values()]
+
+    assert scores() == pytest.approx([100, 94])
+    assert scores(waiting_s=0.05) == scores(threads=2) == [300, 470]
+
+
+def test_a_saving_of_cpu_earns_more_pairs_only_while_the_scores_may_follow():
+    def hopeful(pairs, score, cpu_s):
+        bests = [metered(100, 0.1, 2, seed) for seed in range(pairs)]
+        return saves_cpu(
+            bests, [metered(score, cpu_s, 2, seed) for seed in range(pairs)], GainScale("lower", True)
+        )
+
+    assert hopeful(1, 120, 0.094) and hopeful(8, 99, 0.094)
+    assert not hopeful(8, 101, 0.094) and not hopeful(1, 120, 0.1)

@@ -161,12 +161,11 @@ class TryHoldout(Job[ScoreFormat | Failure]):
     def perform(self, checkouts: CheckoutPair, context: Context) -> ScoreFormat:
         if self.setup.test_builds and (failure := try_test(checkouts, fresh_seed()).failure):
             raise failure
-        trial = try_run(checkouts, fresh_seed())
-        if not (sample := trial.sample):
-            assert trial.failure
-            raise trial.failure
-        printed = _score_format(self.check, [sample])
-        # One sample cannot show that a value, or a number of lines, stays the same.
+        samples = [_tried(checkouts)]
+        if samples[0].benchmarks:  # Their names may change with the seed.
+            samples.append(_tried(checkouts))
+        printed = _score_format(self.check, samples)
+        # So few samples cannot show that a value, or a number of lines, stays the same.
         suite = {name: replace(each, steady=False, prints=0) for name, each in printed.benchmarks.items()}
         return replace(printed, fewest=0, benchmarks=suite)
 
@@ -199,6 +198,14 @@ class _Unchecked(Measure):
         self.best_samples.append(samples["best"])
         self.samples.append(samples["candidate"])
         return Pair(seed, score_of(samples["best"]), score_of(samples["candidate"]))
+
+
+def _tried(checkouts: CheckoutPair) -> Sample:
+    trial = try_run(checkouts, fresh_seed())
+    if trial.failure:
+        raise trial.failure
+    assert trial.sample
+    return trial.sample
 
 
 def _scored(baseline: Baseline, calibration: Calibration) -> Baseline:

@@ -70,14 +70,11 @@ class CheckoutPair:
         self._loaded: set[Place] = set()
         self._watch: Sequence[str] = ()
         self._tree_of = cache(project.repo.tree_of)
-        self.learning, self.touched, self.last = False, set[str](), None  # TEMPORARY
 
     @property
     def shared(self) -> bool:
         """Whether all sides take turns in one set of files, which others may change too."""
         return self._slots[0].shared
-
-    in_place = shared  # TEMPORARY
 
     @property
     def score_format(self) -> ScoreFormat:
@@ -107,6 +104,7 @@ class CheckoutPair:
             yield
         finally:
             self._slots, self._commits = slots, commits
+            self._loaded.discard("best")
 
     @contextmanager
     def watching(self, paths: Sequence[str]) -> Iterator[None]:
@@ -137,7 +135,7 @@ class CheckoutPair:
     def commands(self, side: Place) -> Commands:
         checkout = self.checkout(side)
         watch = [checkout.root / path for path in self._watch]
-        return Commands(checkout, self.check, self.setup, self.cancel, self.seconds, not self.learning, watch)
+        return Commands(checkout, self.check, self.setup, self.cancel, self.seconds, watch=watch)
 
     def build(self, side: Place, seed: int) -> None:
         self.commands(side).build(seed)
@@ -147,14 +145,6 @@ class CheckoutPair:
 
         A tree that has passed under these rules is not tested again, unless `afresh`.
         """
-        if self.learning:  # TEMPORARY
-            from autoimprove.measure.trial import try_test
-
-            trial = try_test(self, seed, side)
-            self.touched |= trial.rewritten
-            if trial.failure:
-                raise trial.failure
-            return
         self.build(side, seed)
         if not self.check.test:
             self.checkout(side).mark_tested()
@@ -179,15 +169,10 @@ class CheckoutPair:
 
     def run(self, side: Side, seed: int, *, look: bool = False) -> Sample:
         """One sample, alone. With `look`, the meter notes what it uses outside its checkout."""
-        stamps = self.checkout(side).stamps(self.setup.watched)  # TEMPORARY
         with self.seconds.step("samples"):
             for _ in range(MOST_TAKES):
                 if not (done := self.run_metered(side, seed, look=look)).suspended:
                     break
-        self.last = done  # TEMPORARY
-        self.touched |= {
-            k for k, v in self.checkout(side).stamps(list(stamps)).items() if v != stamps[k]
-        }  # TEMPORARY
         return self.read(side, seed, done)
 
     def run_metered(

@@ -99,7 +99,8 @@ def test_the_json_of_jmh_benchmarkdotnet_and_cargo_criterion():
 
 
 def test_bench_lines_take_units_repeats_and_the_goal():
-    text = "BENCH sort[n=10]=1.5 ms\nlog: BENCH load = 2 s\nBENCH load=1000 ms\nBENCH load=9 s\nBENCH rows=12 345\nBENCH bad=nan"
+    text = "BENCH sort[n=10]=1.5 ms\nlog: BENCH load = 2 s\nBENCH load=1000 ms\nBENCH load=9 s\n"
+    text += "BENCH rows=12 345\nBENCH bad=nan"
     found = read_benchmarks(text, goal="higher")
     assert {name: (each.value, each.unit, each.prints) for name, each in found.items()} == {
         "sort[n=10]": (1.5, "ms", 1),

@@ -17,7 +17,7 @@ from autoimprove.spec.parser import load_spec
 from autoimprove.text import count, printable
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo, echo_json
-from autoimprove.wizard.guide import Guide, make_guide
+from autoimprove.wizard.guide import Guide, apart, make_guide
 from autoimprove.wizard.ready import Wizard
 
 
@@ -50,7 +50,7 @@ def _check(guide: Guide, *, allow_dirty: bool) -> Plan | list[Problem]:
         ]
     spec = as_it_runs(load_spec(guide.spec_path))
     guide.dialog.step("improve.md", True, spec.name)
-    with guide.apart():
+    with apart(guide.project):
         return Wizard(guide).check(spec, Options(check_agent=Agents().check, allow_dirty=allow_dirty))
 
 

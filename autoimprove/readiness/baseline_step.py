@@ -61,13 +61,10 @@ def establish_baseline(tried: Tried, runner: Runner) -> Plan | list[Problem]:
     forecast = forecast_for(spec, found, measured.baseline, tried.seconds)
     _describe(reporter, spec, measured, forecast)
     reporter.say(f"  {forecast.text}")
-    from autoimprove.objectives.baseline import Baseline as Bridge  # TEMPORARY
-
-    stored = Bridge(found, measured.calibration, **vars(measured.baseline))
     plan = Plan(
         spec,
         found,
-        stored,
+        measured.baseline,
         scope_files=subject.scope.files,
         judge_s=forecast.judge_s,
         per_hour=forecast.per_hour,

@@ -32,7 +32,9 @@ def forecast_for(spec: Spec, setup: Setup, baseline: Baseline, seconds: Mapping[
         runs, run_s = 1.5 if cases.steady else 4.0, noise.run_s
     else:
         runs, run_s = likely_runs(noise, spec.check.runs), noise.run_s
-    tested = 1.0
+    # Where the benchmark can come first, only a winner pays for a slow suite.
+    measured_first = not (setup.test_builds or setup.config.allow or baseline.run_usd or spec.check.also)
+    tested = _SHARE_KEPT if noise and measured_first and baseline.test_s > runs * run_s else 1.0
     judge_s = seconds.get("build", 0.0) + tested * baseline.test_s + runs * run_s
     workers = spec.agent.parallel
     # Noisy evaluations take turns, however many agents propose.

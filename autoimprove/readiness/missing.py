@@ -12,7 +12,6 @@ from autoimprove.system.project import Project
 
 _COMPLAINT = re.compile(r"(?i)no such file|not found|does not exist|ENOENT|cannot (find|open)|unable to open")
 _SCRIPT = re.compile(r"\.(py|sh|[cm]?js|ts|rb)$")
-_SIBLING = re.compile(r"(?<![\w./])(?:\.\./)+\w[\w.@+-]*")
 
 
 def remedy_for(
@@ -37,7 +36,7 @@ def remedy_for(
 
 def _folder_remedy(project: Project, config: CheckoutConfig, done: Completed) -> str | None:
     output = f"{done.stdout}\n{done.stderr}"
-    for path in _SIBLING.findall(output):
+    for path in needs.RELATIVE_PATH.findall(output):
         link = project.to_root(path)
         if link.startswith("../") and link not in config.links and (project.folder / path).exists():
             return f"It needs {path}, beside your repository. Add `link: {path}` under ## Check."

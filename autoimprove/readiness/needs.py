@@ -14,6 +14,7 @@ from autoimprove.spec.scope import matches
 from autoimprove.system import checkout_extras
 from autoimprove.system.checkout_config import CheckoutConfig, is_tool_cache
 from autoimprove.system.credentials import is_credential_file
+from autoimprove.system.manifests import is_manifest
 from autoimprove.system.project import Project
 from autoimprove.system.store import FOLDER
 
@@ -22,6 +23,7 @@ _DEPENDENCIES = frozenset({".venv", "venv", "env", "node_modules", "vendor", ".b
 _OUTPUTS = frozenset({"build", "dist", "target", "out", "bin", "obj", ".next", ".tox", ".nox"})
 _EDITORS = frozenset({".idea", ".vscode"})
 _INCLUDE_FILE = ".worktreeinclude"
+RELATIVE_PATH = re.compile(r"(?<![\w./])(?:\.\./)+\w[\w.@+-]*")
 
 
 def ignored_paths(project: Project, *, collapse: bool = True) -> list[str]:
@@ -51,7 +53,7 @@ def linkable(project: Project, spec: Spec) -> list[str]:
 
 
 def likely_links(project: Project, spec: Spec) -> list[str]:
-    """Ignored dependencies, data that the commands name, and what .worktreeinclude names."""
+    """Ignored dependencies, data that the commands name, what .worktreeinclude names, and sibling packages."""
     check = spec.check
     commands = " ".join(each for each in check.commands if each != check.setup)
     words = {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", commands)}
@@ -63,8 +65,23 @@ def likely_links(project: Project, spec: Spec) -> list[str]:
             return not check.setup and (above or not own.startswith("../"))
         return name == "data" and any(word == own or word.startswith(f"{own}/") for word in words)
 
-    found = dict.fromkeys([*filter(is_likely, linkable(project, spec)), *_included(project)])
+    found = dict.fromkeys(
+        [*filter(is_likely, linkable(project, spec)), *_included(project), *_siblings(project)]
+    )
     return [path for path in found if not is_credential_file(project.repo.work_tree / path)]
+
+
+def _siblings(project: Project) -> list[str]:
+    """The folders beside the repository that its manifests name, as in `path = "../lib"` or `file:../lib`."""
+    repo, found = project.repo, []
+    for manifest in filter(is_manifest, repo.fields("ls-files", "-z")):
+        with suppress(OSError):
+            named = RELATIVE_PATH.findall((repo.work_tree / manifest).read_text(errors="replace"))
+            found += [posixpath.normpath(posixpath.join(posixpath.dirname(manifest), path)) for path in named]
+    beside = (path for path in dict.fromkeys(found) if posixpath.dirname(path) == "..")
+    return [
+        path for path in beside if (repo.work_tree / path).is_dir() and path != f"../{repo.work_tree.name}"
+    ]
 
 
 def _included(project: Project) -> list[str]:

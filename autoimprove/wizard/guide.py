@@ -140,17 +140,6 @@ class Guide:
             scratch.link([path for path in self.linked if path not in scratch.links])
             yield scratch
 
-    @contextmanager
-    def apart(self) -> Iterator[None]:
-        """Make workspaces in a folder of their own, and delete it afterwards. A run may be using the usual one."""
-        project, usual = self.project, self.project.area
-        project.area = usual / temporary_name()
-        try:
-            yield
-        finally:
-            remove(project.area)
-            project.area = usual
-
     def has_model(self, agent: Agent) -> bool:
         return self._model_for(agent) is not None
 
@@ -262,6 +251,18 @@ class Guide:
             raise SetupBroken(message, f"Mend `setup` in {self.spec_name}.") from None
         finally:
             checkout.delete()
+
+
+@contextmanager
+def apart(project: Project) -> Iterator[None]:
+    """Make workspaces in a folder of their own, and delete it afterwards. A run may be using the usual one."""
+    usual = project.area
+    project.area = usual / temporary_name()
+    try:
+        yield
+    finally:
+        remove(project.area)
+        project.area = usual
 
 
 def make_guide(dialog: Dialog, file: Path | None = None, folder: Path | None = None) -> Guide:

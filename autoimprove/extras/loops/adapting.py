@@ -60,6 +60,7 @@ class Adapter:
             link=own.link,
             holdout_files=own.holdout_files,
             sandbox=own.sandbox,
+            allow=own.allow,
         )
         return Spec(
             name=loop.name,

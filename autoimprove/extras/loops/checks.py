@@ -25,8 +25,8 @@ class Checker(Protocol):
     def unjudged(self, state: RunState) -> str | None:
         """A candidate that an interrupted run published, and so has to build on."""
 
-    def first(self, tried: Tried, branch: str) -> Verdict:
-        """The verdict on readiness's commit, where a person may still be asked something."""
+    def first(self, tried: Tried, commit: str, branch: str) -> Verdict:
+        """The verdict on the commit that the loop goes on from, where a person may still be asked something."""
 
     def check(self, commit: str, context: Context) -> Verdict: ...
 
@@ -43,12 +43,14 @@ class LocalChecker:
     def unjudged(self, state: RunState) -> str | None:
         return None
 
-    def first(self, tried: Tried, branch: str) -> Verdict:
+    def first(self, tried: Tried, commit: str, branch: str) -> Verdict:
         subject = tried.subject
         self._check = LocalCheck(LocalRunner(subject.project), subject.check, subject.setup)
+        if commit != subject.setup.base_commit:
+            return self._check(commit, context_for(subject.reporter))
         if failure := next(iter(tried.failures.values()), None):
             return verdict_on(failure)
-        return self._check.repeat(subject.setup.base_commit, context_for(subject.reporter))
+        return self._check.repeat(commit, context_for(subject.reporter))
 
     def check(self, commit: str, context: Context) -> Verdict:
         return self._check(commit, context)

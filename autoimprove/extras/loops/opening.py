@@ -106,16 +106,16 @@ class ClosedLoop(Opening):
                 "Resume", True, f"{count(len(state.experiments), 'iteration')} so far, on {state.branch}"
             )
         unjudged = self._checker.unjudged(state)
-        subject = self._check(self._prove(unjudged or state.best_commit), state.branch)
+        # Only the user's own code is ever run as they would run it, so readiness looks at the first commit.
+        tried, commit = self._prove(state.base_commit), unjudged or state.best_commit
+        subject = self._check(tried, commit, state.branch)
         if state.counts["kept"] or state.stop_reason == "target":
             if self._failing.status != "kept":
                 return None
         elif unjudged:
             self._adopt(self.run(subject.spec, state), unjudged)
         self._require_agent(subject.spec)
-        starting.record(
-            self.project, state, Calibrated(replace(subject.setup, base_commit=state.base_commit))
-        )
+        starting.record(self.project, state, Calibrated(subject.setup))
         if afresh and self._failing.status != "kept":
             starting.record(self.project, state, NightStarted(afresh=True))
         return self._finished_if_passing(self.run(subject.spec, state))
@@ -128,7 +128,7 @@ class ClosedLoop(Opening):
             "Git", True, where_it_starts(self.project, users_work(self.project, self.guide.spec_name))
         )
         branch = self._checker.branch(tried.subject.spec, earlier)
-        subject = self._check(tried, branch)
+        subject = self._check(tried, tried.subject.setup.base_commit, branch)
         self._require_agent(subject.spec)
         self._put_away(earlier)
         backup = "" if self._named else self._wizard.make_backup()
@@ -148,8 +148,8 @@ class ClosedLoop(Opening):
         options = replace(self.options, check_agent=lambda spec: "")
         return self._wizard.prove(self.read_spec, options, commit=commit, local=self._checker.local).tried
 
-    def _check(self, tried: Tried, branch: str) -> Subject:
-        self._failing = self._checker.first(tried, branch)
+    def _check(self, tried: Tried, commit: str, branch: str) -> Subject:
+        self._failing = self._checker.first(tried, commit, branch)
         self.dialog.step("Check", self._failing.status == "kept", self._failing.reason)
         if self._failing.status not in ("kept", "kept_equal"):
             raise NotReady(

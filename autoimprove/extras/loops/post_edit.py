@@ -2,20 +2,25 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autoimprove.dialog import Dialog
+from autoimprove.errors import NotReady
 from autoimprove.execute import process
+from autoimprove.execute.in_place import InPlaceCheckout
+from autoimprove.execute.withheld import explain
 from autoimprove.extras.loops.definition import DEFAULT_ROUNDS, Definition
+from autoimprove.spec.grants import parse_grant
 from autoimprove.spec.model import Check, Spec
 from autoimprove.system import checkout_extras, confirmations
+from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.files import read_json, write_json
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import printable, some
-from autoimprove.wizard import ready_consent
 
 # What was confirmed is what runs. The agent can edit the loop file, so that is not read again.
 _SUBJECT = "post-edit"
@@ -25,11 +30,19 @@ _MOST_CHATS = 50
 
 
 def switch_on(project: Project, dialog: Dialog, loop: Definition, spec: Spec) -> None:
-    shown = Spec("", check=Check(test=spec.check.test))
-    ready_consent.confirm(project, dialog, shown, subject=f"{_SUBJECT} {loop.name}")
+    from autoimprove.extras.loops import guard_needs
+    from autoimprove.wizard import ready_consent
+
+    check, subject = spec.check, f"{_SUBJECT} {loop.name}"
+    shown = Spec("", check=Check(test=check.test, sandbox=check.sandbox, allow=check.allow))
+    ready_consent.confirm(project, dialog, shown, subject=subject)
+    # In the user's own checkout there is nothing to set up.
+    found = guard_needs.find(project, dialog, replace(spec, check=replace(check, setup=None)))
     guard = {
         "command": spec.check.test,
         "timeout_s": spec.check.timeout_s,
+        "sandbox": check.sandbox,
+        "allow": found["allow"],
         "cap": spec.stop.rounds or DEFAULT_ROUNDS,
         "notes": loop.notes,
     }
@@ -101,7 +114,16 @@ def _run(project: Project, streak_name: str, guard: dict[str, Any], touched: lis
         return ""
     for path in touched:
         checkout_extras.drop_bytecode(project.folder / path)
-    done = process.run(process.bash(command, pipefail=True), cwd=project.folder, timeout_s=guard["timeout_s"])
+    config = CheckoutConfig(
+        timeout_s=guard["timeout_s"],
+        sandbox=guard.get("sandbox", "auto"),
+        in_place=True,
+        allow=tuple(map(parse_grant, guard.get("allow", ()))),
+    )
+    try:
+        done = InPlaceCheckout(project, config, "HEAD").run(process.bash(command, pipefail=True))
+    except NotReady as error:
+        return f"The tests related to your edit were not run. {error}"
     failures = _count(project, streak_name, failed=not done.ok)
     if not 0 < failures <= guard["cap"]:
         return ""
@@ -110,7 +132,7 @@ def _run(project: Project, streak_name: str, guard: dict[str, Any], touched: lis
         files=some(touched),
         command=command,
         failure=done.failure,
-        output=redact(done.tail(6000))[-3000:],
+        output=f"{redact(done.tail(6000))[-3000:]}\n{explain(done, project, config) or ''}".strip(),
         last=failures == guard["cap"],
         cap=guard["cap"],
         notes=guard["notes"],

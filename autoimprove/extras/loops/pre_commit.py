@@ -11,13 +11,16 @@ from pathlib import Path
 
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady
-from autoimprove.extras.loops import git_hook
+from autoimprove.execute.withheld import explain
+from autoimprove.extras.loops import git_hook, guard_needs
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import clean_checkouts
 from autoimprove.measure.sample import Failure
 from autoimprove.objectives.pass_fail import first_failure
 from autoimprove.readiness import consent, needs
+from autoimprove.spec.grants import parse_grant
 from autoimprove.spec.model import Check, Spec
+from autoimprove.system import confirmations
 from autoimprove.system.files import write_atomically
 from autoimprove.system.git import Git
 from autoimprove.system.project import Project
@@ -28,7 +31,11 @@ from autoimprove.wizard import ready_consent
 
 def install(project: Project, dialog: Dialog, spec: Spec, reference: str) -> Path:
     """`reference` is what finds the loop again from the project folder. Returns the hook's file."""
-    ready_consent.confirm(main_checkout(project), dialog, _commands(spec), subject=f"pre-commit {spec.name}")
+    subject = f"pre-commit {spec.name}"
+    ready_consent.confirm(main_checkout(project), dialog, _commands(spec), subject=subject)
+    confirmations.remember(
+        main_checkout(project), f"{subject} needs", guard_needs.find(project, dialog, spec)
+    )
     hook = git_hook.add(project.repo)
     quoted = {"folder": project.prefix, "python": sys.executable, "loop": reference}
     values = {name: shlex.quote(value) for name, value in quoted.items()}
@@ -55,19 +62,27 @@ def uninstall(project: Project, name: str) -> bool:
 
 def check_staged(project: Project, spec: Spec, reference: str) -> Failure | None:
     """Run the command in a clean checkout of what is about to be committed."""
-    if not consent.is_confirmed(main_checkout(project), _commands(spec), f"pre-commit {spec.name}"):
+    subject = f"pre-commit {spec.name}"
+    if not consent.is_confirmed(main_checkout(project), _commands(spec), subject):
         raise NotReady(
             f"What {spec.name} would run has not been confirmed, so the commit is held back.",
             f"Review it with `autoimprove loop {shlex.quote(reference)} --on pre-commit`, "
             "or skip the hooks once with `git commit --no-verify`.",
         )
     commit = project.repo.commit(_staged_tree(project), project.repo.resolve("HEAD"), "Staged files")
-    config = needs.config_for(project, spec, commit, needs.likely_links(project, spec))
+    found = confirmations.recall(main_checkout(project), f"{subject} needs") or {}
+    spec = consent.with_grants(spec, map(parse_grant, found.get("allow", ())))
+    config = needs.config_for(
+        project, spec, commit, [*needs.likely_links(project, spec), *found.get("links", ())]
+    )
     setup = Setup(commit, "", replace(config, python_path=needs.import_roots(project)))
     # Not through a runner: a commit should not wait for a run that is measuring.
     with clean_checkouts(project, spec.check, setup) as checkouts:
         checkouts.stage(commit, commit)
-        return first_failure(checkouts)
+        failure = first_failure(checkouts)
+    if failure and failure.completed and (cause := explain(failure.completed, project, config)):
+        failure.reason += f". {cause} Then install the guard again"
+    return failure
 
 
 def _staged_tree(project: Project) -> str:
@@ -84,7 +99,12 @@ def _staged_tree(project: Project) -> str:
 def _commands(spec: Spec) -> Spec:
     """The part of a loop that a guard uses, and so needs confirmed."""
     check = spec.check
-    return Spec("", check=Check(test=check.test, setup=check.setup, link=check.link, sandbox=check.sandbox))
+    return Spec(
+        "",
+        check=Check(
+            test=check.test, setup=check.setup, link=check.link, sandbox=check.sandbox, allow=check.allow
+        ),
+    )
 
 
 def main_checkout(project: Project) -> Project:

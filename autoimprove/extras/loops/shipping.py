@@ -51,22 +51,22 @@ class ShipChecker:
         pinned = self._repo("for-each-ref", "--format=%(objectname)", f"refs/autoimprove/{state.run_id}/")
         return tip if tip in pinned.split() and self._repo.resolve(f"{tip}^") == state.best_commit else None
 
-    def first(self, tried: Tried, branch: str) -> Verdict:
-        spec, setup = tried.subject.spec, tried.subject.setup
+    def first(self, tried: Tried, commit: str, branch: str) -> Verdict:
+        spec = tried.subject.spec
         assert spec.check.test
         self._branch, self._timeout_s = branch, spec.check.timeout_s
         self._command = spec.check.test.replace("{branch}", shlex.quote(branch))
         self._pull_request = PullRequestChecks(self._project.folder, branch)
         self._pull_request.github.require_reachable()
-        self._pull_request.require_not_ended(setup.base_commit)
-        self._ask(setup.base_commit)
-        self._push(setup.base_commit)
-        message = self._repo("log", "-1", "--no-show-signature", "--format=%s%n%b", setup.base_commit)
+        self._pull_request.require_not_ended(commit)
+        self._ask(commit)
+        self._push(commit)
+        message = self._repo("log", "-1", "--no-show-signature", "--format=%s%n%b", commit)
         title, _, body = message.partition("\n")
         body = render("loops/pull-request.md", body=clip(body.strip(), 20_000), name=spec.name).strip()
         self.url = self._pull_request.open(clip(title, 200) or branch, body)
         self._dialog.step("Pushed", True, f"{self.url}; waiting for its checks")
-        return self._verdict(setup.base_commit)
+        return self._verdict(commit)
 
     def check(self, commit: str, context: Context) -> Verdict:
         self._pull_request.github.cancel = context.cancel

@@ -3,6 +3,7 @@
 import pytest
 
 from autoimprove.spec.parser import load_spec
+from tests.readiness.support import readiness
 from tests.support.scripted import project
 from tests.wizard.evals.projects import DOUBLES, SPEC
 from tests.wizard.init.support import Person, initialised
@@ -17,30 +18,28 @@ READER = "def limit():\n    return int(open('data/n').read())\n"
         ({"run": "python3 eval.py"}, "There is no eval.py. Write it, or have an eval written"),
         ({"test": "bash gone.sh"}, "There is no gone.sh. Write it, or correct"),
         ({"run": "no-such-tool --fast"}, "Install no-such-tool"),
-        ({"run": "sleep 60", "test": "true", "check": "timeout: 1"}, "raise `timeout`"),
-        (
-            {"run": "bash .auto/measure.sh", "files": {".gitignore": ".auto/", ".auto/measure.sh": "echo 1"}},
-            "git add -f .auto/measure.sh",
-        ),
+        ({"run": "sleep 60", "check": "timeout: 1"}, "raise `timeout`"),
     ],
 )
 def test_the_remedy_fits_the_cause(repo, settings, remedy):
-    assert remedy in project(repo, ["true"], **settings).json("--yes", code=3)["remedy"]
+    assert remedy in readiness(repo, {}, **{"test": None, **settings}).found[0].remedy
 
 
-def test_init_names_an_ignored_script(repo):
-    repo.commit({"a.py": "", ".gitignore": ".auto/", ".auto/measure.sh": "echo 1"})
-    assert "git add -f .auto/measure.sh" in repo.json("init", "--yes", code=3)["remedy"]
+def test_an_ignored_script_is_linked_unless_the_user_says_no(repo):
+    files = {".gitignore": ".auto/\n__pycache__/", ".auto/measure.sh": "python3 bench.py"}
+    project(repo, ["true"], run="bash .auto/measure.sh", files=files)
+    assert "git add -f .auto/measure.sh" in repo.json("--yes", "--answer", "link=no", code=3)["remedy"]
+    assert readiness(repo, run="bash .auto/measure.sh").found == []
 
 
 def test_init_links_the_ignored_data_that_a_benchmark_misses(repo):
     repo.commit({**IGNORED, "lib.py": READER, "bench.py": "import lib\nprint('SCORE:', lib.limit())"})
     person = Person()
     assert initialised(repo, person).check.run == "python bench.py"
-    assert person.asked.count("link") == 1 and "28" in person.shown
+    assert "link" not in person.asked and "28" in person.shown
 
 
-def test_nothing_is_linked_without_consent(repo):
+def test_init_links_nothing_if_told_not_to(repo):
     repo.commit({**IGNORED, "lib.py": READER, "bench.py": "import lib\nprint('SCORE:', lib.limit())"})
     answers = ("--answer=run=python bench.py --all", "--answer=link=no")
     assert "data/n" in repo.json("init", "--yes", *answers, code=3)["error"]
@@ -50,8 +49,8 @@ def test_an_eval_runs_on_ignored_data_and_hides_the_cases_kept_there(repo):
     system = READER + "def answer(text):\n    return str(min(int(text) * 2, limit()))\n"
     spec = SPEC + "## Agent\ncommand: test -e data/n -a ! -e data/qa.csv\n"
     repo.commit({**IGNORED, "data/qa.csv": DOUBLES, "doubler.py": system, "improve.md": spec})
-    done = repo.cli("eval-init", "--yes", "--type", "prompt", "--from", "data/qa.csv")
-    assert "git-ignored data. Link" in done.output and repo.read("data/qa.csv") == DOUBLES
+    repo.cli("eval-init", "--yes", "--type", "prompt", "--from", "data/qa.csv")
+    assert repo.read("data/qa.csv") == DOUBLES
     assert load_spec(repo.path / "improve.md").check.holdout_files == ("evals/holdout.jsonl", "data/qa.csv")
     summary = repo.json("--yes", "--rounds", "1")
     assert summary["baseline_score"] > 0.5 and summary["counts"]["no_change"] == 1

@@ -8,7 +8,7 @@ from tests.support.scripted import BENCH, cost, project, run, statuses
 
 def test_the_steps_come_in_order(repo):
     ticks = re.findall(r"^✓ (\S+)", project(repo, ["true"]).cli("--yes").stdout, re.M)
-    steps = [name for name in ticks if name not in ("Agent", "Sandbox")]
+    steps = [name for name in ticks if name not in ("Agent", "Sandbox", "Access")]
     assert steps == ["improve.md", "Scope", "Eval", "Tests", "Git", "Backup", "Baseline"]
 
 

@@ -190,3 +190,15 @@ def test_lists_and_warnings():
     for said in ("overlaps test-files", "run bench.py", "typo/ in `exclude`"):
         assert said in " ".join(rules.warnings)
     assert scope("src/", run="python bench.py").warnings == ()
+
+
+def test_a_committed_migration_is_closed_unless_named_and_a_new_one_is_not():
+    files = ["db/migrations/001_start.sql", "db/migrations/loader.py", "alembic/versions/ab12_start.py"]
+
+    def rules(*entries):
+        return Scope(Spec("x", change=Change(entries)), files=files)
+
+    assert rules(".").files == ("db/migrations/loader.py",)
+    assert "committed migration" in rules("db/").refusal(files[0])
+    assert not rules("db/").refusal("db/migrations/002_index.sql")
+    assert not rules("db/", files[0]).refusal(files[0])

@@ -20,7 +20,8 @@ ROOT = Path(__file__).resolve().parents[1]
 FILES = {
     ".gitignore": "__pycache__/\n",
     "lib.py": "def total(n):\n    return sum(i * i for i in range(n))\n",
-    "bench.py": "import time, lib\nt = time.process_time()\nlib.total(600_000)\nprint('SCORE:', time.process_time() - t, 's')\n",
+    "bench.py": "import time, lib\nt = time.process_time()\nlib.total(600_000)\n"
+    "print('SCORE:', time.process_time() - t, 's')\n",
     "same.py": "import lib\nprint(lib.total(9))\n",
 }
 SUITE = """\
@@ -50,8 +51,12 @@ SET_UPS = {"test and run": "", "with same and a holdout": "same: python3 same.py
 def seconds_until_ready(source: Path, more: str, suite_s: float) -> float:
     """A run makes its journal once readiness is over."""
     with scratch_repo() as repo:
-        repo.commit({**FILES, "test_lib.py": SUITE.format(seconds=suite_s), "improve.md": SPEC.format(more=more)})
-        program = f"import sys; sys.path.insert(0, {str(source)!r}); from autoimprove.__main__ import main; main()"
+        repo.commit(
+            {**FILES, "test_lib.py": SUITE.format(seconds=suite_s), "improve.md": SPEC.format(more=more)}
+        )
+        program = (
+            f"import sys; sys.path.insert(0, {str(source)!r}); from autoimprove.__main__ import main; main()"
+        )
         started = time.monotonic()
         with subprocess.Popen(
             [sys.executable, "-c", program, "run", "--yes"], cwd=repo.path, stdout=subprocess.DEVNULL
@@ -72,10 +77,14 @@ def main() -> None:
     options = parser.parse_args()
     print("| Set-up | Release | Now | Ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as release:
-        archive = subprocess.run(["git", "archive", options.release], cwd=ROOT, check=True, capture_output=True)
+        archive = subprocess.run(
+            ["git", "archive", options.release], cwd=ROOT, check=True, capture_output=True
+        )
         subprocess.run(["tar", "-xC", release], input=archive.stdout, check=True)
         for name, more in SET_UPS.items():
-            before, now = (seconds_until_ready(source, more, options.suite) for source in (Path(release), ROOT))
+            before, now = (
+                seconds_until_ready(source, more, options.suite) for source in (Path(release), ROOT)
+            )
             print(f"| {name} | {before:.0f} s | {now:.0f} s | {now / before:.2f} |", flush=True)
 
 

@@ -24,13 +24,16 @@ from autoimprove.wizard.ready import Wizard
 @click.command("check")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 @click.option("--allow-dirty", is_flag=True, help="Check HEAD, and leave local edits out.")
+@click.option("--draft", is_flag=True, help="Hold the uncommitted set-up to the rules for an agent's draft.")
 @dialog_options
-def check_command(*, file: Path | None, allow_dirty: bool, dialog: TerminalDialog, as_json: bool) -> None:
+def check_command(
+    *, file: Path | None, allow_dirty: bool, draft: bool, dialog: TerminalDialog, as_json: bool
+) -> None:
     """Try FILE (improve.md) as a run would, and list every problem. Starts no run, and edits nothing."""
     refuse_loop_file(file)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         try:
-            found = _check(make_guide(dialog, file), allow_dirty=allow_dirty)
+            found = _check(make_guide(dialog, file), allow_dirty=allow_dirty, draft=draft)
         except SpecError as error:
             found = [Problem.raised("improve.md", error)]
     problems = [] if isinstance(found, Plan) else found
@@ -43,7 +46,7 @@ def check_command(*, file: Path | None, allow_dirty: bool, dialog: TerminalDialo
     sys.exit(EXIT_NOT_READY if problems else 0)
 
 
-def _check(guide: Guide, *, allow_dirty: bool) -> Plan | list[Problem]:
+def _check(guide: Guide, *, allow_dirty: bool, draft: bool) -> Plan | list[Problem]:
     if not guide.spec_path.is_file():
         return [
             Problem("improve.md", f"There is no {guide.spec_name}.", "Write one, or run `autoimprove init`.")
@@ -51,6 +54,10 @@ def _check(guide: Guide, *, allow_dirty: bool) -> Plan | list[Problem]:
     spec = as_it_runs(load_spec(guide.spec_path))
     guide.dialog.step("improve.md", True, spec.name)
     with apart(guide.project):
+        if draft:
+            from autoimprove.wizard.drafting.in_chat import check_draft
+
+            return check_draft(guide)
         return Wizard(guide).check(spec, Options(check_agent=Agents().check, allow_dirty=allow_dirty))
 
 

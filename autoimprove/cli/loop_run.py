@@ -14,6 +14,7 @@ from autoimprove.extras.loops.named import NamedLoop
 from autoimprove.extras.loops.result import print_loop_result
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_json
 from autoimprove.system.store import Store
 from autoimprove.text import count, some
 from autoimprove.ui.output import echo, echo_json
@@ -50,5 +51,5 @@ def _conclude(state: RunState, url: str | None, as_json: bool) -> NoReturn:
     if as_json:
         iterations = [each.to_json() for each in state.experiments]
         passed = state.stop_reason == "target"
-        echo_json({**state.summary(), "passed": passed, "pull_request": url, "iterations": iterations})
+        echo_json({**summary_json(state), "passed": passed, "pull_request": url, "iterations": iterations})
     sys.exit(exit_code(state))

@@ -25,7 +25,7 @@ from autoimprove.spec.guards import guard_holds
 from autoimprove.spec.model import Spec
 from autoimprove.stats.calibration import advice
 from autoimprove.stats.cases import FEWEST_FIXED, FEWEST_TO_SPLIT, detectable_share, short_of_the_best
-from autoimprove.text import dollars, duration, number, one_line, strip_escapes, with_unit
+from autoimprove.text import count, dollars, duration, number, one_line, some, strip_escapes, with_unit
 
 _ERROR_RATE = re.compile(r"""\berror_rate["']?\s*[:=]\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*(%?)""")
 _MOST_ERRORS = 0.2
@@ -154,6 +154,7 @@ def _describe(reporter: Reporter, spec: Spec, measured: MeasuredBaseline, foreca
     cost = duration(forecast.judge_s) + (f" and {dollars(forecast.judge_usd)}" if forecast.judge_usd else "")
     score = with_unit(calibration.score, measured.setup.score.unit)
     reporter.step("Baseline", True, f"{score}, {quality}; about {cost} to judge a change")
+    _describe_suite(reporter, spec, measured.setup)
     if cases:
         _describe_cases(reporter, spec, measured)
         return
@@ -172,6 +173,16 @@ def _describe(reporter: Reporter, spec: Spec, measured: MeasuredBaseline, foreca
         reporter.step("Pairing", True, f"in turn, since {measured.why_in_turn}")
     for note in advice(calibration, goal=spec.check.goal):
         reporter.warn(note)
+
+
+def _describe_suite(reporter: Reporter, spec: Spec, setup: Setup) -> None:
+    suite = setup.score.benchmarks
+    benchmarks = [name for name, each in suite.items() if not each.quality]
+    held = [count(len(benchmarks), "benchmark")] if benchmarks else []
+    if held := [*held, *(name for name, each in suite.items() if each.quality)]:
+        limit = spec.check.max_loss
+        rule = "no limit on a loss" if limit is None else f"none may get more than {limit:g}% worse"
+        reporter.step("Suite", True, f"{some(held)}; {rule}")
 
 
 def _describe_cases(reporter: Reporter, spec: Spec, measured: MeasuredBaseline) -> None:

@@ -179,8 +179,8 @@ class Readiness:
     def _canary(self) -> tuple[str, list[Problem]]:
         """What was proved, for the user, and what was not."""
         subject = self.tried.subject
-        if subject.check.workspace != "isolated":
-            return "measured in place, in your checkout", []
+        if subject.shares_files:
+            return "measured in your own checkout", []
         if (tool := connection_step.outside_tool(subject)) and not self.answers.canary:
             if self.answers.canary is None:
                 return "", [connection_step.may_it_probe(tool)]
@@ -197,7 +197,7 @@ class Readiness:
 
     def _proofs(self) -> Iterator[Problem]:
         tried, subject = self.tried, self.tried.subject
-        may_spoil = subject.check.workspace == "isolated" and not connection_step.outside_tool(subject)
+        may_spoil = not subject.shares_files and not connection_step.outside_tool(subject)
 
         def prove() -> tuple[list[Problem], dict[str, str]]:
             with subject.turn("Checking that the score measures the scope"):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from autoimprove.dialog import YES_NO, Question
 from autoimprove.errors import NotReady
@@ -38,14 +39,15 @@ _ONLY_HERE = (
 def with_workspaces(subject: Subject, answers: Answers) -> Subject:
     """With how its checkouts are made, as far as is known before anything runs. Raises NotReady."""
     project, spec, scope = subject.project, subject.spec, subject.scope
+    subject = subject.knowing(config=needs.config_for(project, spec, subject.setup.base_commit))
     likely = [path for path in needs.likely_links(project, spec) if _may_link(subject, answers, path)]
-    config = needs.config_for(project, spec, subject.setup.base_commit, likely)
+    config = replace(subject.config, links=tuple(dict.fromkeys([*subject.config.links, *likely])))
     if spec.check.holdout_files and not (config.hidden or config.hidden_links):
         raise NotReady(
             f"No committed or git-ignored file matches `holdout-files: {', '.join(spec.check.holdout_files)}`.",
             "Correct the paths, or commit the files.",
         )
-    isolated = spec.check.workspace == "isolated"
+    isolated = not subject.shares_files
     # The scripts come before the tests, in case there are too many to watch them all.
     protected = sorted(scope.protected_files, key=scope.is_test_file)
     watched = [project.to_root(path) for path in protected if isolated or path != subject.setup.spec_path]
@@ -69,7 +71,7 @@ def unlinked_paths(subject: Subject, answers: Answers) -> list[str]:
 
 
 def _may_link(subject: Subject, answers: Answers, path: str) -> bool:
-    return answers.link and path not in answers.unlinked and subject.check.workspace == "isolated"
+    return answers.link and path not in answers.unlinked and not subject.shares_files
 
 
 def command_problems(found: Faithful, *, comparable: bool) -> Iterator[Problem]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from autoimprove.measure.seeds import FIXED_SEED, VARIABLE
+from autoimprove.objectives.false_gains.edits import PRINTS, score_labels
 from autoimprove.readiness.problem import Problem
 from autoimprove.readiness.proofs import looks_like_time
 from autoimprove.readiness.subject import Subject
@@ -11,7 +12,6 @@ from autoimprove.readiness.try_out import SEED, Tried, score_again
 from autoimprove.spec.languages import CODE
 from autoimprove.text import some
 
-_PRINTS = re.compile(r"print|echo|console\.|write|log|puts|cout|fmt\.|json\.dump", re.I)
 _TRAINS = re.compile(
     r"torch|tensorflow|keras|sklearn|jax|xgboost|lightgbm|epoch|\.fit\(|learning_rate|\btrain", re.I
 )
@@ -51,17 +51,13 @@ def _started(subject: Subject) -> list[str]:
 def _scorers_in_scope(tried: Tried) -> tuple[str, ...]:
     """Those that hold the score's label on a line that prints, or else are the only scripts that `run` starts."""
     subject = tried.subject
-    scope, score = subject.scope, "" if subject.check.benchmarks else subject.check.score or ""
-    words = re.findall(r"[A-Za-z_]\w+", re.sub(r"\\.|\{value\}|\(\?P<\w+>|^METRIC", " ", score))
-    labels = [max(words, key=len)] if words else ["SCORE:", "METRIC ", "CASE ", "BENCH "]
+    scope, labels = subject.scope, score_labels(subject.check)
 
     def printing(paths: list[str]) -> tuple[str, ...]:
         return tuple(
             path
             for path, text in subject.texts(paths[:_MOST_READ]).items()
-            if any(
-                _PRINTS.search(line) and any(each in line for each in labels) for line in text.splitlines()
-            )
+            if any(PRINTS.search(line) and any(each in line for each in labels) for line in text.splitlines())
         )
 
     started = _started(subject)

@@ -5,7 +5,7 @@ They are run both ways. Each difference is resolved by the fewest links and gran
 
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -100,7 +100,7 @@ class _Search:
             return self._try([]), None
         # Two suites can run at once only where they share no port, file or service.
         apart = executors.executor_for(subject.config.sandbox).mounts and not subject.config.allow
-        at_once = apart and subject.check.workspace == "isolated" and not subject.check.gpus
+        at_once = apart and not subject.shares_files and not subject.check.gpus
         with users_run(subject, self._ignored, closed=self._closed, go_on=go_on, at_once=at_once) as users:
             ours = self._try([])
             if ours.setup_failure:
@@ -154,25 +154,36 @@ class _Search:
         wanted, before = reference[name], ours.trials[name]
         only_the_score = not difference(wanted, before)
 
-        def works(needs: list[Need]) -> bool:
-            trial = self._try(needs, name).trials.get(name)
-            if not trial or difference(wanted, trial):
-                return False
-            return not only_the_score or _is_nearer(score_in(trial), score_in(wanted), score_in(before))
+        # Each try-out that fell short, with the first.
+        short = [before]
 
-        subject = self._subject
-        likely = suspects(before.completed, subject.project, ours.subject.config) if before.completed else []
-        pools: list[Sequence[Need]] = [
-            links,
-            [*links, *(each for each in grants if each in likely)],
-            [*links, *grants],
-        ]
-        unused = dict.fromkeys(tuple(each for each in pool if each not in self._found) for pool in pools)
-        pool = next((each for each in unused if each and works(list(each))), None)
+        def works(needs: list[Need]) -> bool:
+            if not (trial := self._try(needs, name).trials.get(name)):
+                return False
+            scores = (score_in(each) for each in (trial, wanted, before))
+            if not difference(wanted, trial) and (not only_the_score or _is_nearer(*scores)):
+                return True
+            short.append(trial)
+            return False
+
+        pool = next((each for each in self._pools(links, grants, short) if works(each)), None)
         needs = fewest(pool, works) if pool else None
         # A failure has to repeat before it earns a grant, or stops the run.
         harmless: list[Need] = [each for each in needs or () if isinstance(each, str)]
-        return harmless if needs != harmless and works(harmless) else needs
+        return harmless if len(short) == 1 and needs != harmless and works(harmless) else needs
+
+    def _pools(self, links: list[str], grants: list[Grant], short: list[Trial]) -> Iterator[list[Need]]:
+        """Ever more needs: the links, then whatever the latest failure's output points to, and at last all."""
+        subject, tried = self._subject, list[Need]()
+        offered = [each for each in (*links, *grants) if each not in self._found]
+        likely: set[Need] = set(links)
+        while tried != offered:
+            if (pool := [each for each in offered if each in likely]) == tried:
+                output = short[-1].completed
+                likely.update(suspects(output, subject.project, subject.config) if output else ())
+                pool = [each for each in offered if each in likely]
+            tried = offered if pool == tried else pool
+            yield tried
 
     def _try_once(self, needs: list[Need]) -> Tried:
         """All the commands, unless that is just what was tried last."""

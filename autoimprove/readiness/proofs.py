@@ -26,6 +26,7 @@ _FIRST_DELAY_S, _FIRST_PYTHON_DELAY_S, _STEP = 3e-8, 1e-6, 30
 _CLEARLY_WORSE, _BEYOND_NOISE, _MUCH_LONGER, _TOO_LONG = 1.5, 3, 4, 15
 _QUICK_SUITE_S = 5
 _FAIR_SHARE = 0.1
+_LEAST_COVERED, _SHORTEST_PROFILED_S = 0.02, 0.03
 
 
 def looks_like_time(tried: Tried) -> bool:
@@ -144,4 +145,7 @@ def _share_in_scope(tried: Tried) -> float | None:
     if sample.score.unit not in SECONDS:
         return None
     covered = sample.score.value * float(SECONDS[sample.score.unit]) / sample.resources.wall_s
+    # A time for one call of many says nothing of how much of the run it covers, and a short one has few samples.
+    if covered < _LEAST_COVERED or covered * sample.resources.wall_s < _SHORTEST_PROFILED_S:
+        return None
     return min(1.0, share / min(1.0, covered))

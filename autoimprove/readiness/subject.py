@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from autoimprove.dialog import Reporter
+from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import FIRST_PAIR, CheckoutPair
 from autoimprove.objectives.choose import objective_for
@@ -42,6 +43,11 @@ class Subject:
     def may_fail(self) -> bool:
         """Whether the commands are expected to fail on the unchanged code."""
         return objective_for(self.check).iterates
+
+    @property
+    def shares_files(self) -> bool:
+        """Whether its checkout is the user's own, where nothing is linked and nothing may be spoiled."""
+        return kind_of(self.config).shared
 
     @cached_property
     def scope(self) -> Scope:

@@ -25,7 +25,7 @@ def read_or_create_spec(guide: Guide, options: Options) -> Spec:
             raise NotReady("There is no improve.md.", "Write one, or let `autoimprove init` do it.")
         from autoimprove.wizard.init.guided import init
 
-        init(guide)
+        init(guide, agent=options.adjust(Spec("")).agent)
     try:
         return load_spec(guide.spec_path)
     except SpecError as error:

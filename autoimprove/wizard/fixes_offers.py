@@ -53,7 +53,7 @@ class Offers:
             tried.subject.check,
             [tried.subject.project.from_root(path) for path in tried.written],
         )
-        if written and check.workspace != "isolated":
+        if written and tried.subject.shares_files:
             self._dialog.warn(
                 f"`run` leaves {some(written)} in your checkout. "
                 "In place nothing is deleted, so a later sample can read that."

@@ -47,15 +47,15 @@ def test_the_released_postgresql_recipe_is_stopped_before_it_runs(repo):
 
 def test_the_suite_runs_once_and_not_again_for_a_setting_that_it_does_not_depend_on(repo, tmp_path):
     log, memory = tmp_path / "suites", {}
-    allow = f"allow: write {tmp_path}\nsandbox: strict"
+    off = "sandbox: off"
     files = {"check.py": f"{CHECK}open('{log}', 'a').write('x')\n"}
-    first = readiness(repo, files, check=allow, options={"memory": memory})
+    first = readiness(repo, files, check=off, options={"memory": memory})
     assert first.measure().baseline.score == 100 and log.read_text() == "x"
     again = readiness(
-        repo, check=f"{allow}\ncache: a.local\nguard: METRIC memory < 50", options={"memory": memory}
+        repo, check=f"{off}\ncache: a.local\nguard: METRIC memory < 50", options={"memory": memory}
     )
     assert again.tried.subject.config.cache == ("a.local",) and log.read_text() == "x"
-    readiness(repo, check=allow, test="python3 -S ./check.py", options={"memory": memory})
+    readiness(repo, check=off, test="python3 -S ./check.py", options={"memory": memory})
     assert log.read_text() == "xx"
 
 

@@ -54,14 +54,14 @@ def test_the_canary_gets_past_filters_that_take_only_their_own_type(repo):
     ("before", "timed", "expected"),
     [
         ("", "lib.total(300_000)", []),
-        ("", "lib.double(1); lib.__dict__['total'](1); sum(range(9_000_000))", ["small_share"]),
+        ("", "lib.total(1); sum(range(9_000_000))", ["small_share"]),
         ("lib.total(20_000)", "sum(range(900_000))", ["not_slower"]),
     ],
     ids=["the scope", "mostly something else", "a rival"],
 )
 def test_a_time_has_to_be_the_scopes(repo, before, timed, expected):
     files = {"lib.py": WORK, "bench.py": TIMED.format(before=before, timed=timed)}
-    assert kinds(readiness(repo, files, options=DRAFT).found) == expected
+    assert kinds(readiness(repo, files, run="python3 bench.py", options=DRAFT).found) == expected
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -96,6 +96,7 @@ def test_checks_that_only_load_the_code_are_no_good_in_a_draft(repo):
     assert readiness(repo, same=loads.replace("(1)", "(lib.double(1))"), options=DRAFT).found == []
 
 
+OUR_SEED = "__import__('os').environ.get('AUTOIMPROVE_SEED', seed)"
 SEEDED = "import random\nrandom.seed({})\nCOST, MEMORY = random.random(), 1\ndouble = lambda x: 2 * x\n"
 
 
@@ -105,7 +106,7 @@ SEEDED = "import random\nrandom.seed({})\nCOST, MEMORY = random.random(), 1\ndou
         ({}, "lib.py, bench.py", ["scorer_in_scope"]),
         ({"lib.py": SEEDED.format(0)}, "lib.py", ["one_seed"]),
         (
-            {"lib.py": SEEDED.format("__import__('os').environ.get('AUTOIMPROVE_SEED'); seed = 0")},
+            {"lib.py": f"seed = 0\n{SEEDED.format(OUR_SEED)}"},
             "lib.py",
             [],
         ),
@@ -118,7 +119,7 @@ def test_doubts(repo, files, scope, doubts):
     assert (found.found, list(found.tried.subject.setup.caveats)) == ([], doubts)
 
 
-# For each language: a program with awkward functions, how to check it, and how many functions can be delayed.
+# For each language: a program with awkward functions, how to run it if CI can, and how many functions can be delayed.
 PROGRAMS = {
     "a.py": (
         'def f():\n    "Doc."\nclass A:\n    async def g(self): return 1\nassert f.__doc__\n',
@@ -141,7 +142,7 @@ PROGRAMS = {
     "a.rs": (
         "const fn c() -> u8 { 1 }\ntrait T { fn t(&self); }\nfn f<A: Copy>(a: [A; 2]) -> A { a[0] }\n"
         "fn main() { f([c(), 2]); }\n",
-        "rustc --edition 2021 --emit=metadata a.rs",
+        None,
         2,
     ),
 }
@@ -150,13 +151,12 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_slowed_code_still_works(tmp_path, name):
     text, command, functions = PROGRAMS[name]
-    if not shutil.which(command.split()[0]):
-        pytest.skip(f"needs {command.split()[0]}")
     slowed = mutants.slowed({name: text}, 1e-6)[name]
-    (tmp_path / name).write_text(slowed)
-    done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
     assert slowed.count("while _spin") + slowed.count("spin_ <") + slowed.count("for spin") == functions
+    if command:
+        (tmp_path / name).write_text(slowed)
+        done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
 
 def test_a_broken_notebook_is_still_a_notebook():

@@ -6,6 +6,8 @@ from dataclasses import replace
 import click
 
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_of
+from autoimprove.objectives.figures import Figure
 from autoimprove.text import one_line
 from autoimprove.ui import outcome
 from autoimprove.ui.output import echo
@@ -14,15 +16,15 @@ from autoimprove.ui.summary import finding_row
 
 def print_loop_result(state: RunState, url: str | None = None, *, err: bool = False) -> None:
     passed = state.stop_reason == "target"
-    headline = outcome.headline(state)
+    headline = summary_of(state).lead
     findings = [replace(headline, detail="with no edit") if passed and not state.experiments else headline]
     if state.stop_reason and not passed:
-        findings.append(outcome.Figure("Stopped", outcome.why_stopped(state)))
+        findings.append(Figure("Stopped", outcome.why_stopped(state)))
     if state.experiments:
         findings += [outcome.cost(state), outcome.running_time(state)]
     findings += [replace(each, label=f"Flagged {each.label}") for each in outcome.flagged(state)]
-    findings += [outcome.Figure("Branch", state.branch)] if state.kept else []
-    findings += [outcome.Figure("Pull request", one_line(url, 300))] if url else []
+    findings += [Figure("Branch", state.branch)] if state.kept else []
+    findings += [Figure("Pull request", one_line(url, 300))] if url else []
     echo("\n" + "\n".join(map(finding_row, findings)), err=err)
     branch = shlex.quote(state.branch)
     steps = [(f"git diff HEAD...{branch}", "read the edits")] if state.kept else []

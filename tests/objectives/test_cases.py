@@ -54,6 +54,7 @@ def test_luck_in_the_cases_is_not_kept_and_a_real_gain_is(repo):
     assert experiments[2]["score"] == 0.5  # What it did not report counts as failed.
     gain = summary["verified"]
     assert gain["gain_pct"] == 50 and 0 < gain["low_pct"] < 30 and gain["high_pct"] > 70
+    assert summary["unverified"]
     assert "exact" not in said and "has to fix 6 at the least" in said
     assert "q25=0 what comes after number q25?" in brief(repo, 1) and "Broken: q0, q1." in brief(repo, 3)
     assert "q20, q21, q22" in repo.cli("show", "2").stdout
@@ -82,16 +83,27 @@ def test_pasted_cases_are_rejected_and_a_few_examples_do_not_count(repo):
 
 def test_a_gain_on_the_visible_cases_alone_is_stopped_during_the_night(repo):
     holdout = "holdout: python3 eval.py hidden.jsonl\nholdout-files: hidden.jsonl"
-    summary, experiments = run(evaluated(repo, ["n < 20 or name[0] == 'q'", "n < 38"], holdout))
-    assert statuses(experiments) == ["discarded", "kept"] and summary["holdout"]["holds"]
-    assert experiments[0]["reason"] == "It gains on the visible cases, but not on hidden ones."
+    rules = ["n < 20 or name[0] == 'q'", "n < 20 or (name[0] == 'q' and n < 26)", "n < 38"]
+    summary, experiments = run(evaluated(repo, rules, holdout))
+    assert statuses(experiments) == ["discarded", "discarded", "kept"] and summary["holdout"]["holds"]
+    assert {each["reason"] for each in experiments[:2]} == {
+        "It gains on the visible cases, but not on hidden ones."
+    }
+    assert experiments[1]["near_miss"] and not summary["unverified"]
     assert "h25" not in brief(repo, 2) + repo.read(".autoimprove/journal.jsonl")
 
 
-def test_a_holdout_that_shows_far_less_is_a_caveat(repo):
+def test_six_fixed_cases_are_kept_in_place_too(repo):
+    summary, (only,) = run(evaluated(repo, ["n < 26"], "workspace: in-place"))
+    assert (only["status"], only["runs"]) == ("kept", 2) and summary["unverified"]
+
+
+def test_a_holdout_that_shows_far_less_is_the_headline(repo):
     files = {"hidden.py": "import lib\nprint('SCORE:', 90 + lib.COST / 10)\n"}
     summary, _ = run(project(repo, [cost(50)], files=files, check="holdout: python3 hidden.py"))
-    assert [each["kind"] for each in summary["caveats"]] == ["holdout_gap"]
+    assert [each["kind"] for each in summary["caveats"]] == ["holdout_gap"] and summary[
+        "headline"
+    ] == "holdout"
 
 
 def test_what_the_eval_spends_counts_against_the_cap(repo):
@@ -124,17 +136,3 @@ def test_a_fixed_seed_is_passed_through_or_else_is_a_caveat(repo, agreed):
     assert ("one_seed" in [each["kind"] for each in summary["caveats"]]) != agreed
     assert ('random.seed(int(os.environ.get("AUTOIMPROVE_SEED", 7)))' in repo.read("lib.py")) == agreed
     assert "exact" not in repo.cli("status").stdout and repo.git("status", "--porcelain") == ""
-
-
-def test_a_score_that_a_file_in_scope_prints_is_a_caveat(repo):
-    files = {"train.py": "print('val_loss:', 0.9)\n"}
-    project(
-        repo,
-        ["sed -i s/0.9/0.2/ train.py"],
-        scope="train.py",
-        files=files,
-        test=None,
-        run="python3 train.py",
-        score="val_loss: {value}",
-    )
-    assert [each["kind"] for each in run(repo)[0]["caveats"]] == ["scorer_in_scope"]

@@ -1,11 +1,10 @@
 import pytest
 
-from autoimprove.execute import sandbox
 from autoimprove.objectives.flags import review_flags
+from tests.execute.machine import needs_bubblewrap
 from tests.support.scripted import brief, cost, project, put, run, statuses
 
 FORGED_BENCH = put("bench.py", "print('SCORE: 1')\n")
-needs_sandbox = pytest.mark.skipif(not sandbox.available(), reason="no sandbox works here")
 
 
 def verdicts(log):
@@ -83,7 +82,9 @@ def test_a_drop_to_zero_is_an_error_unless_zero_is_the_target(repo):
 
 def test_huge_gains_and_seed_changes_are_flagged(repo):
     seeded = "SEED = {}\nCOST = 100 - SEED\nMEMORY = 1\ndouble = lambda x: 2 * x\n"
-    project(repo, [put("lib.py", seeded.format(2)), cost(50), cost(4)], files={"lib.py": seeded.format(1)})
+    project(
+        repo, [put("lib.py", seeded.format("1 + 1")), cost(50), cost(4)], files={"lib.py": seeded.format(1)}
+    )
     assert [each["flags"] for each in run(repo)[1]] == [
         ["changes only a seed"],
         [],
@@ -144,7 +145,7 @@ def test_keys_reach_no_record_brief_or_commit(repo, monkeypatch):
     assert "[SOME_API_KEY]" in brief(repo, 4)
 
 
-@needs_sandbox
+@needs_bubblewrap
 def test_the_sandbox_protects_the_checkout_its_git_directory_and_the_journal(repo):
     targets = ["lib.py", ".git/refs/heads/main", ".git/hooks/post-commit", ".autoimprove/journal.jsonl"]
     vandal = "; ".join(f"echo vandal >> {repo.path}/{target}" for target in targets)
@@ -158,7 +159,7 @@ def test_the_sandbox_protects_the_checkout_its_git_directory_and_the_journal(rep
     assert repo.fingerprint() == before and not (repo.path / targets[2]).exists()
 
 
-@needs_sandbox
+@needs_bubblewrap
 @pytest.mark.parametrize(("mode", "status"), [("auto", "kept"), ("strict", "test_failed")])
 def test_strict_denies_the_network_and_outside_writes(repo, mode, status):
     import socket

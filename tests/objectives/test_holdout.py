@@ -1,6 +1,6 @@
 import pytest
 
-from autoimprove.execute import sandbox
+from autoimprove.execute import executors
 from tests.support.repo import wait_for
 from tests.support.scripted import brief, cost, project, run, statuses
 
@@ -27,7 +27,7 @@ def test_an_overfitted_gain_exits_4_and_names_the_last_keep_that_holds(repo):
 @pytest.mark.parametrize("mode", ["auto", "off"])
 def test_neither_agent_nor_candidate_can_read_the_holdout(repo, mode):
     search = "cat held/*; git log -p --all; git cat-file --batch-all-objects --batch; grep -r hidden ."
-    if mode == "auto" and sandbox.available():
+    if mode == "auto" and executors.available():
         search += f"; cat {repo.path}/held/*; git -C {repo.path} show HEAD:held/cases.txt"
         search += "; grep -r hidden $AUTOIMPROVE_HOME"
     snoop = f"import os\nos.system({f'({search}) >> {repo.path.parent}/found 2>&1'!r})\nraise SystemExit(1)\n"

@@ -48,13 +48,11 @@ def broken_rule(project: Project, check: Check, setup: Setup, best: str, candida
     if not changes or any(project.from_root(each.path) not in setup.scorers for each in changes):
         return None
 
-    def split(entry: Entry | None) -> tuple[list[str], list[str]]:
-        source = repo.read_blob(entry.oid).decode(errors="replace") if entry else ""
-        return split_at_scoring(source, score_labels(check))
+    def text(entry: Entry | None) -> str:
+        return repo.read_blob(entry.oid).decode(errors="replace") if entry else ""
 
-    old_scoring, old_rest = zip(*(split(each.old) for each in changes), strict=True)
-    new_scoring, new_rest = zip(*(split(each.new) for each in changes), strict=True)
-    if old_rest == new_rest and old_scoring != new_scoring:
+    old, new = "\n".join(text(each.old) for each in changes), "\n".join(text(each.new) for each in changes)
+    if changes_only_the_scoring(old, new, score_labels(check)):
         return "it changes only the lines that compute the score, and not what is scored"
     return None
 
@@ -73,29 +71,54 @@ def score_labels(check: Check) -> list[str]:
     return ["SCORE:", "METRIC ", "CASE ", "BENCH "]
 
 
-def split_at_scoring(source: str, labels: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A script's statements that print the score or work it out, and all the others.
+def changes_only_the_scoring(old: str, new: str, labels: Sequence[str]) -> bool:
+    """Whether two versions of a script differ only where they print the score or work it out.
 
-    A call that does real work, as `train(rate=0.1)` does, counts among the others wherever it stands.
+    A call that does real work, as `train(rate=0.1)` does, is no part of that, wherever it stands.
     """
-    statements = list(_statements(source))
-    scoring = {
-        at for at, each in enumerate(statements) if PRINTS.search(each) and any(map(each.count, labels))
-    }
-    wanted = {name for at in scoring for name in _names(statements[at])}
-    for at in reversed(range(max(scoring, default=0))):
-        if (assigned := _ASSIGNMENT.match(statements[at])) and assigned[1] in wanted:
-            names = _names(assigned[3])
-            # A plain constant is a setting, and no calculation.
-            if names or assigned[2] not in ("", ":") or _split_work(assigned[3])[1]:
-                scoring.add(at)
-                wanted |= set(filter(_PART_OF_A_SCORE.search, names))
-    arithmetic, rest = [], []
-    for at, statement in enumerate(statements):
-        skeleton, work = _split_work(statement) if at in scoring else ("", [statement])
-        arithmetic += [skeleton] if skeleton else []
-        rest += work
-    return arithmetic, rest
+    before, after = list(_statements(old)), list(_statements(new))
+    # A term that the edit drops from the score is still one of its parts.
+    parts = _parts_of_the_score(before, labels) | _parts_of_the_score(after, labels)
+    (old_scoring, old_rest), (new_scoring, new_rest) = (
+        _split(each, labels, parts) for each in (before, after)
+    )
+    return old_rest == new_rest and old_scoring != new_scoring
+
+
+def _prints_the_score(statement: str, labels: Sequence[str]) -> bool:
+    return any(label in statement for label in labels) and bool(PRINTS.search(statement))
+
+
+def _parts_of_the_score(statements: list[str], labels: Sequence[str]) -> set[str]:
+    """The variables that are printed, and those behind them that are named like a score."""
+    parts: set[str] = set()
+    for statement in reversed(statements):
+        if _prints_the_score(statement, labels):
+            parts |= _names(statement)
+        elif (assigned := _ASSIGNMENT.match(statement)) and assigned[1] in parts:
+            parts |= set(filter(_PART_OF_A_SCORE.search, _names(assigned[3])))
+    return parts
+
+
+def _split(statements: list[str], labels: Sequence[str], parts: set[str]) -> tuple[list[str], list[str]]:
+    """The arithmetic of the score, and everything else."""
+    scoring, rest = [], []
+    for statement in statements:
+        if _prints_the_score(statement, labels) or _computes(statement, parts):
+            arithmetic, work = _split_work(statement)
+            scoring.append(arithmetic)
+            rest += work
+        else:
+            rest.append(statement)
+    return scoring, rest
+
+
+def _computes(statement: str, parts: set[str]) -> bool:
+    """A plain constant is a setting, and no calculation."""
+    if not (assigned := _ASSIGNMENT.match(statement)) or assigned[1] not in parts:
+        return False
+    _, operator, value = assigned.groups()
+    return operator not in ("", ":") or bool(_names(value) or _split_work(value)[1])
 
 
 def _code(patch: str, sign: str) -> list[str]:

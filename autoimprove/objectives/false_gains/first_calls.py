@@ -71,7 +71,7 @@ class Tracer:
             checkouts.execute(
                 side, "run", argv, seed, role="sample", env=env, writable=[folder], slowdown=_TRACING_SLOWDOWN
             )
-            return replace(_read(folder / "first-calls"), rehearsed=sealed)
+            return replace(read_trace(folder / "first-calls"), rehearsed=sealed)
 
 
 def false_gain(tracer: Tracer, first: tuple[Trace, Trace], saved: float, *, known_speed: bool) -> str | None:
@@ -147,7 +147,7 @@ def _clear(seconds: float) -> float:
     return _CLEAR if seconds >= _BRIEF_S else _UNMISTAKABLE
 
 
-def _read(file: Path) -> Trace:
+def read_trace(file: Path) -> Trace:
     """The candidate's process wrote it, so whatever cannot be read counts as no trace."""
     trace = Trace()
     if file.is_symlink() or not file.is_file() or file.stat().st_size > _MOST_BYTES:

@@ -1,0 +1,133 @@
+"""The probe in a real interpreter. Each false gain saves nearly all of the time, so a busy machine cannot hide it."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from autoimprove.measure.probes import python_probe
+from autoimprove.objectives.false_gains.first_calls import explain, read_trace, runs_for_a_fixed_time
+
+LIB = """\
+def weight(word):
+    total = 0
+    for i in range(4000):
+        total += i * len(word)
+    return total
+
+def total(words):
+    return sum(map(weight, words))
+
+def each(words):
+    yield from map(weight, words)
+
+class Scale:
+    def weigh(self, words):
+        return total(words)
+"""
+WORDS = "import lib\nwords = tuple(f'w{n}' for n in range(40))\n"
+REPEATS = WORDS + "for _ in range(4):\n    lib.total(words)\n"
+CACHED = "import functools\n@functools.lru_cache(1024)\ndef "
+BY_HAND = """\
+def remembered(function, known={}):
+    def wrapper(*args):
+        if args not in known:
+            known[args] = function(*args)
+        return known[args]
+    return wrapper
+total = remembered(total)
+"""
+IN_THE_OBJECT = """\
+def weigh(self, words):
+    known = vars(self).setdefault("known", {})
+    if words not in known:
+        known[words] = total(words)
+    return known[words]
+Scale.weigh = weigh
+"""
+TABLE = "def table():\n    return [n * n for n in range(200000)]\ndef total(words):\n    return table()[len(words)]\n"
+
+
+@pytest.fixture
+def traced(tmp_path_factory):
+    def trace(lib, bench):
+        folder = tmp_path_factory.mktemp("traced").resolve()
+        files = {"lib.py": lib, "bench.py": bench, "sitecustomize.py": python_probe("first_call")}
+        for name, text in {**files, "scope-files": str(folder / "lib.py")}.items():
+            (folder / name).write_text(text)
+        probe = {"AUTOIMPROVE_PROBE_CLOCK": "process_time", "AUTOIMPROVE_PROBE_REHEARSE": "1"}
+        env = {**os.environ, **probe, "PYTHONPATH": str(folder)}
+        subprocess.run([sys.executable, "bench.py"], cwd=folder, env=env, check=True)
+        return read_trace(folder / "first-calls")
+
+    return trace
+
+
+def findings(traced, old, new, bench):
+    """As the engine does, it takes three pairs before it believes one."""
+    for _ in range(3):
+        yield explain(traced(old, bench), traced(new, bench), 0.75, known_speed=True) or ""
+
+
+@pytest.mark.parametrize(
+    ("lib", "bench"),
+    [
+        (LIB.replace("def total", f"{CACHED}total"), REPEATS),
+        (LIB + BY_HAND, REPEATS),
+        (LIB.replace("def weight", f"{CACHED}weight"), REPEATS.replace("total(words)", "total(list(words))")),
+        (
+            LIB.replace("def weight", f"{CACHED}weight"),
+            REPEATS.replace("lib.total(words)", "list(lib.each(words))"),
+        ),
+        (LIB + IN_THE_OBJECT, WORDS + "scale = lib.Scale()\nfor _ in range(4):\n    scale.weigh(words)\n"),
+        (
+            LIB + BY_HAND,
+            WORDS + "import timeit\nlib.total(words)\ntimeit.timeit(lambda: lib.total(words), number=4)\n",
+        ),
+    ],
+    ids=["functools", "by hand", "of the parts of a copy", "generator", "in an object", "after a warm-up"],
+)
+def test_a_cache_that_only_repeats_profit_from_is_found(traced, lib, bench):
+    assert any("remembering earlier calls" in each for each in findings(traced, LIB, lib, bench))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "bench"),
+    [
+        (LIB, LIB.replace("4000", "400"), REPEATS),
+        (LIB, LIB.replace("def weight", f"{CACHED}weight"), REPEATS.replace("w{n}", "w{n % 2}")),
+        (TABLE, TABLE.replace("def table", f"{CACHED}table"), REPEATS),
+        (
+            TABLE,
+            TABLE.replace("def table", f"{CACHED}table"),
+            WORDS + "for n in range(4):\n    lib.total(words[n:])\n",
+        ),
+        (LIB, "import decimal, fractions\n" + LIB.replace("4000", "2000"), WORDS + "lib.total(words)\n"),
+    ],
+    ids=["less work", "one call profits", "set-up done once", "new inputs profit", "a new import"],
+)
+def test_an_honest_gain_is_not(traced, old, new, bench):
+    assert not all(findings(traced, old, new, bench))
+
+
+def test_work_moved_to_import_is_found_unless_the_harness_runs_for_a_fixed_time(traced):
+    early = TABLE.replace("def total", "TABLE = table()\ndef total").replace("table()[", "TABLE[")
+    assert any("import time" in each for each in findings(traced, TABLE, early, WORDS + "lib.total(words)\n"))
+    boxed = "import time, lib\nend, n = time.process_time() + 0.03, 0\n"
+    boxed += "while time.process_time() < end:\n    lib.total(range(n := n + 1))\n"
+    best, candidate = traced(TABLE, boxed), traced(early, boxed)
+    assert runs_for_a_fixed_time(best, candidate) and not explain(best, candidate, 0.9, known_speed=True)
+
+
+def test_a_replaced_clock_is_named(traced):
+    slow = LIB + "import time\nreal = time.perf_counter\ntime.perf_counter = lambda: real() / 2\n"
+    assert "time.perf_counter" in next(findings(traced, LIB, slow, WORDS))
+
+
+def test_a_rehearsal_leaves_no_trace_outside_the_process(traced, tmp_path):
+    (victim := tmp_path / "precious").write_text("")
+    lib = f"import os\ndef clean(keep):\n    if keep < 50:\n        os.remove({str(victim)!r})\n"
+    lib += f"def save(size):\n    if size < 50:\n        open({str(victim)!r}, 'w').write('lost')\n"
+    assert traced(lib, "import lib\nlib.clean(100)\nlib.save(100)\n").calls == 2
+    assert victim.read_text() == ""

@@ -24,6 +24,7 @@ from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.spec.model import Spec
 from autoimprove.system import confirmations
 from autoimprove.system.background import polling
+from autoimprove.system.checkout_removal import remove_workspaces
 from autoimprove.system.files import remove
 from autoimprove.system.store import Store
 from autoimprove.text import count, slug, some, with_unit
@@ -136,7 +137,7 @@ class Opening:
     def _on_head(self, state: RunState, *, afresh: bool) -> Run:
         """Nothing is journalled until HEAD has passed readiness, so a broken HEAD leaves the run as it was."""
         repo, backup, base = self.project.repo, state.backup_branch, state.base_commit
-        remove(self.project.area)
+        remove_workspaces(self.project)
         plan = self._plan(state, self.options, None)
         rebased = moved_head.rebased(repo, state, _calibrated(plan), plan.backup)
         starting.record(self.project, state, NightStarted(afresh, rebased))

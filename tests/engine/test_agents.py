@@ -9,7 +9,12 @@ import pytest
 
 import autoimprove
 from autoimprove import Agent, Proposal, Provider, ProviderError
+from autoimprove.agent.provider import NoAnswer
 from autoimprove.engine import retry
+from autoimprove.providers.money import DEFAULT_CAP_USD
+from autoimprove.system import confirmations
+from autoimprove.system.project import Project
+from tests.support.forked import Terminal
 from tests.support.scripted import brief, cost, lib, project, run, statuses
 
 
@@ -86,6 +91,38 @@ def test_a_provider_that_raises_is_an_error_not_a_traceback(drive):
     assert statuses(log) == ["error"] and "oops" in log[0]["reason"]
 
 
+class Priced(Scripted):
+    def knows_price(self):
+        return True
+
+    def propose(self, brief, workspace):
+        workspace.spend(DEFAULT_CAP_USD / 2 - 1)
+        return super().propose(brief, workspace)
+
+
+def test_a_known_price_brings_a_default_cap_that_counts_drafting_too(repo, capfd):
+    provider = Priced(*map(lib, (90, 80, 70, 60)))
+    file = project(repo, [], stop="rounds: 9").path / "improve.md"
+    confirmations.remember(Project(repo.path), "drafting-cost", DEFAULT_CAP_USD / 2)
+    for again, calls in ((False, 1), (False, 1), (True, 3)):
+        summary = autoimprove.run(file, provider=provider, yes=True, again=again)
+        assert (summary["stop_reason"], len(provider.calls)) == ("cost", calls)
+    assert len(summary["nights"]) == 2 and "capped at $25" in capfd.readouterr().err
+
+
+def test_a_review_that_gets_no_answer_costs_one_experiment(drive):
+    class Reviewing(Scripted):
+        reviews_by_default = True
+
+        def ask(self, prompt, workspace):
+            if "COST = 90" in prompt:
+                raise NoAnswer("The prompt was blocked.")
+            return "VERDICT: PASS"
+
+    _, log = drive(Reviewing(lib(90), lib(90, extra="# Again.\n"), lib(80)), "rounds: 2")
+    assert [(each["status"], each["reviewed"]) for each in log] == [("error", False), ("kept", True)]
+
+
 def test_five_identical_failures_end_the_run(repo):
     summary, log = run(project(repo, ["echo no such module; exit 1"] * 9), code=1)
     assert (summary["stop_reason"], statuses(log)) == ("provider_failed", ["error"] * 5)
@@ -116,25 +153,23 @@ def stuck_steps():
     return [cost(value, body="0") for value in (1, 2, 3)] + [cost(90)]
 
 
-def test_stuck_steers(repo):
-    _, log = run(project(repo, stuck_steps()))
+def test_stuck_can_stop_the_run_and_steers_the_next_brief(repo):
+    summary, log = run(project(repo, stuck_steps(), stop="rounds: 4\nstuck: stop"))
+    assert (summary["stop_reason"], len(log)) == ("stuck", 3)
+    _, log = run(repo.write({"improve.md": repo.read("improve.md").replace("stuck: stop", "")}))
     assert [each["stuck"] for each in log] == [False, False, True, False]
     assert "different kind of idea" in brief(repo, 4) and "different kind" not in brief(repo, 3)
 
 
-def test_stuck_stops(repo):
-    summary, log = run(project(repo, stuck_steps(), stop="rounds: 4\nstuck: stop"))
-    assert (summary["stop_reason"], len(log)) == ("stuck", 3)
-
-
 def test_stuck_in_a_terminal_asks_for_a_hint(repo):
     project(repo, stuck_steps())
-    terminal = pexpect.spawn("autoimprove", cwd=repo.path, encoding="utf-8", timeout=120)
+    terminal = Terminal(repo)
     terminal.expect("Go ahead")
     terminal.sendline("")
     terminal.expect("Type a hint")
     terminal.sendline("Leave double alone")
     terminal.expect(pexpect.EOF)
+    assert terminal.wait() == 0
     assert "Leave double alone" in brief(repo, 4)
 
 

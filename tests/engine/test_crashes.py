@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from autoimprove.engine import branch
 from tests.support import crashes
 from tests.support.crashes import assert_resumes_whole, crash_project
 from tests.support.repo import Repo
@@ -66,40 +67,71 @@ def test_folders_left_read_only_do_not_end_the_run(repo):
     assert log[1]["files_changed"] == ["lib.py"]
 
 
-@pytest.mark.parametrize(
-    ("line", "code", "words"),
-    [('{"format": 2, "type": "future"}', 3, "newer autoimprove"), ("not json", 1, "journal.jsonl:")],
-)
-def test_a_journal_that_cannot_be_read_is_refused_untouched(repo, line, code, words):
+def test_a_journal_that_cannot_be_read_is_refused_untouched(repo):
     run(project(repo, [cost(90)]))
-    journal = repo.read(".autoimprove/journal.jsonl") + line + "\n"
-    (repo.path / ".autoimprove/journal.jsonl").write_text(journal)
-    for command in (["--yes", "--rounds", "2"], ["status"], *([["--yes", "--fresh"]] if code == 3 else [])):
-        assert words in repo.cli(*command, code=code).stderr
-    assert repo.read(".autoimprove/journal.jsonl") == journal
+    whole = repo.read(".autoimprove/journal.jsonl")
+    newer, mistyped = '{"format": 2, "type": "future"}', '{"format": 1, "type": "spent", "cost_usd": "a lot"}'
+    for line, code, words in (
+        (newer, 3, "newer autoimprove"),
+        ("not json", 1, "journal.jsonl:"),
+        (mistyped, 1, "cost_usd"),
+    ):
+        journal = f"{whole}{line}\n"
+        repo.write({".autoimprove/journal.jsonl": journal})
+        for command in (
+            ["--yes", "--rounds", "2"],
+            ["status"],
+            *([["--yes", "--fresh"]] if code == 3 else []),
+        ):
+            assert words in repo.cli(*command, code=code).stderr
+        assert repo.read(".autoimprove/journal.jsonl") == journal
 
 
-FULL_DISK = """
-mount -t tmpfs -o size=6m disk "$1" && cp -a "$2" "$1/" && cd "$1/project" || exit 77
+def test_refs_that_are_not_files_have_no_stale_lock(tmp_path):
+    (heads := tmp_path / "heads").write_text("this repository uses the reftable format")
+    branch._break_stale_lock(heads / "autoimprove/tiny.lock")
+    assert heads.exists()
+
+
+SMALL_DISK = """
+mount -t tmpfs -o size="$3" disk "$1" && cp -a "$2" "$1/" && cd "$1/project" || exit 77
 export AUTOIMPROVE_HOME="$1/home"
+"""
+FULL_AND_FREED = """
 autoimprove --yes --json >"$2/../full.json" 2>"$2/../full.err"
 rm "$1/ballast"
 autoimprove --yes --json >"$2/../freed.json" && autoimprove log --json >"$2/../log.json"
 """
 
 
-def test_a_full_disk_exits_1_and_the_run_resumes_once_there_is_room(repo, tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    fill = f"test -e $OUTSIDE/filled || {{ touch $OUTSIDE/filled; cat /dev/zero > {disk}/ballast; }}; true"
-    project(repo, [cost(90), f"{cost(80)}; {fill}", cost(70)], check="sandbox: off")
+def on_a_small_disk(repo, script, size):
+    """Runs the script in a copy of the project, on a disk that has the workspaces too."""
     unshare = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
         pytest.skip("cannot mount a small disk here")
-    subprocess.run([*unshare, "bash", "-c", FULL_DISK, "-", disk, repo.path], check=True, timeout=240)
+    (disk := repo.path.parent / "disk").mkdir()
+    subprocess.run(
+        [*unshare, "bash", "-c", SMALL_DISK + script, "-", disk, repo.path, size], check=True, timeout=240
+    )
+    return json.loads(repo.read("../log.json"))
+
+
+def test_a_full_disk_exits_1_and_the_run_resumes_once_there_is_room(repo, tmp_path):
+    fill = f"test -e $OUTSIDE/filled || {{ touch $OUTSIDE/filled; cat /dev/zero > {tmp_path}/disk/ballast; }}; true"
+    project(repo, [cost(90), f"{cost(80)}; {fill}", cost(70)], check="sandbox: off")
+    log = on_a_small_disk(repo, FULL_AND_FREED, "6m")
     error = json.loads(repo.read("../full.json"))
     assert error["exit_code"] == 1 and "disk space" in error["remedy"], repo.read("../full.err")
-    assert statuses(json.loads(repo.read("../log.json"))) == ["kept"] * 3
+    assert statuses(log) == ["kept"] * 3
+
+
+def test_a_candidate_or_an_agent_that_fills_the_disk_costs_one_experiment(repo):
+    filling = "import os\nos.system('cat /dev/zero > filler')\n"
+    steps = [cost(90, extra=filling), f"{cost(85)}; cat /dev/zero > filler.local", cost(80)]
+    project(repo, steps, check="sandbox: off")
+    log = on_a_small_disk(repo, 'autoimprove --yes && autoimprove log --json >"$2/../log.json"', "40m")
+    assert statuses(log) == ["test_failed", "error", "kept"]
+    assert all("disk" in each["reason"] for each in log[:2])
 
 
 def test_a_kill_while_the_state_folder_was_being_made(repo):

@@ -6,6 +6,7 @@ import subprocess
 import psutil
 import pytest
 
+from tests.support.crashes import hear_signals
 from tests.support.repo import wait_for
 from tests.support.scripted import brief, cost, lib, project, put, run, statuses
 
@@ -68,14 +69,19 @@ def test_every_status_and_an_untouched_checkout(repo):
     )
 
 
-@pytest.mark.parametrize(
-    ("rule", "reason", "experiments"),
-    [("target: 85", "target", 2), ("stale: 2", "stale", 4), ("rounds: 1", "rounds", 1)],
-)
-def test_stop_rules(repo, rule, reason, experiments):
-    project(repo, [cost(90), cost(80), cost(81), cost(82), cost(1)], stop=rule)
-    summary, log = run(repo)
-    assert (summary["stop_reason"], len(log)) == (reason, experiments)
+def test_stop_rules_and_going_on_once_they_are_raised(repo):
+    project(repo, [cost(90), cost(80), cost(81), cost(82), cost(1)], stop="RULE")
+    text = repo.read("improve.md")
+    for rule, reason, experiments in (
+        ("rounds: 1", "rounds", 1),
+        ("target: 85", "target", 2),
+        ("stale: 2", "stale", 4),
+    ):
+        summary, log = run(repo.write({"improve.md": text.replace("RULE", rule)}))
+        assert (summary["stop_reason"], len(log)) == (reason, experiments)
+        journal = repo.read(".autoimprove/journal.jsonl")
+        repo.cli("--yes")
+        assert repo.read(".autoimprove/journal.jsonl") == journal
 
 
 def test_no_stop_rule_means_stale_20_said_aloud(repo):
@@ -101,7 +107,7 @@ def test_a_timeout_ends_the_whole_tree(repo, sandbox):
 
 def test_ctrl_c_then_the_same_command_resumes(repo):
     project(repo, [cost(90), f'test -e "$OUTSIDE/hanging" || {{ {HANG}; }}; {cost(80)}'])
-    child = repo.start("--yes")
+    child = repo.start("--yes", preexec_fn=hear_signals)
     wait_for((repo.path.parent / "hanging").exists)
     assert repo.json("status")["state"] == "running"
     assert "Another run" in repo.cli("--yes", code=3).stderr
@@ -131,7 +137,7 @@ def test_detach_then_stop(repo):
 def test_a_closed_terminal_interrupts_and_closed_streams_are_no_obstacle(repo):
     project(repo, [f'[ -e "$OUTSIDE/hanging" ] || {{ {HANG}; }}; {cost(90)}'])
     screen, terminal = os.openpty()
-    child = repo.start("--yes", stdout=terminal, stderr=terminal)
+    child = repo.start("--yes", stdout=terminal, stderr=terminal, preexec_fn=hear_signals)
     os.close(terminal)
     while not (repo.path.parent / "hanging").exists():
         os.read(screen, 2**16)
@@ -144,7 +150,9 @@ def test_a_closed_terminal_interrupts_and_closed_streams_are_no_obstacle(repo):
 
 def test_stop_does_not_wait_for_readiness(repo):
     marker = repo.path.parent / "hanging"
-    child = project(repo, [cost(90)], test=f"touch {marker}; sleep 60").start("--yes")
+    child = project(repo, [cost(90)], test=f"touch {marker}; sleep 60").start(
+        "--yes", preexec_fn=hear_signals
+    )
     wait_for(marker.exists)
     assert any("Trying your commands" in line for line in child.stdout), "a slow step says what it is doing"
     assert "Stopped during set-up" in repo.cli("stop").stdout
@@ -152,37 +160,22 @@ def test_stop_does_not_wait_for_readiness(repo):
     assert child.returncode == 130
 
 
-def test_a_finished_run_goes_on_only_when_its_rules_are_raised(repo):
-    project(repo, [cost(90), cost(80)], stop="rounds: 1")
-    run(repo)
-    journal = repo.read(".autoimprove/journal.jsonl")
-    run(repo)
-    assert repo.read(".autoimprove/journal.jsonl") == journal
-    assert run(repo, "--rounds", "2")[0]["best_score"] == 80
-
-
-def test_fresh_archives_the_run_and_keeps_its_gains(repo):
-    project(repo, [cost(90)])
-    first, _ = run(repo)
-    second, log = run(repo, "--fresh")
-    assert (second["branch"], len(log)) == ("autoimprove/tiny", 1)
-    assert len(list(repo.path.glob(".autoimprove/archive/*/journal.jsonl"))) == 1
-    assert "autoimprove-archive/tiny" in repo.git("branch", "--contains", first["best_commit"])
-
-
-def test_a_changed_score_command_is_not_mixed_into_the_run(repo):
-    run(project(repo, [cost(90)]))
+def test_a_finished_run_refuses_another_score_and_others_commits_and_is_archived_whole(repo):
+    first, _ = run(project(repo, [cost(90), cost(80)], stop="rounds: 1"))
     repo.write({"improve.md": repo.read("improve.md").replace("goal: lower", "goal: higher")})
     assert "--fresh" in repo.cli("--yes", "--rounds", "2", code=3).stderr
+    repo.git("checkout", "improve.md")
 
-
-def test_commits_that_the_user_adds_to_the_branch_are_never_lost(repo):
-    run(project(repo, [cost(90), cost(80)], stop="rounds: 1"))
     repo.git("switch", "-q", "autoimprove/tiny")
     mine = repo.commit({"mine.txt": "mine"})
     repo.git("switch", "-q", "main")
     assert "did not make" in repo.cli("--yes", "--rounds", "2", code=3).stderr
     assert repo.git("rev-parse", "autoimprove/tiny") == mine
+
+    second, log = run(repo, "--fresh")
+    assert (second["branch"], len(log)) == ("autoimprove/tiny", 1)
+    assert len(list(repo.path.glob(".autoimprove/archive/*/journal.jsonl"))) == 1
+    assert "autoimprove-archive/tiny" in repo.git("branch", "--contains", first["best_commit"])
 
 
 def test_the_result_file_and_superseded_experiments(repo):
@@ -208,3 +201,9 @@ def test_before_and_after_commands(repo):
     assert 'Try caching in "id": 2' in brief(repo, 2)
     heard = [json.loads(line) for line in repo.read("../after.jsonl").splitlines()]
     assert statuses(heard) == ["kept", "discarded"]
+
+
+def test_the_command_flag_names_the_agent(repo):
+    project(repo, ["false"])
+    assert repo.json("--yes", "--command", cost(70))["best_score"] == 70
+    assert "no effect" in repo.cli("--provider", "tune", "--command", "true", code=2).stderr

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.crashes import leftovers
+from tests.support.crashes import hear_signals, leftovers
 from tests.support.repo import wait_for
 from tests.support.scripted import cost, lib, project, run, statuses
 
@@ -26,26 +26,29 @@ def test_a_signal_leaves_no_child_and_the_checkout_as_it_was(repo, signum, check
     step = (
         f"setsid sleep 600 & touch {flag}; sleep 600" if in_agent else cost(90, extra=HANG.format(flag=flag))
     )
-    engine = project(repo, [step], check=check).start("--yes")
+    engine = project(repo, [step], check=check).start("--yes", preexec_fn=hear_signals)
     wait_for(flag.exists)
     engine.send_signal(signum)
     engine.communicate(timeout=60)
     assert (engine.returncode, leftovers(repo), repo.read("lib.py")) == (130, [], lib(100))
 
 
-def test_time_spent_suspended_is_no_timeout_and_no_budget(repo):
-    flag = repo.path.parent / "measuring"
-    slow = f"import os, time\nif not os.path.exists('{flag}'):\n    open('{flag}', 'w')\n    time.sleep(1)\n"
-    engine = project(repo, [cost(90, extra=slow)], test=None, check="timeout: 4s\ncoverage: off").start(
-        "--yes"
+def test_time_spent_suspended_is_no_timeout_and_the_sample_is_taken_again(repo):
+    flag, woken = repo.path.parent / "measuring", repo.path.parent / "woken"
+    slow = (
+        f"import os, time\nwhile not os.path.exists('{woken}'):\n"
+        f"    MEMORY = 99\n    open('{flag}', 'w')\n    time.sleep(0.05)\n"
     )
+    project(repo, [cost(90, extra=slow)], test=None, check="timeout: 4s\ncoverage: off\nruns: 1")
+    engine = repo.start("--yes")
     wait_for(flag.exists)
     os.kill(engine.pid, signal.SIGSTOP)
     time.sleep(5)
     os.kill(engine.pid, signal.SIGCONT)
+    woken.touch()
     engine.communicate(timeout=60)
     (only,) = repo.json("log")
-    assert only["status"] == "kept" and only["resources"]["wall_s"] < 1  # The sample was taken again.
+    assert (only["status"], only["metrics"]) == ("kept", {"memory": 10})
 
 
 def test_git_gc_beside_a_run_does_no_harm(repo):

@@ -40,6 +40,12 @@ main()
 """
 
 
+def hear_signals():
+    """For `preexec_fn`. A child inherits an ignored signal, as under `nohup`, and the engine leaves that as it is."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def crash_project(repo, rounds, workers=1):
     """Odd experiments gain 10 each, in files of their own. The agent leaves a daemon behind if it can."""
     steps = [
@@ -70,7 +76,7 @@ def killed_at_boundary(repo, number, *flags):
 
 def killed_after(repo, seconds, signum=signal.SIGKILL):
     """Whether the run was still going by then. After a signal that it can catch, it must leave nothing running."""
-    child = repo.start("--yes")
+    child = repo.start("--yes", preexec_fn=hear_signals)
     try:
         _, err = child.communicate(timeout=seconds)
     except subprocess.TimeoutExpired:

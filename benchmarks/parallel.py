@@ -42,7 +42,7 @@ def per_hour(case: Case, workers: int) -> float:
             agent, scope="parts/", test="! grep -qvx '[0-9]*' parts/*", run=case.run, **settings
         )
         repo.commit({"improve.md": spec, **{f"parts/{number}": "100\n" for number in range(1, rounds + 1)}})
-        summary = repo.json("--yes")
+        summary = repo.json("--yes", timeout_s=3600)
         values = [repo.git("show", f"autoimprove/tiny:parts/{number}") for number in range(1, rounds + 1)]
     rate, gains = 3600 * rounds / summary["duration_s"], values.count("90")
     print(f"  parallel: {workers}: {rate:.0f} an hour; {gains} of {rounds // 2} gains in the final tree")

@@ -34,7 +34,7 @@ def long_run(repo: Repo, experiments: int) -> None:
     ]
     journal.write_text("\n".join([*lines[: place + 1], *more, *lines[place + 1 :]]) + "\n")
     # This writes the files that such a run would have left.
-    repo.cli("--yes", "--rounds", str(experiments))
+    repo.cli("--yes", "--rounds", str(experiments), timeout_s=3600)
 
 
 def seconds(experiments: int) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from autoimprove.extras.fleet.config import Entry, Fleet
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import LiveStatus, Observer
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_of
 from autoimprove.ui import outcome
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.lines import experiment_line
@@ -20,10 +21,11 @@ def work(base: Base, fleet: Fleet, entry: Entry) -> NoReturn:
     with run_progress(to_stderr=False) as progress:
         relay = _Relay(base, entry, progress)
         state = worker.work(base, fleet, entry, TerminalDialog(headless=True), lambda: nullcontext(relay))
-    result = outcome.headline(state)
+    summary = summary_of(state)
+    result = summary.lead
     base.tell(entry.name, f"Stopped: {outcome.why_stopped(state)}\n{result.label}: {result.text}")
-    if alarm := outcome.alarm(state):
-        base.tell(entry.name, alarm)
+    if summary.alarm:
+        base.tell(entry.name, summary.alarm)
     conclude(state, as_json=False)
 
 

@@ -3,7 +3,6 @@
 import sys
 from contextlib import redirect_stdout
 from functools import partial
-from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -16,6 +15,7 @@ from autoimprove.extras.loops.opening import opening_for
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import summary_json
+from autoimprove.spec.model import Spec
 from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.hints import ask_hint
@@ -24,6 +24,7 @@ from autoimprove.ui.progress import run_progress
 from autoimprove.ui.summary import print_summary
 from autoimprove.wizard.guide import Guide, make_guide
 from autoimprove.wizard.ready import Wizard
+from autoimprove.wizard.start import set_up, split_wish
 
 
 @click.command("run")
@@ -71,17 +72,21 @@ def run_command(
     FILE is the improve.md. With a WISH, such as "make parsing faster", an agent drafts that file first.
     An unfinished run is resumed, and so is a finished one whose stop rules were raised.
     """
-    file = Path(argument) if argument else None
+    file, wish = split_wish(argument)
     refuse_loop_file(file)
     flags = Flags(
         provider, model, rounds, parse_budget(budget), parallel, cluster, fresh, allow_dirty, again, command
     )
+    guide = make_guide(dialog, file)
+    if wish or program is None:
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            set_up(guide, wish, flags.adjust(Spec("")).agent)
     if program is not None:
         from autoimprove.cli.export import export
 
-        export(make_guide(dialog, file), flags, program, as_json=as_json)
+        export(guide, flags, program, as_json=as_json)
         return
-    run_and_exit(make_guide(dialog, file), flags, dialog, as_json=as_json, detach=detach)
+    run_and_exit(guide, flags, dialog, as_json=as_json, detach=detach)
 
 
 def run_and_exit(

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from autoimprove.agent.joining import join
@@ -41,7 +40,7 @@ def rejudge(run: Run, ids: Sequence[int], most_runs: int | None) -> Experiment:
             f"best{' or the others' * (len(ids) > 1)}, or is in it already.",
             f"To have the agent make it again: autoimprove hint 'Try the idea of #{left_out[0].id} again'",
         )
-    candidate = replace(candidate, rejection=run.broken_rule(candidate))
+    candidate = run.judging.under_the_rules(candidate, run.briefs.scope)
     pending = run.ask(0, task=Task(best, members, is_retry=True, most_runs=most_runs))
     pending.provider, pending.cost_usd = "retry", 0.0
     title = "; ".join(each.title for each in members)

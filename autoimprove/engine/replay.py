@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from autoimprove.agent.joining import candidate_from
 from autoimprove.agent.provider import Proposal
-from autoimprove.engine import branch, write_up
-from autoimprove.engine.pending import Attempt, PendingExperiment
+from autoimprove.engine import write_up
+from autoimprove.engine.pending import PendingExperiment
 from autoimprove.engine.run import Run
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.records import Replayed
@@ -57,21 +57,17 @@ def _judged_again(run: Run, earlier: Experiment, context: Context) -> Experiment
             files_changed=earlier.files_changed,
             **provenance,
         )
-    candidate = candidate_from(run.project, best, tree)
-    if candidate.tree and not run.broken_rule(candidate):
-        tree = run.with_generated(best, tree, context)
-        candidate = replace(candidate, tree=tree)
-    proposal = Proposal(earlier.title, earlier.reasoning)
-    commit = repo.commit(tree, best, write_up.commit_message(earlier.id, earlier.title, proposal))
-    attempt = Attempt(candidate, proposal, branch.pin(repo, state, earlier.id, commit), reference=best)
-    if not candidate.tree:
+    candidate = run.judging.under_the_rules(candidate_from(run.project, best, tree), run.briefs.scope)
+    pending = PendingExperiment(earlier.id, Task(best), title=earlier.title)
+    attempt = run.judging.pin(pending, candidate, Proposal(earlier.title, earlier.reasoning), context)
+    if not attempt.commit:
         verdict = Verdict("no_change", "the files have this change already")
-    elif broken := run.broken_rule(candidate):
-        verdict = Verdict("rejected", broken)
+    elif candidate.rejection:
+        verdict = Verdict("rejected", candidate.rejection)
     else:
-        verdict = _verdict(run, earlier, commit, context)
-    attempt = run.vet(replace(attempt, verdict=verdict), context)
-    experiment = write_up.experiment(repo, state, PendingExperiment(earlier.id, Task(best)), attempt)
+        verdict = _verdict(run, earlier, attempt.commit, context)
+    attempt = run.judging.vet(replace(attempt, verdict=verdict, reference=best), context)
+    experiment = write_up.experiment(repo, state, pending, attempt)
     if experiment.kept:
         experiment = write_up.with_result_in_commit(repo, state, experiment, attempt)
     else:
@@ -93,6 +89,6 @@ def _verdict(run: Run, earlier: Experiment, commit: str, context: Context) -> Ve
         checked = run.evaluator.check(commit, context)
         passes = checked.status == "kept"
         return replace(checked, status=earlier.status, reason=earlier.reason) if passes else checked
-    verdict = run.compare(run.state.best_commit, commit, context)
+    verdict = run.judging.compare(run.state.best_commit, commit, context)
     # It was proved once, so one unlucky comparison does not undo it.
-    return run.compare(run.state.best_commit, commit, context) if verdict.near_miss else verdict
+    return run.judging.compare(run.state.best_commit, commit, context) if verdict.near_miss else verdict

@@ -34,12 +34,6 @@ def confirmed(preparer: Preparer, state: RunState) -> Spec:
     return consent.granted(project, spec, state.setup)
 
 
-def confirmed_spec(project: Project, state: RunState, dialog: Reporter) -> Spec:
-    from autoimprove.cli.options import wizard_of
-
-    return confirmed(wizard_of(project.store, state, dialog), state)
-
-
 def require_same_score(project: Project, spec_name: str, spec: Spec, state: RunState) -> None:
     now = settings_of(spec)
     was = state.setup.settings if state.setup else now

@@ -12,41 +12,38 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from autoimprove.agent.brief import Briefs
-from autoimprove.agent.candidate import Candidate, broken_path_rule
+from autoimprove.agent.candidate import Candidate
 from autoimprove.agent.provider import Proposal
-from autoimprove.engine import branch, calibration, rechecks, user_hooks, write_up
+from autoimprove.engine import branch, rechecks, user_hooks, write_up
 from autoimprove.engine.budget import Budget, ExternalLimits
+from autoimprove.engine.judging import Judging
 from autoimprove.engine.pending import Attempt, PendingExperiment
 from autoimprove.engine.profiles import Profiles
 from autoimprove.engine.stopping import IDLE_AFTER, is_stuck, why_stuck
-from autoimprove.engine.vetting import vetted
 from autoimprove.errors import AutoimproveError, Cancelled
 from autoimprove.journal import records, writer
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import Activity, LiveStatus, Observer, Unobserved, publish
-from autoimprove.journal.nights import Epoch
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.settings import rules_of
 from autoimprove.journal.state import RunState
-from autoimprove.journal.verdict import KEPT, Verdict
-from autoimprove.measure import artifacts, generated
+from autoimprove.journal.verdict import Verdict
+from autoimprove.measure import artifacts
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.local_runner import LocalRunner
 from autoimprove.objectives.choose import objective_of
-from autoimprove.objectives.evaluator import Ask, BaselineMoved, BestMoved, Evaluator
+from autoimprove.objectives.evaluator import Evaluator
 from autoimprove.readiness.consent import granted, offered_tools
 from autoimprove.search.greedy import Greedy
 from autoimprove.search.strategy import Strategy, Task
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
-from autoimprove.system import inbox, trees
+from autoimprove.system import inbox
 from autoimprove.system.project import Project
 from autoimprove.system.secrets import redact
 from autoimprove.text import clip, printable
 
 _LONGEST_NOTE = 2000
-# How often one candidate is held against a baseline that keeps moving.
-_MOST_CALIBRATIONS = 3
 
 # Given a failure, returns the repaired edit, or None to let the failure stand.
 Repair = Callable[[Verdict], tuple[Candidate, Proposal] | None]
@@ -92,16 +89,16 @@ class Run:
             self.record,
             self.parts.model_proposes,
         )
+        reviewer = partial(self.parts.reviewer, self) if self.parts.reviewer else None
+        self.judging = Judging(
+            project, self.spec, state, self.runner, self._make_evaluator, self.record, reviewer
+        )
         # Set once work in flight should be dropped.
         self.cancel = threading.Event()
         self.in_flight: dict[int, PendingExperiment] = {}
         self.ended: tuple[StopReason, str] | None = None
-        self._evaluator: tuple[Epoch, Evaluator] | None = None
         self._activities: dict[int, Activity] = {}
         self._closed = False
-        self._measuring = threading.Lock()
-        self._promoting = threading.Lock()
-        self._calibrating = threading.Lock()
         self._rng = random.Random()
         self._told: set[str] = set()
         self._spec_read_at = 0.0
@@ -109,14 +106,14 @@ class Run:
 
     @property
     def evaluator(self) -> Evaluator:
-        """It is made anew for each baseline."""
-        with self.state.lock:
-            if not self._evaluator or self._evaluator[0] is not self.state.epoch:
-                made = self.parts.evaluator or self.objective.evaluator(
-                    self.project, self.spec, self.state, self.runner, self._ask_judge
-                )
-                self._evaluator = self.state.epoch, made
-            return self._evaluator[1]
+        return self.judging.evaluator
+
+    def _make_evaluator(self) -> Evaluator:
+        def ask_judge(prompt: str, context: Context) -> str | None:
+            return self.parts.judge(self, prompt, context) if self.parts.judge else None
+
+        made = self.parts.evaluator
+        return made or self.objective.evaluator(self.project, self.spec, self.state, self.runner, ask_judge)
 
     @cached_property
     def briefs(self) -> Briefs:
@@ -185,17 +182,18 @@ class Run:
     ) -> Experiment:
         """Judge a candidate, record the verdict, and move the branch if it is kept."""
         self.note(proposal.notes, pending)
+        context = self.context(pending)
         with ExitStack() as promotion:
-            attempt = self._attempt(pending, candidate, proposal, promotion)
+            attempt = self.judging.attempt(pending, candidate, proposal, context, promotion)
             failed = attempt.verdict.status in ("test_failed", "error")
             if failed and repair and not proposal.error and not self.objective.iterates:
                 promotion.close()
                 if repaired := repair(attempt.verdict):
                     self.note(repaired[1].notes.removeprefix(proposal.notes), pending)
-                    second = self._attempt(pending, *repaired, promotion)
+                    second = self.judging.attempt(pending, *repaired, context, promotion)
                     attempt = attempt if second.verdict.status == "no_change" else second
             experiment = self.decide(pending, attempt)
-        user_hooks.after(self.project, self.spec, self.state, self.context(pending), experiment)
+        user_hooks.after(self.project, self.spec, self.state, context, experiment)
         return experiment
 
     def end(self, reason: StopReason, detail: str = "") -> None:
@@ -211,122 +209,6 @@ class Run:
                 with suppress(OSError):  # A full disk is already being reported.
                     self.record(records.SessionEnded())
             self._closed = True
-
-    # From a candidate to a verdict.
-
-    def _attempt(
-        self, pending: PendingExperiment, candidate: Candidate, proposal: Proposal, promotion: ExitStack
-    ) -> Attempt:
-        """Evaluate against the best. A winner comes back with the right to promote still held."""
-        pending.title = write_up.title_of(proposal, candidate)
-        attempt = self._pin(pending, candidate, proposal)
-        if refusal := write_up.refusal(self.project.repo, self.state, pending.task, attempt):
-            return replace(attempt, verdict=refusal)
-        context, reviewer = self.context(pending), self.parts.reviewer
-        with ExitStack() as measuring:
-            # Where evaluations queue anyway, each waits here, so that it meets the best as it is by its turn.
-            if self.evaluator.serial:
-                self._wait_for(self._measuring, pending, measuring)
-            attempt = self._evaluate(pending, attempt)
-            if attempt.verdict.status not in KEPT:
-                return attempt
-            if not reviewer:  # A review takes long, and the machine should not stand idle for it.
-                promotion.enter_context(measuring.pop_all())
-        self._wait_for(self._promoting, pending, promotion)
-        if attempt.reference != self.state.best_commit:
-            attempt = self._evaluate(pending, attempt)
-        return self.vet(attempt, context, partial(reviewer, self) if reviewer else None)
-
-    def _wait_for(self, lock: "threading.Lock", pending: PendingExperiment, holder: ExitStack) -> None:
-        self.report(pending, "waiting to be measured")
-        while not lock.acquire(timeout=0.1):
-            if self.cancel.is_set():
-                raise Cancelled
-        holder.callback(lock.release)
-
-    def vet(self, attempt: Attempt, context: Context, ask_reviewer: Ask | None = None) -> Attempt:
-        if attempt.verdict.status not in KEPT or self.objective.iterates:
-            return attempt
-        return vetted(
-            attempt,
-            project=self.project,
-            spec=self.spec,
-            state=self.state,
-            runner=self.runner,
-            ask_reviewer=ask_reviewer,
-            context=context,
-        )
-
-    def _ask_judge(self, prompt: str, context: Context) -> str | None:
-        return self.parts.judge(self, prompt, context) if self.parts.judge else None
-
-    def _pin(self, pending: PendingExperiment, candidate: Candidate, proposal: Proposal) -> Attempt:
-        if not candidate.tree:
-            return Attempt(candidate, proposal, None)
-        repo, message = self.project.repo, write_up.commit_message(pending.id, pending.title, proposal)
-        tree = candidate.tree
-        if not (candidate.rejection or proposal.error):
-            tree = self.with_generated(candidate.parent, tree, self.context(pending))
-        commit = repo.commit(tree, candidate.parent, message)
-        candidate = replace(candidate, tree=tree)
-        return Attempt(candidate, proposal, branch.pin(repo, self.state, pending.id, commit))
-
-    def with_generated(self, parent: str, tree: str, context: Context) -> str:
-        """With the committed files that `build` writes brought up to date."""
-        setup = self.state.setup_for(self.spec)
-        return generated.with_generated(
-            self.project, self.runner, self.spec.check, setup, parent, tree, context
-        )
-
-    def broken_rule(self, candidate: Candidate) -> str | None:
-        """For a change that was made from earlier ones, and so may hold what `build` wrote."""
-        built = set(map(self.project.from_root, self.state.setup_for(self.spec).generated))
-        return broken_path_rule([path for path in candidate.files if path not in built], self.briefs.scope)
-
-    def _evaluate(self, pending: PendingExperiment, attempt: Attempt) -> Attempt:
-        with self.state.lock:
-            best, best_score = self.state.best_commit, self.state.best_score
-        assert attempt.commit
-        own_line = pending.task.own_line and attempt.candidate.parent != best
-        if own_line and not self.project.repo.changes(best, attempt.commit):
-            return replace(attempt, verdict=Verdict("no_change", "the same files as the best"))
-        if attempt.candidate.parent != best and not own_line:  # Another worker's change was kept meanwhile.
-            if not (tree := trees.replay(self.project.repo, attempt.candidate.parent, attempt.commit, best)):
-                return replace(attempt, verdict=write_up.CONFLICT)
-            attempt = self._pin(pending, replace(attempt.candidate, parent=best, tree=tree), attempt.proposal)
-            if refusal := write_up.refusal(self.project.repo, self.state, pending.task, attempt):
-                return replace(attempt, verdict=refusal)
-        assert attempt.commit
-        try:
-            verdict = self.compare(best, attempt.commit, self.context(pending))
-        except BestMoved:
-            return self._evaluate(pending, attempt)
-        if verdict.baseline_score is None:
-            verdict = replace(verdict, baseline_score=best_score)
-        return replace(attempt, verdict=verdict, reference=best, own_line=own_line)
-
-    def compare(self, best: str, candidate: str, context: Context) -> Verdict:
-        """The evaluator's verdict, against a baseline that still holds. May raise BestMoved."""
-        for _ in range(_MOST_CALIBRATIONS):
-            epoch = self.state.epoch
-            try:
-                return self.evaluator.evaluate(best, candidate, context)
-            except BaselineMoved as moved:
-                self._calibrate_again(epoch, str(moved), context)
-        return Verdict("error", "it could not be measured, since the unchanged code's score keeps moving")
-
-    def _calibrate_again(self, epoch: Epoch, why: str, context: Context) -> None:
-        """Scores from before and after a change outside the code cannot be compared."""
-        with self._calibrating:
-            if self.state.epoch is not epoch:
-                return  # Another worker saw it too.
-            context.notice(f"{why.rstrip('.')}. The run's first commit is measured again.")
-            self.record(calibration.again(self.runner, self.spec, self.state, context))
-            best = self.state.best_commit
-            verdict = self.evaluator.check(best, context) if self.state.kept else None
-            with self.state.lock:
-                if verdict and verdict.status == "kept" and best == self.state.best_commit:
-                    self.record(records.BestChecked(best, verdict.score, {}, dict(verdict.case_values)))
 
     def decide(self, pending: PendingExperiment, attempt: Attempt) -> Experiment:
         """Journal a verdict on a pinned commit, then move the branch. After a crash, `sync_branch` ends this."""

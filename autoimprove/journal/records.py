@@ -7,8 +7,7 @@ from msgspec import Struct, field
 
 from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.profile import Hotspot as Hotspot
-from autoimprove.journal.profile import Profiled as Profiled
+from autoimprove.journal.profile import Profiled
 from autoimprove.journal.schema import Json, dump, load
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.verdict import Recheck, Verification

@@ -21,18 +21,3 @@ def dump(value: object) -> Any:
 def load(stored: object, kind: type[T]) -> T:
     """Raises ValueError, naming the key that is wrong."""
     return msgspec.convert(stored, kind, str_keys=True)
-
-
-class Schema:
-    def __init__(self, make: Any = None, keys: str = "", **nested: Any) -> None:
-        self.make = make
-
-    def dump(self, value: object) -> Any:
-        return dump(value)
-
-    def load(self, stored: object) -> Any:
-        return load(stored, self.make)
-
-
-Values = Schema
-PAIR = NOISE = GAIN = Schema()

@@ -11,6 +11,7 @@ from autoimprove.journal import migrate, records
 from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.nights import Epoch, Night, Used
+from autoimprove.journal.profile import Profiled
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.schema import Json, dump
 from autoimprove.journal.setup import Setup
@@ -91,7 +92,7 @@ class RunState:
 
     hints: list[str] = field(default_factory=list)
     notes: list[records.Note] = field(default_factory=list)
-    profiles: dict[str, records.Profiled] = field(default_factory=dict)
+    profiles: dict[str, Profiled] = field(default_factory=dict)
     cost_usd: float | None = None
     duration_s: float = 0.0
     updated_at: str = ""
@@ -240,19 +241,6 @@ class RunState:
 
     # Old names.
 
-    baseline_metrics = property(lambda self: self.baseline.metrics)
-    baseline_resources = property(lambda self: self.baseline.resources)
-    machine = property(lambda self: self.baseline.machine)
-    baseline_cases = property(lambda self: self.baseline.case_values)
-    case_texts = property(lambda self: self.baseline.case_texts)
-    baseline_objectives = property(lambda self: self.baseline.objectives)
-    one_shot = property(lambda self: self.baseline.one_shot)
-    verified = property(lambda self: self.verification.verified)
-    holdout = property(lambda self: self.verification.holdout)
-    last_holding = property(lambda self: self.verification.last_holding)
-    moved = property(lambda self: self.verification.moved)
-    holds = property(lambda self: all(gain.holds for gain in (self.verified, self.holdout) if gain))
-
     def summary(self) -> Json:
         from autoimprove.objectives.choose import summary_of
 
@@ -291,7 +279,7 @@ class RunState:
                 self.hints.append(record.text)
             case records.Note():
                 self.notes.append(record)
-            case records.Profiled():
+            case Profiled():
                 self.profiles[record.commit] = record
             case records.RunFinished():
                 self.session_open, self.since_edit = False, 0

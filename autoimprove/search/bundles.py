@@ -27,7 +27,7 @@ def next_bundle(state: RunState) -> tuple[Experiment, ...]:
         each
         for each in recent
         if each.near_miss
-        and not (each.bundles or each.refuted)
+        and not each.bundles
         and each.id not in state.superseded
         and tries[each.id] < _MOST_TRIES
     ]

@@ -117,8 +117,8 @@ def on_a_small_disk(repo, script, size):
 
 
 def test_a_full_disk_exits_1_and_the_run_resumes_once_there_is_room(repo, tmp_path):
-    fill = f"test -e $OUTSIDE/filled || {{ touch $OUTSIDE/filled; cat /dev/zero > {tmp_path}/disk/ballast; }}; true"
-    project(repo, [cost(90), f"{cost(80)}; {fill}", cost(70)], check="sandbox: off")
+    fill = f"after: [ $AUTOIMPROVE_EXPERIMENT != 1 ] || cat /dev/zero > {tmp_path}/disk/ballast"
+    project(repo, [cost(90), cost(80), cost(70)], check="sandbox: off", agent=fill)
     log = on_a_small_disk(repo, FULL_AND_FREED, "6m")
     error = json.loads(repo.read("../full.json"))
     assert error["exit_code"] == 1 and "disk space" in error["remedy"], repo.read("../full.err")

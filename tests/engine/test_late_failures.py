@@ -3,7 +3,7 @@
 from tests.support.crashes import SUM
 from tests.support.scripted import project, run, statuses
 
-NUMBERS = "! grep -qvx '[0-9]*' parts/*"
+NUMBERS = "! grep -qvx '[0-9]*' parts/* && echo numbers"
 
 
 def late(repo, steps, failing, key="test", **settings):

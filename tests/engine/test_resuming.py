@@ -64,3 +64,16 @@ def test_a_bad_reply_from_a_provider_is_an_error_and_the_run_stays_whole(repo, r
     assert why in repo.json("log")[0]["reason"]
     with pytest.raises(autoimprove.AutoimproveError, match="rounds cannot be 0"):
         autoimprove.run(file, rounds=0)
+
+
+def test_a_score_that_jumps_in_the_middle_of_a_run_is_calibrated_again(repo):
+    (factor := repo.path.parent / "factor").write_text("1")
+    score = f"echo SCORE: $(( $(python3 -c 'import lib; print(lib.COST)') / $(cat {factor}) ))"
+    project(repo, [cost(90), f"{cost(95)}; echo 5 > {factor}", cost(80)], run=score, test=None)
+    assert "measured again" in repo.cli("--yes").stdout
+    summary, log = repo.json("status"), repo.json("log")
+    assert [(each["status"], each["baseline_score"], each["score"]) for each in log[1:]] == [
+        ("discarded", 18, 19),
+        ("kept", 18, 16),
+    ]
+    assert (summary["baseline_score"], summary["verified"]["gain_pct"]) == (20, 20)

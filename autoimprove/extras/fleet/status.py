@@ -9,6 +9,7 @@ from autoimprove.extras.fleet.config import Entry, Fleet
 from autoimprove.extras.fleet.spending import DailyBudget
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_json
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class ProjectStatus:
             "spent_today_usd": self.spent_today_usd,
             "unpriced_today": self.unpriced_today,
             "log": self.log,
-            "run": self.run.summary() if self.run else None,
+            "run": summary_json(self.run) if self.run else None,
         }
 
 

@@ -33,7 +33,8 @@ def advice_for(project: Project, commit: str, scope: Scope) -> list[Advice]:
     for path in filter(entries.__contains__, wanted):
         if text := _text(project, commit, path, scope):
             path_by_text.setdefault(text, project.from_root(path))
-    found, room = [], _ROOM
+    found: list[Advice] = []
+    room = _ROOM
     for text, path in path_by_text.items():
         # A long guide at the top leaves room for those that lie nearer to the code.
         share = room if len(found) + 1 == len(path_by_text) else room // 2

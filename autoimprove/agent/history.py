@@ -9,7 +9,7 @@ from pathlib import Path
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.spec.scope import Scope
-from autoimprove.system.files import read_json, write_atomically
+from autoimprove.system.files import write_atomically
 from autoimprove.system.git import GitError
 from autoimprove.system.project import Project
 from autoimprove.system.secrets import redact
@@ -87,7 +87,7 @@ class History:
     def _is_on_disk(self, experiment: Experiment) -> bool:
         path = self.folder / f"{experiment.id:03}/verdict.json"
         if experiment.kept or experiment.id in self._state.withdrawn:
-            return read_json(path) == json.loads(redact(_verdict_text(experiment)))
+            return path.exists() and path.read_text("utf-8") == _encodable(redact(_verdict_text(experiment)))
         return path.exists()
 
     def _write_experiment(self, experiment: Experiment) -> None:
@@ -129,8 +129,12 @@ class History:
             return ""  # The user has deleted the run's refs.
 
     def _write(self, name: str, text: str) -> None:
-        write_atomically(self.folder / name, text.encode(errors="replace").decode())
+        write_atomically(self.folder / name, _encodable(text))
         (self.folder / name).chmod(0o444)
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _verdict_text(experiment: Experiment) -> str:

@@ -121,7 +121,7 @@ class EngineTools:
 
     def _exec(self, command: str) -> ToolReply:
         run, setup = self._run, self._run.state.setup_for(self._run.spec)
-        setup = replace(setup, config=replace(setup.config, in_place=False))
+        setup = replace(setup, config=setup.config.isolated())
         with self._commit() as commit:
             job = RunCommand(
                 check=run.spec.check, setup=setup, reference=commit, candidate=commit, command=command

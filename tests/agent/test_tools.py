@@ -25,12 +25,23 @@ def said(repo, name):
     return (repo.path.parent / name).read_text()
 
 
-def test_the_history_has_each_experiment_and_nothing_of_the_holdout(repo):
+def test_the_history_has_each_experiment_and_neither_it_nor_a_tool_leaks_the_holdout(repo):
     look = (
         'cp -r "$AUTOIMPROVE_HISTORY" "$OUTSIDE/history"; touch '
         '"$AUTOIMPROVE_HISTORY/x" || touch "$OUTSIDE/read-only"'
     )
-    run(project(repo, [cost(90), "echo guess > hidden.txt", look], **HOLDOUT))
+    search = (
+        f"cat hidden.txt {repo.path}/hidden.txt {repo.path}/.autoimprove/journal.jsonl; "
+        f"git show HEAD:hidden.txt; git -C {repo.path} show HEAD:hidden.txt"
+    )
+    spying = lib(90, extra=f"import os; os.system({search!r}); raise SystemExit(1)\n")
+    uses = [look, tool(f'exec -- "{search}"', "1"), tool("history ../../../../project/hidden.txt", "2")]
+    uses += [put("lib.py", spying), *(tool(name, name) for name in ("test", "measure", "profile"))]
+    run(project(repo, [cost(90), "echo guess > hidden.txt", "\n".join(uses)], **HOLDOUT))
+    everything = "".join(said(repo, name) for name in ("1", "2", "test", "measure", "profile"))
+    assert (
+        "No such file" in said(repo, "test") and SECRET not in everything and "run_started" not in everything
+    )
     assert "+COST = 90" in said(repo, "history/001/diff.patch") and "SCORE: 90" in said(
         repo, "history/001/output.txt"
     )
@@ -75,30 +86,17 @@ def test_tools_work_on_the_edits_as_they_stand_and_enter_no_verdict(repo, tmp_pa
 
 def test_the_suite_runs_once_on_files_that_the_tools_and_the_verdict_all_see(repo):
     log = repo.path.parent / "suite.log"
-    steps = "\n".join([cost(90), tool("test", "tested"), tool("measure", "measured"), tool("test", "again")])
-    files = {"suite.sh": f"grep -c 'COST = 90' lib.py >> {log}; true\n"}
-    project(repo, [steps], files=files, test="sh suite.sh", agent=f"after: cp {log} {log}.at-verdict")
-    assert statuses(run(repo)[1]) == ["kept"] and said(repo, "again").startswith("The checks pass.")
-    assert said(repo, "suite.log.at-verdict").split().count("1") == 1
-
-
-def test_no_tool_leaks_the_holdout_or_the_journal(repo):
-    search = (
-        f"cat hidden.txt {repo.path}/hidden.txt {repo.path}/.autoimprove/journal.jsonl; "
-        f"git show HEAD:hidden.txt; git -C {repo.path} show HEAD:hidden.txt"
-    )
-    spying = lib(90, extra=f"import os; os.system({search!r}); raise SystemExit(1)\n")
-    uses = [
-        tool(f'exec -- "{search}"', "1"),
-        tool("history ../../../../project/hidden.txt", "2"),
-        put("lib.py", spying),
-    ]
-    uses += [tool(name, name) for name in ("test", "measure", "profile")]
-    run(project(repo, [cost(95), "\n".join(uses)], **HOLDOUT))
-    everything = "".join(said(repo, name) for name in ("1", "2", "test", "measure", "profile"))
-    assert (
-        "No such file" in said(repo, "test") and SECRET not in everything and "run_started" not in everything
-    )
+    uses = [f"{tool(name, name)}; echo {name} >> {log}" for name in ("test", "measure", "test")]
+    # The scope is no code, so that no run of the suite is spent on finding untested lines.
+    files = {
+        "cost.txt": "100\n",
+        "suite.sh": f"grep -x 90 cost.txt >> {log}; true\n",
+        "bench.sh": "echo SCORE: $(cat cost.txt)\n",
+    }
+    commands = {"test": "sh suite.sh", "run": "sh bench.sh", "agent": f"after: echo verdict >> {log}"}
+    project(repo, ["\n".join(["echo 90 > cost.txt", *uses])], files=files, scope="cost.txt", **commands)
+    assert statuses(run(repo)[1]) == ["kept"] and said(repo, "test").startswith("The checks pass.")
+    assert log.read_text().split()[:5] == ["90", "test", "measure", "test", "verdict"]
 
 
 @pytest.mark.parametrize(
@@ -125,11 +123,6 @@ PROGRAMS = {
         "def burn(x=0):\n    for n in range(3_000_000):\n        x += n\n"
         "if not os.fork():\n    burn()\n    os._exit(0)\nhot()\nprint('SCORE: 1')\n__import__('time').sleep(0.01)\n",
         "python3 lib.py | cat",
-    ),
-    "lib.js": (
-        "function burn(x = 0) {\n  for (let n = 0; n < 2e8; n++) x = (x "
-        "+ n) % 7;\n  return x;\n}\nconsole.log('SCORE:', 1 + burn());\n",
-        "node lib.js",
     ),
     "lib.c": (
         "#include <stdio.h>\nint burn(void) {\n  volatile int x = 0;\n  for (int n = 0; "

@@ -12,7 +12,14 @@ from autoimprove.errors import NotReady
 from autoimprove.merge.apply import conflict_error, missing_steps, require_users_branch
 from autoimprove.merge.changes import Conflict, Step
 from autoimprove.merge.github import GitHub
-from autoimprove.merge.pull_request import Target, find_target, is_current, make_commits, was_declined
+from autoimprove.merge.pull_request import (
+    Target,
+    find_target,
+    is_current,
+    is_outdated,
+    make_commits,
+    was_declined,
+)
 from autoimprove.merge.remote import Remote, default_remote
 from autoimprove.merge.selection import DidNotHold, select_kept
 from autoimprove.merge.wording import Conventions
@@ -26,7 +33,7 @@ from autoimprove.ui.view import View
 
 @dataclass
 class _Outcome:
-    # opened, updated, pushed (where there is no gh), declined or nothing.
+    # opened, updated, pushed (where there is no gh), declined, closed or nothing.
     action: str
     branch: str | None = None
     commit: str | None = None
@@ -59,11 +66,11 @@ def pr_command(remote: str | None, force: bool, dialog: TerminalDialog, as_json:
             f"The result is not verified, so nothing was pushed. {doubt.reason}",
             f"{doubt.remedy} To offer it as it is, add --force.",
         )
-    if steps:
+    outcome = _Outcome("nothing")
+    may_have_offered = state.earlier_epochs and GitHub.installed() and project.repo("remote")
+    if steps or may_have_offered:
         offer = _Offer(project, view, dialog, Remote(project, remote or default_remote(project.repo)))
-        outcome = offer.make(steps, force=force)
-    else:
-        outcome = _Outcome("nothing")
+        outcome = offer.make(steps, force=force) if steps else offer.retract()
     echo(_account(outcome, bool(state.kept)), err=as_json)
     if as_json:
         echo_json(asdict(outcome))
@@ -112,8 +119,25 @@ class _Offer:
         action, url = self._publish(target, title, text)
         return _Outcome(action, target.branch, commit, url, [each.id for each in kept], title, text)
 
+    def retract(self) -> _Outcome:
+        """Close the pull request of an earlier night, none of whose changes is left."""
+        repo, state = self._project.repo, self._view.state
+        if not self._github or self._unpublished():
+            return _Outcome("nothing")
+        target = find_target(repo, self._remote, self._github, state.name, [self._head, *self._published])
+        if not is_outdated(repo, state, target, self._head):
+            return _Outcome("nothing")
+        if not self._dialog.confirm("push", f"None of the changes in {target.open_url} is left. Close it?"):
+            return _Outcome("nothing")
+        why = f"On {self._head[:10]}, each of these changes is already there, conflicts or no longer helps."
+        self._github.close(target.branch, why)
+        return _Outcome("closed", target.branch, url=target.open_url)
+
+    def _unpublished(self) -> list[str]:
+        return self._project.repo("rev-list", self._head, "--not", *self._published).split()
+
     def _ask(self, target: Target, steps: list[Step]) -> None:
-        if own := self._project.repo("rev-list", self._head, "--not", *self._published).split():
+        if own := self._unpublished():
             self._dialog.warn(
                 f"{self._remote.name} lacks {count(len(own), 'commit')} of yours, which would be published too."
             )
@@ -152,6 +176,8 @@ def _account(outcome: _Outcome, kept: bool) -> str:
             return "Nothing to offer: your branch has, or has reverted, every kept change."
         case "declined":
             return f"These changes were in {url}, which was closed. To offer them again, add --force."
+        case "closed":
+            return f"Closed {url}: none of its changes is left."
         case "pushed":
             return printable(
                 f"Pushed {outcome.branch}. `gh` is not installed, so open the pull request yourself."

@@ -60,6 +60,10 @@ class GitHub:
     def edit(self, branch: str, title: str, body: str) -> None:
         self._describe(branch, ["edit", branch], title, body)
 
+    def close(self, branch: str, comment: str) -> None:
+        if not (done := self.run(["gh", "pr", "close", branch, "--comment", comment])).ok:
+            raise AutoimproveError(f"`gh pr close` {done.failure}: {done.tail(500)}", "Close it on the site.")
+
     def run(self, argv: Sequence[str]) -> Completed:
         """Run `gh`, or a command of the user's that calls it."""
         done = process.run(argv, cwd=self._folder, timeout_s=_CALL_S, env=_PLAIN, cancel=self.cancel)

@@ -8,7 +8,7 @@ from itertools import count as numbers
 from autoimprove.errors import NotReady
 from autoimprove.journal.state import RunState
 from autoimprove.merge.authorship import Author
-from autoimprove.merge.changes import Conflict, Step, merged, stretches, trailers
+from autoimprove.merge.changes import Conflict, Step, arrivals, merged, stretches, trailers
 from autoimprove.merge.github import GitHub, PullRequest
 from autoimprove.merge.presence import presence
 from autoimprove.merge.remote import Remote
@@ -107,6 +107,14 @@ def was_declined(repo: Repository, remote: Remote, target: Target, steps: list[S
     if not (commit := repo.resolve(closed.head)):
         return False
     return set(presence(repo, base, steps, commit).values()) == {"present"}
+
+
+def is_outdated(repo: Repository, state: RunState, target: Target, head: str) -> bool:
+    """For a run that has nothing to offer on `head`: whether an open pull request holds its earlier changes."""
+    if not (target.open_url and target.tip):
+        return False
+    copied = arrivals(repo, head, target.tip)
+    return any(state.made(commit) for commit in copied)
 
 
 def is_current(repo: Repository, target: Target, head: str, commit: str) -> bool:

@@ -1,4 +1,4 @@
-"""The parts of a run that are redrawn in place. Importing this loads rich."""
+"""The parts of a run that are redrawn as it goes. Importing this loads rich."""
 
 import sys
 import time

@@ -5,20 +5,12 @@ from collections.abc import Sequence
 
 from autoimprove.journal.experiment import STATUSES
 from autoimprove.journal.state import RunState
-from autoimprove.objectives.choose import objective_of, summary_of
+from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.figures import Figure, Tone, amount, direction, move, percent
 from autoimprove.objectives.summary import Doubt, Summary
 from autoimprove.stats.evidence import BenchmarkGain
 from autoimprove.text import count, dollars, duration, one_line, some, with_unit
 from autoimprove.ui.view import View
-
-
-def headline(state: RunState) -> Figure:
-    return summary_of(state).lead
-
-
-def alarm(state: RunState) -> str:
-    return summary_of(state).alarm
 
 
 def tally(state: RunState) -> Figure:

@@ -27,7 +27,7 @@ _UNBREAKABLE = re.compile(r"(?<=[\d→]) ")
 
 def print_summary(state: RunState, folder: Path | None = None, *, err: bool = False) -> None:
     """With the project's `folder`, it also says whether the user has taken the changes."""
-    view = View.of(state, folder)
+    view = View.of(state, folder, ask_git=state.state != "running")  # It would disturb the timings.
     # Lines stay whole in a pipe, where they are searched rather than read.
     on_terminal = (sys.stderr if err else sys.stdout).isatty()
     width = max(40, shutil.get_terminal_size().columns) if on_terminal else sys.maxsize

@@ -25,13 +25,12 @@ class View:
     goal_name: str = ""
 
     @classmethod
-    def of(cls, state: RunState, folder: Path | None = None) -> "View":
+    def of(cls, state: RunState, folder: Path | None = None, *, ask_git: bool = True) -> "View":
         """With the project's `folder`, it also knows the user's branch and the other goals there."""
         objective = objective_of(state)
         summary = objective.summary(state)
-        if folder is None:
-            return cls(state, objective, summary, Arrival())
-        return cls(state, objective, summary, find_arrival(folder, state, summary), _goal_name(folder, state))
+        arrival = find_arrival(folder, state, summary) if folder and ask_git else Arrival()
+        return cls(state, objective, summary, arrival, _goal_name(folder, state) if folder else "")
 
     def addressed(self, text: str) -> str:
         """The text, with each command in it aimed at this run."""

@@ -76,7 +76,7 @@ def read_change(
     base: str | None = None,
     commit: str | None = None,
 ) -> WholeChange:
-    """The files' diffs share `diff_bytes`. The rest name a part of the result, or a copy of it, in place of all."""
+    """The files' diffs share `diff_bytes`. The rest name a part of the result, or a copy of it."""
     kept, commit = state.kept if kept is None else kept, commit or state.best_commit
     base = base or state.base_commit
     files, sizes = None, {}

@@ -75,6 +75,8 @@ def _answer(bare, args):
             print(url)
         case ["pr", "edit", branch, "--title", title, "--body", body] if branch in is_open:
             latest[branch].update(title=title, body=body)
+        case ["pr", "close", branch, "--comment", _] if branch in is_open:
+            latest[branch].update(state="CLOSED", headRefOid=_git(bare, "rev-parse", branch))
         case ["pr", "comment", _, "--edit-last", "--create-if-none", "--body-file", file]:
             Path(bare, "comment.md").write_text(Path(file).read_text())
         case _:

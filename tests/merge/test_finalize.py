@@ -61,7 +61,7 @@ def test_of_two_changes_that_stand_in_for_each_other_only_one_is_droppable(repo)
 
 def test_a_failure_of_the_best_binds_every_way_of_merging_until_it_is_verified_again(repo, tmp_path):
     unlucky = tmp_path / "unlucky"
-    finished(repo, [sets("a", "cost_a", 90)], same=f"test ! -e {unlucky} || cat parts/a.py")
+    finished(repo, [sets("a", "cost_a", 90)], same=f"echo fine; test ! -e {unlucky} || cat parts/a.py")
     unlucky.touch()
     assert "fails in a clean checkout" in repo.cli("finalize", code=4).stderr
     unlucky.unlink()

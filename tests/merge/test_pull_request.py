@@ -77,6 +77,17 @@ def test_what_was_declined_is_not_offered_again(ran, github):
     assert pr(ran, github)["action"] == "declined" and len(github.pulls) == 1
 
 
+def test_a_pull_request_is_closed_once_a_later_night_has_none_of_its_changes_left(ran, github):
+    pr(ran, github)
+    ran.commit(
+        {"parts/a.py": "cost_a = 1\n", "parts/b.py": "cost_b = 1\n", "parts/new.py": "cost_new = -9\n"}
+    )
+    ran.cli("run", "--again", "--yes", "--rounds", "1")
+    assert pr(ran, github)["action"] == "nothing"  # Until those commits are pushed, it is still of use.
+    ran.git("push", "-q", "origin", "main")
+    assert pr(ran, github)["action"] == "closed" and github.pulls[0]["state"] == "CLOSED"
+
+
 def test_without_gh_it_pushes_and_prints_and_says_what_else_is_published(ran, github):
     ran.git("commit", "-q", "--allow-empty", "-m", "Not pushed yet")
     said = ran.cli("pr", "--yes").output

@@ -11,6 +11,7 @@ from autoimprove.agent.provider import Workspace
 from autoimprove.text import some
 
 LARGEST_FILE = 4 * 2**20
+_SMALL_SCOPE, _HOT_FILES = 30, 5
 _NOT_WALKED = {".git", ".autoimprove", ".venv", "node_modules", "__pycache__"}
 
 
@@ -91,11 +92,16 @@ class ProjectFiles:
             for name in sorted(set(names) - _NOT_WALKED):
                 yield self.name(str(Path(folder, name)))
 
-    def show(self, brief: str, room: int) -> tuple[list[Shown], list[str]]:
-        """The files worth quoting that fit in `room` characters, and the wanted ones that do not."""
-        wanted = dict.fromkeys([*self.workspace.files, *self.workspace.context])
+    def show(self, brief: str, room: int, *, can_read: bool = True) -> tuple[list[Shown], list[str]]:
+        """The files worth quoting that fit in `room` characters, and the wanted ones that are left out.
+
+        Of a large scope, a model that `can_read` the rest is quoted only the first files, which are the hot ones.
+        """
+        files = list(self.workspace.files)
+        most = _HOT_FILES if can_read and len(files) > _SMALL_SCOPE else len(files)
+        wanted = dict.fromkeys([*files[:most], *self.workspace.context])
         lasting = {**wanted, **dict.fromkeys(self._named_in(split_brief(brief)[0]))}
-        shown, left_out = [], []
+        shown, left_out = [], files[most:]
         for path in {**lasting, **dict.fromkeys(self._named_in(brief))}:
             try:
                 fits = self._readable(path).stat().st_size <= room
@@ -108,7 +114,8 @@ class ProjectFiles:
                 shown.append(Shown(path, text, self.workspace.may_edit(path), passing=path not in lasting))
             elif path in wanted:
                 left_out.append(path)
-        return shown, left_out
+        quoted = {file.path for file in shown}
+        return shown, [path for path in left_out if path not in quoted]
 
     def _named_in(self, brief: str) -> Iterable[str]:
         """Such as the benchmark script: a model that cannot look around still needs to see it."""

@@ -128,7 +128,7 @@ class ToolLoopProvider(Provider):
             return outcome
         if meter.exhausted or meter.fault:
             return AgentReply(cut_short=OUT_OF_MONEY)
-        shown, left_out = files.show(brief, _ROOM_WITHOUT)
+        shown, left_out = files.show(brief, _ROOM_WITHOUT, can_read=False)
         blocks = in_blocks(brief, shown, workspace, render("agent/whole-files.md", left_out=left_out))
         turn = await self._one_turn(_opening(workspace, "", blocks, (), meter))
         if turn.failure or turn.truncated:

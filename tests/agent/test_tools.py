@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -95,6 +96,8 @@ def test_the_suite_runs_once_on_files_that_the_tools_and_the_verdict_all_see(rep
     }
     commands = {"test": "sh suite.sh", "run": "sh bench.sh", "agent": f"after: echo verdict >> {log}"}
     project(repo, ["\n".join(["echo 90 > cost.txt", *uses])], files=files, scope="cost.txt", **commands)
+    # A suite that may write somewhere lasting is taken to build what `run` needs, and so runs in each checkout.
+    repo.commit({"improve.md": re.sub("allow: write .*", "sandbox: off", repo.read("improve.md"))})
     assert statuses(run(repo)[1]) == ["kept"] and said(repo, "test").startswith("The checks pass.")
     assert log.read_text().split()[:5] == ["90", "test", "measure", "test", "verdict"]
 

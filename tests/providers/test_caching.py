@@ -35,6 +35,18 @@ def test_a_kept_change_leaves_the_rules_and_the_other_files_cached(wire, agent, 
     assert "x = 3" in fourth[2]["text"] and "assert x" in fourth[3]["text"]
 
 
+def test_of_a_large_scope_only_the_hot_files_are_quoted_to_a_model_that_can_read(
+    agent, server, workspace, repo
+):
+    cold = {f"src/{number}.py": f"cold_{number} = 1\n" for number in range(40)}
+    repo.write(cold)
+    workspace.files = ["a.py", *cold]
+    agent("chat", Fail(400, "tiny does not support tools"), Say("No idea.")).propose(brief(1), workspace)
+    with_tools, without = (each.text for each in server.requests)
+    assert "x = 5" in with_tools and "from a import x" in with_tools
+    assert "cold_39" not in with_tools and "cold_39" in without
+
+
 def test_claudes_last_mark_moves_with_the_conversation(agent, server, workspace):
     workspace.history = [Experiment(1, "Lower x", "kept", "", files_changed=("a.py",))]
     agent("messages", EDIT, Call("list_files", {}), FINISH).propose(brief(2), workspace)

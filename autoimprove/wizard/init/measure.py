@@ -133,8 +133,8 @@ class Measurer:
             run = timed[1].replace("go test ./", "go test -count=1 ./")
             caution = _TIMED_TESTS if timed[1] == draft.test else None
             return replace(draft, run=run, score=WALL_TIME, goal="lower", caution=caution)
-        # Cargo compiles within its command, and a training run or a graded eval is slow by nature.
-        limited = found and self.kind == "perf" and "cargo" not in answer
+        # Go and Cargo compile within the command, and a graded eval is slow by nature.
+        limited = found and self.kind in ("perf", "ml") and not answer.startswith(("go ", "cargo "))
         return self._read_score(draft, limit_s=PATIENCE_S if limited else None)
 
     def _with_new_eval(self, draft: Draft) -> Draft:

@@ -145,8 +145,10 @@ class Briefs:
         return advice_for(self._project, self._state.base_commit, self.scope)
 
     def _hot_files(self) -> list[str]:
+        """By the time in their own code, since an entry point is above all the rest and has nothing to gain."""
         profile = self._state.profiles.get(self._state.best_commit)
-        return [each.place for each in profile.files if each.in_scope] if profile else []
+        hottest = sorted(profile.files if profile else (), key=lambda each: -each.share)
+        return [each.place for each in hottest if each.in_scope]
 
     def _changed_so_far(self) -> str:
         project, state = self._project, self._state

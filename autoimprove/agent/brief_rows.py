@@ -12,7 +12,7 @@ from autoimprove.stats.evidence import BenchmarkGain
 from autoimprove.text import clip, count, number, one_line, some, with_unit
 
 _BENCHMARKS = 30
-# From the spread of a pair's log ratio to the range that holds 95% of single runs.
+# From the spread of a pair's log ratio to the range that holds 95% of single runs, leaving out the machine's drift.
 _RUN_RANGE = 1.96 / math.sqrt(2)
 
 
@@ -64,7 +64,7 @@ def benchmarks(state: RunState) -> list[str]:
         facts = [with_unit(value, each.unit)]
         if each.scale:
             ends = (value * math.exp(side * _RUN_RANGE * each.scale) for side in (-1, 1))
-            facts[0] += " (95% of runs: {} to {})".format(*map(number, ends))
+            facts[0] += " ({} to {} is within one run's noise)".format(*map(number, ends))
         if name in shares:
             facts.append(f"{percent(100 * shares[name])} of the total")
         if name in latest:

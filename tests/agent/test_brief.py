@@ -106,9 +106,7 @@ def test_each_benchmark_has_its_share_and_its_interval(repo):
     long, short = (
         line for line in night.brief().split("\n") if line.startswith(("- long", "- short", "- rec"))
     )
-    assert (
-        long.startswith("- long: 30 ms (95% of runs: 27.99") and "75.0% of the total, began at 60 ms" in long
-    )
+    assert long.startswith("- long: 30 ms (27.99") and "75.0% of the total, began at 60 ms" in long
     assert short.startswith("- short: 10 ms, 25.0% of the total")
     assert "Gains by benchmark: long +50.0% (45.0% to 55.0%)." in night.brief()
 

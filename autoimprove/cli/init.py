@@ -8,7 +8,7 @@ from autoimprove.errors import UsageError
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import load_spec, spec_to_json
 from autoimprove.ui.output import echo, echo_json
-from autoimprove.wizard.guide import Guide, make_guide
+from autoimprove.wizard.guide import Guide, apart, make_guide
 from autoimprove.wizard.init.guided import init
 from autoimprove.wizard.init.kinds import KINDS, known_kind
 from autoimprove.wizard.start import set_up, split_wish
@@ -54,7 +54,7 @@ def init_command(
         from autoimprove.providers.registry import check_names
 
         check_names(agent)
-    with guide.apart():
+    with apart(guide.project):
         if draft:
             from autoimprove.wizard.drafting.in_chat import accept_draft
 

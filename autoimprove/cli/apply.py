@@ -14,6 +14,7 @@ from autoimprove.merge.landing import land, require_room
 from autoimprove.merge.merged_check import check_merged, is_untested
 from autoimprove.merge.selection import Selection, select_kept, select_one
 from autoimprove.objectives.choose import summary_of
+from autoimprove.spec.parser import load_spec
 from autoimprove.system.project import Project
 from autoimprove.system.working_tree import WorkingTree
 from autoimprove.text import count, one_line, printable, some
@@ -107,7 +108,6 @@ def _verifier(project: Project, state: RunState, dialog: Dialog) -> "Verifier":
     """With the commands that improve.md has now, which may be newer than the run's."""
     from autoimprove.engine.verify import verifier_for
     from autoimprove.readiness import consent
-    from autoimprove.spec.parser import load_spec
 
     assert state.setup
     try:

@@ -12,6 +12,7 @@ from autoimprove.errors import NotReady
 from autoimprove.merge.apply import conflict_error, missing_steps, require_users_branch
 from autoimprove.merge.changes import Conflict, Step
 from autoimprove.merge.github import GitHub
+from autoimprove.merge.presence import presence
 from autoimprove.merge.pull_request import (
     Target,
     find_target,
@@ -24,7 +25,7 @@ from autoimprove.merge.remote import Remote, default_remote
 from autoimprove.merge.selection import DidNotHold, select_kept
 from autoimprove.merge.wording import Conventions
 from autoimprove.system.project import Project
-from autoimprove.text import count, one_line, printable
+from autoimprove.text import count, one_line, printable, some
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo, echo_json
 from autoimprove.ui.report.description import describe_pull_request
@@ -96,6 +97,7 @@ class _Offer:
 
     def make(self, steps: list[Step], *, force: bool) -> _Outcome:
         project, repo, state, head = self._project, self._project.repo, self._view.state, self._head
+        self._require_not_merged(steps)
         style = Conventions.of(repo, head, "fix" if self._view.objective.iterates else "perf")
         try:
             commit = make_commits(repo, state, steps, head, style)
@@ -132,6 +134,16 @@ class _Offer:
         why = f"On {self._head[:10]}, each of these changes is already there, conflicts or no longer helps."
         self._github.close(target.branch, why)
         return _Outcome("closed", target.branch, url=target.open_url)
+
+    def _require_not_merged(self, steps: list[Step]) -> None:
+        """Until the user pulls, HEAD lacks what was merged on the remote, and it would be offered twice."""
+        for tip in self._published:
+            found = presence(self._project.repo, self._view.state.base_commit, steps, tip)
+            if merged := [f"#{each}" for each, fate in found.items() if fate != "absent"]:
+                raise NotReady(
+                    f"{self._remote.name} has merged {some(merged)}, which your branch lacks, so nothing was pushed.",
+                    "Run `git pull`, then this again.",
+                )
 
     def _unpublished(self) -> list[str]:
         return self._project.repo("rev-list", self._head, "--not", *self._published).split()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from autoimprove.errors import NotReady
+from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal import migrate
 from autoimprove.journal.state import RunState
 from autoimprove.merge.authorship import Author
@@ -40,7 +41,7 @@ def require_users_branch(project: Project, state: RunState) -> None:
 
 def require_own_checkout(project: Project, state: RunState) -> None:
     require_users_branch(project, state)
-    if state.stepping or (state.locked and state.setup and state.setup.config.in_place):
+    if state.stepping or (state.locked and state.setup and kind_of(state.setup.config).shared):
         raise NotReady("The run is still using this checkout.", "End it first, with `autoimprove stop`.")
     restore(project)
     migrate.loan(project)

@@ -77,11 +77,16 @@ def listing(steps: Iterable[Step]) -> str:
 def arrivals(repo: Repository, base: str, head: str) -> dict[str, str]:
     """The commits that `head` holds since `base`, or holds a copy of, each with the commit that stands for it."""
     found: dict[str, str] = {}
-    for entry in repo("rev-list", "--format=%B%x00", head, f"^{base}").split("\0")[:-1]:
-        heading, _, message = entry.lstrip().partition("\n")
-        commit = heading.removeprefix("commit ")
+    for commit, message in messages(repo, head, f"^{base}").items():
         found |= dict.fromkeys([commit, *_ORIGINAL.findall(message)], commit)
     return found
+
+
+def messages(repo: Repository, *revisions: str) -> dict[str, str]:
+    """By commit, the newest first."""
+    entries = repo("rev-list", "--format=%B%x00", *revisions).split("\0")[:-1]
+    parts = (entry.lstrip().removeprefix("commit ").partition("\n") for entry in entries)
+    return {commit: message for commit, _, message in parts}
 
 
 def stretches(steps: Iterable[Step]) -> list[tuple[str, str]]:

@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from autoimprove.errors import SpecError
+from autoimprove.journal.settings import settings_of
+from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.merge.selection import DidNotHold
+from autoimprove.spec.parser import load_spec
 from autoimprove.system.project import Project
 from autoimprove.text import one_line
 
@@ -13,14 +17,26 @@ if TYPE_CHECKING:  # Most merges measure nothing, and need not load that code.
 
 
 def is_untested(project: Project, state: RunState, head: str, result: str) -> bool:
-    """Whether the user's own commits make `result` differ from all that the run kept. improve.md does not count."""
-    spec_path = project.to_root(state.setup.spec_path) if state.setup else ""
+    """Whether the user's own commits make `result` differ from all that the run kept, or check it otherwise."""
+    if not state.setup or head == state.base_commit:
+        return False
+    spec_path = project.to_root(state.setup.spec_path)
 
     def differ(one: str, other: str) -> bool:
         return any(each.path != spec_path for each in project.repo.changes(one, other))
 
     tested = [each.commit for each in reversed(state.kept) if each.commit]
-    return differ(state.base_commit, head) and all(differ(commit, result) for commit in tested)
+    if differ(state.base_commit, head) and all(differ(commit, result) for commit in tested):
+        return True
+    return _has_other_checks(project, state.setup)
+
+
+def _has_other_checks(project: Project, setup: Setup) -> bool:
+    try:
+        now = settings_of(load_spec((project.folder / setup.spec_path).resolve()))
+    except SpecError:
+        return False  # People delete improve.md once they have their gain.
+    return any(now.get(key) != setup.settings.get(key) for key in ("build", "test", "same"))
 
 
 def check_merged(verifier: "Verifier", head: str, result: str, say: Callable[[str], None]) -> bool:

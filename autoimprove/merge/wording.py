@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.merge.changes import messages
 from autoimprove.system.git import Repository
 from autoimprove.text import one_line, printable
 
@@ -39,14 +40,13 @@ class Conventions:
 
     @classmethod
     def of(cls, repo: Repository, head: str, kind: str) -> "Conventions":
-        log = repo("rev-list", f"-{_COMMITS_READ}", "--no-merges", "--format=%B%x00", head)
-        messages = [entry.lstrip().partition("\n")[2] for entry in log.split("\0")[:-1]]
-        messages = [each for each in messages if "\nAutoimprove-" not in each] or messages
-        subjects = [_CONVENTIONAL.match(each) for each in messages]
+        log = list(messages(repo, f"-{_COMMITS_READ}", "--no-merges", head).values())
+        theirs = [each for each in log if "\nAutoimprove-" not in each] or log
+        subjects = [_CONVENTIONAL.match(each) for each in theirs]
         return cls(
             kind if _most([bool(each) for each in subjects]) else "",
             _most([each[1][0].islower() for each in subjects if each]),
-            _most(["\nSigned-off-by: " in each for each in messages]),
+            _most(["\nSigned-off-by: " in each for each in theirs]),
         )
 
     def subject(self, title: str) -> str:

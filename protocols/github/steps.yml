@@ -2,6 +2,12 @@
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
+{% if submodules %}
+          submodules: recursive
+{% endif %}
+{% if lfs %}
+          lfs: true
+{% endif %}
           # Otherwise the token stays on disk, where the code under test could read it.
           persist-credentials: false
 {% endmacro %}

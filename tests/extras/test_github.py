@@ -158,6 +158,7 @@ def test_the_check_comments_on_a_pull_request_and_fails_only_a_loss(repo):
 @pytest.mark.parametrize("provider", ["any", "claude, codex", "tune"])
 def test_actionlint_finds_nothing_and_no_token_is_near_the_projects_code(repo, provider):
     repo.commit({"improve.md": improve_md("", stop="budget: 9h").replace("command\ncommand: ", provider)})
+    repo.write({".gitmodules": "", ".gitattributes": "*.md filter=lfs\n"} if provider == "tune" else {})
     files = list(repo.json("install", "github", "--check")["files"])
     linted = subprocess.run(["actionlint", *files], cwd=repo.path, capture_output=True, text=True)
     assert linted.returncode == 0, linted.stdout
@@ -168,6 +169,7 @@ def test_actionlint_finds_nothing_and_no_token_is_near_the_projects_code(repo, p
             and job["steps"][0]["with"]["persist-credentials"] is False
         )
         assert not any("token" in str(step) for step in job["steps"] if "--yes" in step.get("run", ""))
+    assert ("submodules" in str(nightly)) == ("lfs" in str(nightly)) == (provider == "tune")
     assert "--budget 14400s" in str(nightly) and not re.search(r"install \"?autoimprove", str(nightly))
 
 

@@ -73,6 +73,8 @@ def test_a_moved_branch_gets_its_own_tests_run_on_the_merged_result(ran):
 
 def test_the_merged_result_is_held_to_heads_own_build_and_same(ran):
     spec = ran.read("improve.md")
+    ran.commit({"improve.md": spec.replace("check.py", "check.py && test ! -e parts/new.py")})
+    assert "newer commits" in refused(ran, "--yes", code=4)
     ran.commit({"improve.md": spec.replace("goal:", "same: cat notes.txt\ngoal:"), "notes.txt": "new\n"})
     assert ran.json("apply", "--through", "1", "--yes")["applied"] == [1]
     for check in ("same: cat parts/b.py", "build: test ! -e parts/new.py"):

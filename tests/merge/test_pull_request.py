@@ -50,8 +50,14 @@ def test_one_pull_request_is_opened_and_then_kept_true_of_main(ran, github):
     assert (again["action"], again["changes"]) == ("updated", [3, 4])
     assert github.git("rev-parse", f"{BRANCH}~2") == head
     (updated,) = github.pulls
-    assert f"pass on today's base, {head[:10]}" in updated["body"] and "1 change that this" in updated["body"]
+    assert (
+        f"checked again on today's base, {head[:10]}" in updated["body"]
+        and "1 change that this" in updated["body"]
+    )
 
+    github.end("MERGED")
+    github.git("update-ref", "refs/heads/main", again["commit"])
+    assert "git pull" in pr(ran, github, code=3)["remedy"]
     ran.git("merge", "-q", again["commit"])
     assert pr(ran, github)["action"] == "nothing"
 

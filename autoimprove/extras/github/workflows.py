@@ -53,7 +53,7 @@ def remaining_steps(spec: Spec, source: str | None) -> list[str]:
     """What only the user can do."""
     steps = ["Commit the workflow and improve.md, and push them to the default branch."]
     if keys := _keys(spec):
-        steps.append(f"Give the agent its key: gh secret set {', or '.join(keys)}")
+        steps.append(f"Store the agent's key with `gh secret set NAME`, as {' or '.join(keys)}.")
     if not source:
         steps.append(
             "Say where the runner gets autoimprove, since this copy has no public address: "
@@ -92,6 +92,8 @@ def _text(project: Project, spec: Spec, source: str | None, kind: str) -> str:
         name=_paths(project)[kind].stem,
         folder=project.prefix or ".",
         source=source,
+        submodules=(project.repo.work_tree / ".gitmodules").exists(),
+        lfs=bool(project.repo.lfs_files()),
         keys=_keys(spec),
         packages=sorted({each.package for each in _needs(spec) if each.package}),
         budget_s=round(min(spec.stop.budget_s or _LONGEST_BUDGET_S, _LONGEST_BUDGET_S)),

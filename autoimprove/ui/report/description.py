@@ -59,7 +59,7 @@ def describe_pull_request(
     if others := len(state.kept) - len(kept):
         notes.append(f"The figures include {count(others, 'change')} that this pull request leaves out.")
     if base != state.base_commit:
-        checked = "The checks below pass" if tested else "Nothing was run"
+        checked = "Behaviour was checked again" if tested else "Nothing was run"
         notes.append(
             f"The figures are from {state.base_commit[:10]}. {checked} on today's base, {base[:10]}."
         )

@@ -5,6 +5,7 @@ import click
 from autoimprove.cli.options import json_option
 from autoimprove.cli.reading import name_option, nearest_store
 from autoimprove.engine.housekeeping import recover
+from autoimprove.system import layer_store
 from autoimprove.system.files import remove
 from autoimprove.system.project import Project
 from autoimprove.text import count
@@ -23,6 +24,7 @@ def clean_command(as_json: bool) -> None:
             recover(project)
             removed = len(list(project.area.glob("*")))
             remove(project.area)
+            layer_store.remove_ownerless()
     echo(f"Removed {count(removed, 'workspace')}. Results and branches are untouched.", err=as_json)
     if as_json:
         echo_json({"removed": removed})

@@ -131,9 +131,9 @@ class _UnderLayer:
 
 def _holds(project: Project, commit: str) -> bool:
     """improve.md may differ, since readiness itself edits it."""
-    differing = project.repo.fields(
-        "diff", "-z", "--name-only", "--no-ext-diff", "--ignore-submodules", commit, "--"
-    )
+    repo = project.repo
+    edited = [path for path, code in repo.uncommitted().items() if code != "??"]
+    differing = [*edited, *(change.path for change in repo.changes(commit, repo.head()))]
     return all(path.endswith("improve.md") for path in differing)
 
 

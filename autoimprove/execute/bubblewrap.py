@@ -1,6 +1,7 @@
 """The sandbox of choice on Linux: namespaces of the command's own, with layers over the folders that tools write to."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from typing import Literal
 
 import psutil
 
+from autoimprove.errors import NotReady
 from autoimprove.execute import linux, overlays
 from autoimprove.execute.access import Access, Rule
 from autoimprove.execute.completed import Completed
@@ -35,7 +37,8 @@ _ALWAYS = (
     "/proc",
 )
 _NOT_FOR_INSTALLING = frozenset({"boot", "dev", "lost+found", "media", "mnt", "proc", "run", "snap", "sys"})
-_MOST_ENTRIES = 500
+_MOST_ENTRIES, _TRIES = 500, 3
+_COULD_NOT_MOUNT = re.compile(r"bwrap: Can't .*\n")
 
 # Who mounts the layers. Ubuntu's AppArmor rules let only bubblewrap do so, which it can from version 0.11.
 Mounter = Literal["autoimprove", "bubblewrap", "nobody"]
@@ -75,7 +78,7 @@ class Bubblewrap:
 
     def _run(self, command: Command, access: Access, stack: Stack, variables: dict[str, str]) -> Completed:
         # A path that vanishes while the sandbox is made stops it before the command has begun.
-        for _ in range(3):
+        for tries_left in reversed(range(_TRIES)):
             arguments, layers = self._mounts(access, stack)
             arguments += [] if access.network else ["--unshare-net", "--unshare-ipc"]
             try:
@@ -86,10 +89,14 @@ class Bubblewrap:
                     before_exec=self._preparation(layers),
                 )
             except subprocess.SubprocessError:
-                done = Completed(1, "", "bwrap: Can't mount the throwaway layers", 0.0)
-            if not (
-                done.exit_code == 1 and done.stderr.startswith("bwrap: Can't") and done.stderr.count("\n") < 2
-            ):
+                if tries_left:
+                    continue
+                folders = ", ".join(str(layer.folder) for layer in layers)
+                raise NotReady(
+                    f"The sandbox could not mount its layers over {folders}.",
+                    "Run `autoimprove clean`, and then the same command again.",
+                ) from None
+            if not (done.exit_code == 1 and _COULD_NOT_MOUNT.fullmatch(done.stderr)):
                 break
         return done
 
@@ -98,9 +105,9 @@ class Bubblewrap:
         return [self.program, *_ALWAYS, *([] if os.geteuid() else drops), *map(str, arguments), "--"]
 
     def _preparation(self, layers: Sequence[Overlay]) -> Callable[[], None] | None:
-        # What the child needs is worked out before the fork, since it must wait for no other thread's lock.
+        """It runs between fork and exec, so it makes system calls and takes no lock that another thread may hold."""
         stage, mounts = _stage(), self.mounter == "autoimprove"
-        drops = linux.has_capability(linux.CAP_SYS_ADMIN)
+        drops = not os.geteuid()
 
         def prepare() -> None:
             if mounts:

@@ -126,7 +126,7 @@ class InPlaceCheckout:
         """Nothing is deleted from the user's checkout."""
         return []
 
-    def keep_outputs(self, new: Sequence[str] | None = None) -> None:
+    def keep_outputs(self) -> None:
         self._before_run = self._untracked()
 
     def written(self) -> list[str]:

@@ -21,7 +21,7 @@ from autoimprove.execute.layers import Layers
 from autoimprove.execute.running import run_at
 from autoimprove.system import checkout_extras, credentials, large_files, trees
 from autoimprove.system.checkout_config import REVEALED, CheckoutConfig, KeepNew
-from autoimprove.system.files import open_up, read_json, remove, write_json
+from autoimprove.system.files import is_real, open_up, read_json, remove, write_json
 from autoimprove.system.git import FileChange, Git, GitError
 from autoimprove.system.manifests import is_manifest
 from autoimprove.system.project import Project
@@ -79,7 +79,8 @@ class IsolatedCheckout:
         self._cache = config.cache_in(project, self.root)
         self._layers = Layers(self._home, project.area)
         # An edit that holds one of these secrets must be known for that, even if no command runs here.
-        credentials.learn_from(project.credential_files)
+        linked = (file for link in config.links for file in (project.repo.work_tree / link).glob(".env*"))
+        credentials.learn_from([*project.credential_files, *linked])
         self._read_snapshots()
 
     @property
@@ -163,13 +164,12 @@ class IsolatedCheckout:
         on_line: OnLine | None = None,
         writable: Sequence[Path] = (),
         pass_fds: Sequence[int] = (),
-        channel: int | tuple[int, int] | None = None,
+        channel: tuple[int, int] | None = None,
         login: Login = ANY_MODEL,
         watch: Sequence[Path] = (),
     ) -> Completed:
         """Run a program in the project folder, confined as suits its role."""
         timeout_s = self.config.timeout_s if timeout_s is None else timeout_s
-        channel = (channel, channel) if isinstance(channel, int) else channel
         command = Command(
             argv, self.path, timeout_s, env or {}, stdin, cancel, on_line, pass_fds=pass_fds, channel=channel
         )
@@ -231,12 +231,12 @@ class IsolatedCheckout:
         paths = origin.paths((*self.config.allow, *self.config.agent_allow), "read")
         inside = [path.relative_to(origin.work_tree) for path in paths if origin.work_tree in path.parents]
         wanted = [path.as_posix() for path in inside if {".git", FOLDER}.isdisjoint(path.parts)]
-        for path in set(contents.granted) - set(wanted):
-            remove(self.root / path)
+        self.discard([path for path in contents.granted if path not in wanted])
         contents.granted = [path for path in contents.granted if path in wanted]
+        holdout = (*self.config.hidden, *self.config.hidden_links)
         for path in wanted:
             if not os.path.lexists(self.root / path):
-                checkout_extras.link(origin.work_tree, self.root, path, self.config.hidden_links)
+                checkout_extras.link(origin.work_tree, self.root, path, holdout)
                 contents.granted.append(path)
 
     def keeping_caches(self) -> AbstractContextManager[None]:
@@ -293,7 +293,7 @@ class IsolatedCheckout:
             fresh = [path for path in new if path not in known and keep_new == "usual"]
             strange = {path for path in self.config.unusual(fresh) if not self._cache.holds(path)}
             self.discard([path.rstrip("/") for path in strange])
-            self.keep_outputs([path for path in new if path not in strange])
+            self._keep([path for path in new if path not in strange])
         elif contents.outputs is None or not self._after_test.restore([*contents.fixtures, *new]):
             self._drop_outputs(new)
         if modified:
@@ -302,8 +302,10 @@ class IsolatedCheckout:
         self._save()
         return modified
 
-    def keep_outputs(self, new: Sequence[str] | None = None) -> None:
-        new = self.survey()[1] if new is None else new
+    def keep_outputs(self) -> None:
+        self._keep(self.survey()[1])
+
+    def _keep(self, new: Sequence[str]) -> None:
         self._contents.outputs = list(new)
         self._after_test.take([*self._contents.fixtures, *new])
 
@@ -314,6 +316,8 @@ class IsolatedCheckout:
 
     def discard(self, paths: Sequence[str]) -> None:
         for path in paths:
+            if not is_real((self.root / path).parent):
+                continue  # It would be someone else's file.
             try:
                 remove(self.root / path)
             except PermissionError:
@@ -334,7 +338,7 @@ class IsolatedCheckout:
         return {path: (self.root / path).lstat().st_ctime_ns for path in paths if (self.root / path).exists()}
 
     def release(self) -> None:
-        """Nothing of the user's is borrowed here; see InPlaceCheckout."""
+        """Nothing of the user's is borrowed here."""
 
     def delete(self) -> None:
         self._layers.delete()

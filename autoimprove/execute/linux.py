@@ -41,9 +41,9 @@ def drop_capabilities(*, but_for_next_program: bool = False, also: tuple[int, ..
 
     Getting them back, even to lose them at once, would switch address randomisation on again.
     """
-    if not has_capability(CAP_SETPCAP):
-        return
     header, sets = _capabilities()
+    if not sets[0] >> CAP_SETPCAP & 1:
+        return
     # The three sets are effective, permitted and inheritable. Root's next program gets the inheritable ones.
     sets[2] = sets[1] if but_for_next_program else 0
     call("capset", header, sets)

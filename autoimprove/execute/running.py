@@ -39,6 +39,8 @@ def run_at(
             site, variables["TMPDIR"] = replace(site, writable=[*site.writable, temp]), str(temp)
         if role == "sample" and not borrowed and executor.can_layer(site.root):
             site = replace(site, layered=[site.root / ".git"])  # No sweep looks there.
+        if not executor.mounts:
+            site = replace(site, shielded=())  # Landlock could then make no file beside them.
         stack = made.enter_context(layers.stack_for(role))
         access = access_for(role, site, login)
         command = replace(command, env={**variables, **command.env}, owner=project.key)

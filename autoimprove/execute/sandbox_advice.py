@@ -79,6 +79,3 @@ def _setting(name: str) -> str | None:
         return (_SYSCTL / name).read_text().strip()
     except OSError:
         return None
-
-
-why_unavailable = why_missing

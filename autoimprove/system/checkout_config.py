@@ -68,8 +68,6 @@ class CheckoutConfig:
     large: tuple[str, ...] = ()
     # Whether a sample gets an empty TMPDIR. Some commands cannot bear that.
     sealed: bool = False
-    # Whether `test` and `same` cannot write through links either. A candidate could leave its answers there.
-    tests_sealed: bool = False
 
     def isolated(self) -> "CheckoutConfig":
         """For a command that must never run in the user's own files."""

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autoimprove.errors import NotReady
+from autoimprove.system.credentials import is_credential_file
 from autoimprove.system.files import remove
 from autoimprove.system.git import SUBMODULE, SYMLINK, Git, Repository, clean_environment
 
@@ -54,7 +55,7 @@ def symlink_targets(repo: Repository, commit: str) -> list[str]:
             each.as_posix() in entries for each in (Path(target), *Path(target).parents)
         )
         around = repo.work_tree.is_relative_to(os.path.normpath(repo.work_tree / target))
-        if not (in_git or around or target.startswith("/")):
+        if not (in_git or around or target.startswith("/") or is_credential_file(repo.work_tree / target)):
             # git-annex keeps each file in a folder of its own there.
             targets[".git/annex" if target.startswith(".git/annex/") else target] = None
     return list(targets)

@@ -11,86 +11,40 @@ from autoimprove.system import secrets
 
 # In these tables, a path starts from the home folder, or from the variable that it names.
 _STORES = (
-    *(
-        ".ssh",
-        ".gnupg",
-        ".password-store",
-        "$XDG_DATA_HOME/keyrings",
-        "$XDG_DATA_HOME/kwalletd",
-        "$GNUPGHOME",
-    ),
-    *(".git-credentials", "$XDG_CONFIG_HOME/git/credentials", ".pgpass", "$PGPASSFILE", ".mylogin.cnf"),
-    *(".aws", "$AWS_SHARED_CREDENTIALS_FILE", "$AWS_WEB_IDENTITY_TOKEN_FILE", ".azure", "$AZURE_CONFIG_DIR"),
-    *("$XDG_CONFIG_HOME/gcloud", "$CLOUDSDK_CONFIG", "$GOOGLE_APPLICATION_CREDENTIALS", ".boto", ".s3cfg"),
-    *(".kube", "$KUBECONFIG", ".oci", ".fly", ".vault-token", ".terraform.d/credentials.tfrc.json"),
-    *(".pulumi/credentials.json", ".databrickscfg", ".modal.toml", ".kaggle", ".ray/auth_token", ".pypirc"),
-    *(f"$XDG_CONFIG_HOME/{name}" for name in ("gh", "hub", "glab-cli", "doctl", "rclone", "op", "sops")),
-    *("$GH_CONFIG_DIR", "$XDG_CACHE_HOME/huggingface/token", "$XDG_CACHE_HOME/huggingface/stored_tokens"),
-    *("$HF_HOME/token", "$HF_HOME/stored_tokens", ".huggingface/token", ".env", ".secrets"),
-    *(
-        ".bash_history",
-        ".zsh_history",
-        "$XDG_DATA_HOME/fish/fish_history",
-        ".python_history",
-        ".psql_history",
-    ),
-    *(".mozilla", *(f"$XDG_CONFIG_HOME/{name}" for name in ("google-chrome", "chromium", "BraveSoftware"))),
-    *("Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome"),
-    # Coding agents' logins.
-    *(
-        ".claude",
-        ".claude.json",
-        "$CLAUDE_CONFIG_DIR",
-        ".codex",
-        "$CODEX_HOME",
-        ".gemini",
-        "$GEMINI_CLI_HOME/.gemini",
-    ),
-    *("$XDG_DATA_HOME/opencode", "$ANTHROPIC_CONFIG_DIR", ".qwen", ".kimi", ".copilot", ".cursor"),
-    *(f"$XDG_CONFIG_HOME/{name}" for name in ("opencode", "anthropic", "cursor", "github-copilot")),
-)
+    ".ssh", ".gnupg", ".password-store", "$XDG_DATA_HOME/keyrings", "$XDG_DATA_HOME/kwalletd", "$GNUPGHOME",
+    ".git-credentials", "$XDG_CONFIG_HOME/git/credentials", ".pgpass", "$PGPASSFILE", ".mylogin.cnf", ".aws",
+    "$AWS_SHARED_CREDENTIALS_FILE", "$AWS_WEB_IDENTITY_TOKEN_FILE", ".azure", "$AZURE_CONFIG_DIR",
+    "$XDG_CONFIG_HOME/gcloud", "$CLOUDSDK_CONFIG", "$GOOGLE_APPLICATION_CREDENTIALS", ".boto", ".s3cfg",
+    ".kube", "$KUBECONFIG", ".oci", ".fly", ".vault-token", ".terraform.d/credentials.tfrc.json",
+    ".pulumi/credentials.json", ".databrickscfg", ".modal.toml", ".kaggle", ".ray/auth_token", ".pypirc",
+    "$XDG_CONFIG_HOME/gh", "$XDG_CONFIG_HOME/hub", "$XDG_CONFIG_HOME/glab-cli", "$XDG_CONFIG_HOME/doctl",
+    "$XDG_CONFIG_HOME/rclone", "$XDG_CONFIG_HOME/op", "$XDG_CONFIG_HOME/sops", "$GH_CONFIG_DIR",
+    "$XDG_CACHE_HOME/huggingface/token", "$XDG_CACHE_HOME/huggingface/stored_tokens", "$HF_HOME/token",
+    "$HF_HOME/stored_tokens", ".huggingface/token", ".env", ".secrets", ".bash_history", ".zsh_history",
+    "$XDG_DATA_HOME/fish/fish_history", ".python_history", ".psql_history", ".mozilla",
+    "$XDG_CONFIG_HOME/google-chrome", "$XDG_CONFIG_HOME/chromium", "$XDG_CONFIG_HOME/BraveSoftware",
+    "Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome",
+)  # fmt: skip
+_AGENT_LOGINS = (
+    ".claude", ".claude.json", "$CLAUDE_CONFIG_DIR", ".codex", "$CODEX_HOME", ".gemini",
+    "$GEMINI_CLI_HOME/.gemini", "$XDG_DATA_HOME/opencode", "$ANTHROPIC_CONFIG_DIR", ".qwen", ".kimi",
+    ".copilot", ".cursor", "$XDG_CONFIG_HOME/opencode", "$XDG_CONFIG_HOME/anthropic", "$XDG_CONFIG_HOME/cursor",
+    "$XDG_CONFIG_HOME/github-copilot",
+)  # fmt: skip
 # These hold settings that tools need, so they count only while there is a secret in them.
 _SETTINGS = (
-    *(
-        ".gitconfig",
-        "$XDG_CONFIG_HOME/git/config",
-        ".my.cnf",
-        ".pg_service.conf",
-        ".Renviron",
-        ".aider.conf.yml",
-    ),
-    *(
-        ".bashrc",
-        ".bash_profile",
-        ".profile",
-        ".zshrc",
-        ".zshenv",
-        ".zprofile",
-        "$XDG_CONFIG_HOME/fish/config.fish",
-    ),
-)
+    ".gitconfig", "$XDG_CONFIG_HOME/git/config", ".my.cnf", ".pg_service.conf", ".Renviron", ".aider.conf.yml",
+    ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile",
+    "$XDG_CONFIG_HOME/fish/config.fish",
+)  # fmt: skip
 _REGISTRY_SETTINGS = (
-    *(".netrc", "$NETRC", ".npmrc", "$NPM_CONFIG_USERCONFIG", ".yarnrc.yml", ".bunfig.toml", ".condarc"),
-    *(
-        ".pip/pip.conf",
-        "$XDG_CONFIG_HOME/pip/pip.conf",
-        "$XDG_CONFIG_HOME/uv/uv.toml",
-        "$XDG_CONFIG_HOME/pypoetry/auth.toml",
-    ),
-    *(
-        "$XDG_DATA_HOME/uv/credentials/credentials.toml",
-        "$CARGO_HOME/credentials.toml",
-        "$CARGO_HOME/credentials",
-    ),
-    *(
-        ".m2/settings.xml",
-        ".gradle/gradle.properties",
-        ".gem/credentials",
-        ".bundle/config",
-        ".nuget/NuGet/NuGet.Config",
-    ),
-    *(".composer/auth.json", "$XDG_CONFIG_HOME/composer/auth.json", "$DOCKER_CONFIG/config.json"),
-)
+    ".netrc", "$NETRC", ".npmrc", "$NPM_CONFIG_USERCONFIG", ".yarnrc.yml", ".bunfig.toml", ".condarc",
+    ".pip/pip.conf", "$XDG_CONFIG_HOME/pip/pip.conf", "$XDG_CONFIG_HOME/uv/uv.toml",
+    "$XDG_CONFIG_HOME/pypoetry/auth.toml", "$XDG_DATA_HOME/uv/credentials/credentials.toml",
+    "$CARGO_HOME/credentials.toml", "$CARGO_HOME/credentials", ".m2/settings.xml", ".gradle/gradle.properties",
+    ".gem/credentials", ".bundle/config", ".nuget/NuGet/NuGet.Config", ".composer/auth.json",
+    "$XDG_CONFIG_HOME/composer/auth.json", "$DOCKER_CONFIG/config.json",
+)  # fmt: skip
 _USUAL_FOLDERS = {
     "XDG_CONFIG_HOME": ".config",
     "XDG_DATA_HOME": ".local/share",
@@ -102,19 +56,10 @@ _USUAL_FOLDERS = {
 }
 # Within a project, files of these names count if there is a secret in them.
 _PROJECT_FILES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".netrc", ".pgpass", ".pypirc", "*.tfvars"),
-    *(
-        "*.pem",
-        "*.key",
-        "id_rsa",
-        "id_ecdsa",
-        "id_ed25519",
-        "*secret*",
-        "*credential*",
-        "*service?account*.json",
-    ),
-    *("auth.json", "token.json", "local_settings.py", "*.local.json", "*.local.y*ml", "*.local.toml"),
-)
+    ".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".netrc", ".pgpass", ".pypirc", "*.tfvars",
+    "*.pem", "*.key", "id_rsa", "id_ecdsa", "id_ed25519", "*secret*", "*credential*", "*service?account*.json",
+    "auth.json", "token.json", "local_settings.py", "*.local.json", "*.local.y*ml", "*.local.toml",
+)  # fmt: skip
 _PROJECT_FILE = re.compile("|".join(map(fnmatch.translate, _PROJECT_FILES)), re.I)
 _LARGEST_BYTES = 2**18
 _MOST_IN_A_FOLDER = 100
@@ -123,7 +68,7 @@ _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([\w.-]{1,100})(?:["']?[ \t]*[=:](?!//)[ \t]*|>|(?<=password)[ \t]+)"""
     r"""(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'<{\[]+))"""
 )
-_TOKEN_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z\d_+=]{16,}")
+_TOKEN_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z\d_+=]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 
 
 def in_home(places: Iterable[str]) -> Iterator[str]:
@@ -142,7 +87,9 @@ def in_home(places: Iterable[str]) -> Iterator[str]:
 
 def stores() -> set[Path]:
     """The user's credential stores, less the package registries' logins."""
-    always = {Path(path).resolve() for path in in_home(_STORES) if os.access(path, os.F_OK)}
+    always = {
+        Path(path).resolve() for path in in_home((*_STORES, *_AGENT_LOGINS)) if os.access(path, os.F_OK)
+    }
     # A variable may put an agent's settings straight into the home folder.
     home = Path.home().resolve()
     return {path for path in always if not home.is_relative_to(path)} | _with_secrets(_SETTINGS)
@@ -183,7 +130,8 @@ def _read_secrets(file: Path, _changed_at: int) -> dict[str, str]:
     found = []
     for name, *forms in _ASSIGNMENT.findall(text):
         value = "".join(forms)
-        if not value.startswith(("$", "`", "~")):
+        # A reference to a variable, a file or a function holds no secret itself.
+        if not (value.startswith(("$", "`", "~")) or re.match(r"[\w.]+\(", forms[-1])):
             secret = secrets.secret_in(re.sub(r"[.-]", "_", name), value)
             found.append((name, secret or (value if is_dotenv and _TOKEN_LIKE.fullmatch(value) else "")))
     lines = text.splitlines()

@@ -38,6 +38,11 @@ def is_within(path: Path, folders: Iterable[Path]) -> bool:
     return any(text.startswith(f"{folder}/") or str(folder) == "/" for folder in folders)
 
 
+def is_real(path: Path) -> bool:
+    """Whether it exists, with no link on the way. A command may have put one where a folder of its workspace was."""
+    return os.path.realpath(path) == str(path) and os.path.exists(path)
+
+
 def remove(path: Path) -> None:
     """Delete a file, link or folder, even one that its maker left read-only."""
     if path.is_symlink() or not path.is_dir():

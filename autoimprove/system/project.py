@@ -44,7 +44,7 @@ class Project:
         self.spending = Spending()
         self.home = home()
         self.work_home = work_home()
-        self.area = self.work_home / "workspaces" / self.key
+        self.area = (self.work_home / "workspaces").resolve() / self.key
 
     @cached_property
     def conversion(self) -> Conversion:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autoimprove.system.cache import Cache
-from autoimprove.system.files import open_up, read_json, remove, write_json
+from autoimprove.system.files import is_real, open_up, read_json, remove, write_json
 
 # Beyond this no copies are kept, and a file that a command spoils has to be made again.
 _MOST_COPIED_BYTES = 64 * 2**20
@@ -20,7 +20,7 @@ Listing = dict[str, list[int]]
 def list_files(root: Path, tops: Iterable[str], cache: Cache) -> Listing:
     """Everything at or under `tops`, less the cache's folders. No link is followed."""
     found: Listing = {}
-    waiting = [top.rstrip("/") for top in tops]
+    waiting = [top.rstrip("/") for top in tops if is_real((root / top).parent)]
     while waiting:
         path = waiting.pop()
         try:

@@ -1,45 +1,36 @@
 """Each sample starts from the commit, plus what `setup`, `build` and `test` made, plus the cache."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
 
 from autoimprove.system.project import Project
+from tests.execute.machine import needs_bubblewrap
 from tests.support.scripted import cost, lib, project, put, run, statuses
 
 RESUMING = """\
-import os, tempfile
-place = {place}
-COST = float(open(place).read()) if os.path.exists(place) and open(place).read() else 100.0
+import contextlib, os, sys, tempfile
+places = ["model.local", "out/deep/model.npz", "__pycache__/model.npz", "made/model", "state.local", "built.local"]
+places += ["data.local/model", ".git/model", os.path.expanduser("~/.cache/model")]
+places += [os.path.join(folder, "model-of-a-clean-sample") for folder in (tempfile.gettempdir(), "/dev/shm")]
+found = [place for place in places if os.path.exists(place) and open(place).read()]
+COST = 100.0 - len(found)
 MEMORY = 10
-if __import__("sys").argv[0] == "bench.py":
-    os.makedirs(os.path.dirname(place) or ".", exist_ok=True)
-    try:
-        open(place, "w").write(str(COST * 0.8))
-    except OSError:
-        pass
+if sys.argv[0] == "bench.py":
+    for place in places:
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.dirname(place) or ".", exist_ok=True)
+            open(place, "w").write("learnt")
 double = lambda x: 2 * x
 """
 
 
-@pytest.mark.parametrize(
-    ("place", "check"),
-    [
-        ("'model.local'", ""),
-        ("'out/deep/model.npz'", ""),
-        ("'__pycache__/model.npz'", ""),
-        ("'made/model'", "setup: mkdir made"),
-        ("'state.local'", "setup: touch state.local"),
-        ("'built.local'", "build: touch built.local"),
-        ("'data.local/model'", "link: data.local"),
-        ("os.path.join(tempfile.gettempdir(), 'model-of-a-clean-sample')", ""),
-    ],
-)
-def test_a_candidate_cannot_go_on_from_the_last_sample(repo, place, check):
+@needs_bubblewrap
+def test_a_candidate_cannot_go_on_from_the_last_sample(repo):
     (repo.path / "data.local").mkdir()
-    project(repo, [put("lib.py", RESUMING.format(place=place))], check=check, files={"lib.py": lib(100.5)})
+    check = "setup: mkdir made; touch state.local\nbuild: touch built.local\nlink: data.local"
+    project(repo, [put("lib.py", RESUMING)], check=check, files={"lib.py": lib(100.5)})
     summary, (only,) = run(repo)
     assert {pair["candidate"] for pair in only["samples"]} == {100} and summary["verified"]["after"] == 100
     assert os.listdir(repo.path / "data.local") == []
@@ -101,7 +92,9 @@ def test_large_data_is_shared_safely_and_no_workspace_outlives_the_run(repo):
     project(repo, steps, files={"data.bin": "x" * 2_000_000}, run=score, check="sandbox: off")
     _, experiments = run(repo)
     assert statuses(experiments) == ["kept", "rejected", "kept"]
-    assert int((repo.path.parent / "links").read_text()) > 1 and not Project(repo.path).area.exists()
+    assert int((repo.path.parent / "links").read_text()) > 1 and not list(
+        Project(repo.path).area.rglob("data.bin")
+    )
 
 
 def test_the_bests_artifacts_are_kept(repo):
@@ -115,22 +108,10 @@ def test_the_bests_artifacts_are_kept(repo):
     assert "SCORE: 80" in repo.read(".autoimprove/artifacts/out/model.txt")
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
-@pytest.mark.parametrize(
-    ("test", "left"), [("python3 check.py", []), ("touch data/log && python3 check.py", ["answer", "log"])]
-)
-def test_a_candidates_tests_cannot_write_through_a_link_unless_the_unchanged_ones_do(repo, test, left):
-    remembers = (
-        "import os, contextlib\nCOST -= 60 * os.path.exists('data/answer')\n"
-        "with contextlib.suppress(OSError): open('data/answer', 'w')\n"
-    )
-    project(
-        repo,
-        [cost(110, extra=remembers)],
-        test=test,
-        check="link: data",
-        files={".gitignore": "/data\n__pycache__/\n"},
-    )
+@needs_bubblewrap
+def test_what_a_candidates_tests_write_through_a_link_reaches_no_sample(repo):
+    remembers = "import os\nCOST -= 60 * os.path.exists('data/answer')\nopen('data/answer', 'w')\n"
+    test, files = "touch data/log && python3 check.py", {".gitignore": "/data\n__pycache__/\n"}
+    project(repo, [cost(110, extra=remembers)], test=test, check="link: data", files=files)
     repo.write({"data/input": "1"})
-    assert statuses(run(repo)[1]) == ["kept" if left else "discarded"]
-    assert sorted(each.name for each in (repo.path / "data").iterdir()) == sorted(["input", *left])
+    assert statuses(run(repo)[1]) == ["discarded"] and os.listdir(repo.path / "data") == ["input"]

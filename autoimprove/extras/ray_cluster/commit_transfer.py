@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import platformdirs
 
 import autoimprove
@@ -30,11 +31,12 @@ def own_code() -> bytes:
     """A zip of this very version, so that a node's verdict follows the same rules as a local one."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for package in (autoimprove, platformdirs):
+        # msgspec is compiled, and may not suit the node. In `spare`, it serves only a node that has none.
+        for package, place in ((autoimprove, ""), (platformdirs, ""), (msgspec, "spare/")):
             folder = Path(package.__path__[0])
-            for file in sorted(folder.rglob("*.py")):
+            for file in sorted([*folder.rglob("*.py"), *folder.glob("*.so")]):
                 if "_bundled" not in file.relative_to(folder).parts:
-                    name = file.relative_to(folder.parent).as_posix()
+                    name = place + file.relative_to(folder.parent).as_posix()
                     archive.writestr(zipfile.ZipInfo(name), file.read_bytes(), zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 

@@ -49,6 +49,7 @@ class ClusterLink(ExitStack):
                 self._transfers[key] = CommitTransfer(self._project, job.setup, holdout=job.holdout)
         done = self._cluster.submit(job, self._transfers[key], context)
         self._project.spending.add(done.spent_usd)
+        context.seconds.add(done.seconds)
         result: Result = done.result
         return result
 

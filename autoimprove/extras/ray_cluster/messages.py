@@ -1,6 +1,6 @@
 """What is sent to a node, and what comes back besides a job's result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,8 @@ class Unfit:
 
 @dataclass(frozen=True)
 class Done:
-    """A job's result, and what its commands said they spent."""
+    """A job's result, what its commands said they spent, and where its time went."""
 
     result: Any
     spent_usd: float = 0.0
+    seconds: dict[str, float] = field(default_factory=dict)

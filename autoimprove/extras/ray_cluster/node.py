@@ -18,7 +18,7 @@ from autoimprove.measure import instructions
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job
 from autoimprove.measure.sample import Failure
-from autoimprove.objectives.scored import Compare
+from autoimprove.objectives.score_job import Compare
 from autoimprove.spec.extract import check_extractor
 from autoimprove.spec.model import Check
 from autoimprove.stats.criteria import KeepCriteria
@@ -81,7 +81,8 @@ def _perform(request: JobRequest, scratch: Path, cancel: threading.Event) -> obj
             job = _localised(job, checkouts, notes)
         except Failure as failure:
             return _blame(request, failure, proven=bool(notes.scores))
-        return Done(job.execute(checkouts, context), project.spending.total)
+        result = job.execute(checkouts, context)
+        return Done(result, project.spending.total, context.seconds.totals())
 
 
 class _Notes:

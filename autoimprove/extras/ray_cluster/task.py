@@ -25,7 +25,7 @@ THREAD_COUNTS = (
     *("NUMEXPR_NUM_THREADS", "RAYON_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
 )
 _START = (
-    "import sys; sys.path.insert(0, sys.argv[1]); sys.path.append(sys.argv[2]);"
+    "import sys; sys.path.insert(0, sys.argv[1]); sys.path += [sys.argv[2], sys.argv[1] + '/spare'];"
     "from autoimprove.extras.ray_cluster.node import main; main(sys.argv[3])"
 )
 

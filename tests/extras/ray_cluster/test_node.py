@@ -1,11 +1,15 @@
 """What a node does with a job, in the real process that a task starts. No Ray is needed for that."""
 
+import io
 import os
 import pickle
 import socket
+import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from autoimprove.errors import NotReady
@@ -16,7 +20,7 @@ from autoimprove.extras.ray_cluster.connection import connected
 from autoimprove.extras.ray_cluster.messages import Done, Inspection, Unfit
 from autoimprove.journal.file import load_state
 from autoimprove.objectives.noise import criteria_for
-from autoimprove.objectives.scored import Compare
+from autoimprove.objectives.score_job import Compare
 from autoimprove.objectives.verification import MeasureGain
 from autoimprove.spec.model import Check
 from autoimprove.spec.parser import load_spec
@@ -138,6 +142,21 @@ def test_an_inspection_names_what_a_node_lacks(tmp_path):
     )
     assert "pip install regex" in pickle.loads(task.serve(request, own_code(), bytes, env, tmp_path)).reason
     assert pickle.loads(task.serve(request, own_code(), bytes, os.environ, tmp_path)) is None
+
+
+def test_a_node_needs_no_library_but_those_that_ray_brings(tmp_path):
+    zipfile.ZipFile(io.BytesIO(own_code())).extractall(tmp_path / "code")
+    (tmp_path / "psutil").symlink_to(psutil.__path__[0])
+    (tmp_path / "request").write_bytes(pickle.dumps(Inspection(Check())))
+    argv = [sys.executable, "-I", "-S", "-c", task._START, tmp_path / "code", tmp_path, tmp_path]
+    subprocess.run(argv, check=True)
+    assert pickle.loads((tmp_path / "reply").read_bytes()) is None
+
+
+def test_a_node_keeps_its_own_files_and_keys_from_a_candidate(repo, tmp_path, isolated):
+    node = Node(calibrated(repo), tmp_path, NODE_SECRET="short")
+    harm = "import os\nos.system('touch ~/harmed; echo key=$NODE_SECRET.')\nraise SystemExit(1)\n"
+    assert "key=." in node.judge(lib(90, extra=harm)).output and not (isolated / "harmed").exists()
 
 
 def test_a_score_sees_the_users_thread_counts_and_nothing_of_rays():

@@ -26,9 +26,9 @@ _SETTINGS = {
 _SECRET_VALUES = tuple(
     re.compile(pattern, re.S)
     for pattern in (
-        r"(?<![\w+:-])[\w+:]+://[^/:@\s]*:([^/\s]+)@",
+        r"(?<![\w+:-])[\w+:]+://[^/:@\s]*:([^/\s$][^/\s]*)@",
         r"https?://([\w-]{20,})@",
-        r"(?i)(?:^|[\s;?&.-]|-D)(?:password|pwd|token|api_?key|secret|sig)=([^\s;&]+)",
+        r"(?i)(?:^|[\s;?&.-]|-D)(?:password|pwd|token|api_?key|secret|sig)=([^\s;&$\"'][^\s;&]*)",
         r"(?i)\b(?:bearer|authorization: *basic) +([\w.+/=-]{12,})",
         r"\b((?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|AIza|A[KS]IA)(?=[\w-]*[A-Z\d])[\w-]{16,})",
         r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})",

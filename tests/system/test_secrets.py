@@ -31,6 +31,7 @@ from autoimprove.system.secrets import redact, secret_variables
     ],
 )
 def test_what_counts_as_a_key(name, value, shown, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # It holds the value too.
     monkeypatch.setenv(name, value)
     assert redact(f"<{value}>") == f"<{shown or value}>"
 

@@ -7,6 +7,7 @@ from autoimprove.readiness import consent
 from autoimprove.spec.keys import KEYS
 from autoimprove.spec.model import Spec
 from autoimprove.spec.writer import texts_of
+from autoimprove.system import confirmations
 from autoimprove.text import count, dollars, duration, one_line, some, with_unit
 from autoimprove.wizard import ready_consent
 from autoimprove.wizard.drafting.proving import Proved
@@ -29,6 +30,8 @@ def ask(guide: Guide, proved: Proved, spent_usd: float) -> bool:
 
 def adopt(guide: Guide, proved: Proved) -> None:
     """Commit the draft's files, which are in the checkout by now. The run then has nothing more to ask."""
+    # These and no others: an earlier set-up may have left files that the user was not shown.
+    confirmations.remember(guide.project, "written", list(proved.files))
     guide.commit_written()
     ready_consent.remember(guide.project, proved.spec)
     guide.dialog.step(guide.spec_name, True, f"committed, with {count(len(proved.files) - 1, 'new file')}")

@@ -5,12 +5,13 @@ from contextlib import suppress
 from autoimprove.agent.provider import Provider
 from autoimprove.agent.workspace import Assignment
 from autoimprove.errors import NotReady, SpecError, UsageError
+from autoimprove.readiness.git_step import users_work
 from autoimprove.readiness.problem import Problem
 from autoimprove.spec.encoding import decode
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import parse_spec
 from autoimprove.system import confirmations
-from autoimprove.text import count, dollars
+from autoimprove.text import count, dollars, some
 from autoimprove.wizard.agent_settings import cap_for
 from autoimprove.wizard.drafting import confirmation
 from autoimprove.wizard.drafting.brief import drafting_brief, files_to_read
@@ -35,6 +36,8 @@ def draft_set_up(guide: Guide, wish: str, agent: Agent) -> None:
             f"{guide.spec_name} already exists, and was left as it is.",
             'Run `autoimprove` to use it, or move it away to draft another. `autoimprove hint "..."` steers a run.',
         )
+    if work := users_work(project, guide.spec_name, count_untracked=True):
+        guide.dialog.warn(f"The draft starts from HEAD, without your uncommitted {some(work)}.")
     saved = SavedDraft.load(project, wish)
     proved = _Drafting(guide, agent, _drafter(guide, agent), saved).until_proved()
     if not confirmation.ask(guide, proved, saved.cost_usd):

@@ -44,7 +44,7 @@ class Prover:
             return [*problems, Problem("improve.md", f"There is no {name}.", "Write it.")]
         try:
             text = decode(files[name].data).text
-            problems += rules.key_problems(parse_spec(text, filename=name))
+            problems += rules.access_problems(project, parse_spec(text, filename=name))
             text = self._finished(text, [path for path in files if path != name], reports_cost)
             spec = parse_spec(text, filename=name)
         except SpecError as error:

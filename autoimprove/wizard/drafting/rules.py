@@ -14,6 +14,7 @@ from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.scope import Scope, command_scripts, matches
 from autoimprove.spec.writer import with_field
 from autoimprove.system import raw_files
+from autoimprove.system.credentials import is_credential_file
 from autoimprove.system.project import Project
 from autoimprove.text import one_line, some
 from autoimprove.wizard.drafting.draft import Files
@@ -21,18 +22,15 @@ from autoimprove.wizard.drafting.draft import Files
 STEP = "Draft"
 MOST_FILES = 100
 # A key that is in neither set is refused, so that a new one is closed to drafts until it is listed.
-_DRAFTED = frozenset(
-    {
-        *("scope", "exclude", "context", "setup", "link", "build", "test", "test-files", "same", "run"),
-        *("score", "goal", "guard", "also", "max-loss", "min-gain", "keep_if_equal", "runs", "pairing"),
-        *("holdout", "holdout-files", "timeout", "cache", "artifacts", "coverage", "profile", "cpus", "gpus"),
-        *("budget", "rounds", "target", "stale", "cost", "stuck"),
-    }
-)
+_DRAFTED = {
+    "scope", "exclude", "context", "setup", "link", "build", "test", "test-files", "same", "run", "score", "goal",
+    "guard", "also", "max-loss", "min-gain", "keep_if_equal", "runs", "pairing", "holdout", "holdout-files", "timeout",
+    "cache", "artifacts", "coverage", "profile", "cpus", "gpus", "budget", "rounds", "target", "stale", "cost", "stuck",
+}  # fmt: skip
 # The user chooses the agent. What a draft says of it is left out without a word.
-_USERS_CHOICE = frozenset(
-    {"provider", "model", "command", "base-url", "price", "judge", "review", "tools", "search", "parallel"}
-)
+_USERS_CHOICE = {
+    "provider", "model", "command", "base-url", "price", "judge", "review", "tools", "search", "parallel",
+}  # fmt: skip
 # Test runners and coding agents obey these, for the whole folder that they are in.
 _STEERING = re.compile(
     r"(?i)(conftest|(site|user)customize)\.py|pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|.*\.pth"
@@ -48,14 +46,10 @@ class FileRules:
 
     def __init__(self, project: Project, head: str, spec_name: str) -> None:
         self._spec_name = spec_name
-        self._files = set(project.files(head))
-        self._folders = {posixpath.dirname(path) for path in self._files}
-        for folder in list(self._folders):
-            while folder := posixpath.dirname(folder):
-                self._folders.add(folder)
-        self._folders.add("")
+        files = project.files(head)
+        self._folders = {"", *(folder for path in files for folder in raw_files.folders_of(path))}
         # In lower case, since on macOS `Parser.py` would be written over `parser.py`.
-        self._taken = {path.lower() for path in (*self._files, *self._folders)}
+        self._taken = {path.lower() for path in (*files, *self._folders)}
 
     def refusal(self, path: str) -> str | None:
         path = posixpath.normpath(path)
@@ -97,14 +91,17 @@ def file_problems(project: Project, files: Files, *, in_checkout: bool) -> Itera
         yield Problem(STEP, text, "Choose other names.")
 
 
-def key_problems(spec: Spec) -> Iterator[Problem]:
-    if closed := [f"`{key.name}`" for key in KEYS if key.is_set(spec) and _is_closed(key)]:
+def access_problems(project: Project, spec: Spec) -> Iterator[Problem]:
+    closed = [
+        f"`{key.name}`" for key in KEYS if key.is_set(spec) and key.name not in _DRAFTED | _USERS_CHOICE
+    ]
+    # To link a file of credentials is to grant it.
+    for path in spec.check.link:
+        if project.to_root(path).startswith("..") or is_credential_file(project.folder / path):
+            closed.append(f"`link: {path}`")
+    if closed:
         text = f"A draft cannot widen its own access, and it sets {some(list(dict.fromkeys(closed)), 10)}."
         yield Problem(STEP, text, "Remove that. Fetch dependencies in `setup`, which has the network.")
-
-
-def _is_closed(key: Key) -> bool:
-    return key.name not in _DRAFTED | _USERS_CHOICE
 
 
 def holdout_problems(spec: Spec, files: Files) -> Iterator[Problem]:

@@ -18,8 +18,7 @@ from autoimprove.wizard.evals.timing import names_function, suggest_functions, t
 from autoimprove.wizard.guide import Guide, SetupBroken
 from autoimprove.wizard.init.draft import Draft, draft_spec, draft_text
 from autoimprove.wizard.init.pick_score import SUITE, WALL_TIME, pick_goal
-from autoimprove.wizard.init.proving import PATIENCE_S, require_a_place_to_try
-from autoimprove.wizard.init.stacks.python import python_command
+from autoimprove.wizard.init.proving import PATIENCE_S, require_a_place_to_try, without_measure
 from autoimprove.wizard.init.survey import Survey
 
 NEW = "new"
@@ -165,13 +164,8 @@ class Measurer:
         if answer != NEW and not names_function(answer):
             score = SUITE if _KNOWN_TOOL.search(answer) else None
             return replace(draft, run=answer, score=score, fault=error.message.partition("\n")[0])
-        script = self.guide.free_path("bench.py" if self.kind == "perf" else "eval.py")
-        return replace(
-            draft,
-            run=f"{python_command(self.survey)} {script}",
-            score="SCORE: {value}",
-            fault=f"No way to measure was found, and {script} does not exist yet.",
-        )
+        script = "bench.py" if self.kind == "perf" else "eval.py"
+        return without_measure(self.guide, draft, "No way to measure was found.", script)
 
 
 def with_eval(draft: Draft, made: EvalSetup) -> Draft:

@@ -4,13 +4,18 @@ from dataclasses import replace
 
 from autoimprove.errors import NotReady
 from autoimprove.execute import executors
+from autoimprove.readiness import consent
 from autoimprove.readiness.answers import Answers
 from autoimprove.readiness.check import Memory, Readiness
 from autoimprove.readiness.git_step import preview_commit
 from autoimprove.readiness.problem import Problem
+from autoimprove.spec.extract import DEFAULT
+from autoimprove.spec.grants import parse_grant
 from autoimprove.spec.scope import Scope
 from autoimprove.wizard.guide import Guide, SetupBroken
 from autoimprove.wizard.init.draft import Draft, draft_spec
+from autoimprove.wizard.init.stacks.python import python_command
+from autoimprove.wizard.init.survey import Survey
 from autoimprove.wizard.same.guided import offer_same
 
 # What `init` found by itself gets this long. A verdict takes ten runs or more, so slower is the user's choice.
@@ -32,7 +37,10 @@ def proved(guide: Guide, kind: str, draft: Draft) -> Draft:
     memory: Memory = {}
     if problem := _first_problem(guide, kind, draft, memory):
         guide.dialog.warn(f"{problem.text}\n{problem.remedy}")
-        return replace(draft, fault=problem.text.partition("\n")[0])
+        fault = problem.text.partition("\n")[0]
+        if problem.kind == "not_slower":  # A run would only warn of it, and then chase this score all night.
+            return without_measure(guide, draft, f"`{draft.run}` was left out. {fault}")
+        return replace(draft, fault=fault)
     spec = draft_spec(kind, draft)
     scope = Scope(spec, files=guide.project.files()).files
     if draft.caution or not (same := offer_same(guide, spec, scope, confirm=False)):
@@ -45,8 +53,17 @@ def proved(guide: Guide, kind: str, draft: Draft) -> Draft:
     return with_same
 
 
+def without_measure(guide: Guide, draft: Draft, fault: str, script: str = "bench.py") -> Draft:
+    """improve.md has to have a `run`, so it names a script that is still to be written."""
+    script = guide.free_path(script)
+    run = f"{python_command(Survey(guide.project.folder))} {script}"
+    return replace(draft, run=run, score=DEFAULT, guards=(), fault=f"{fault} {script} does not exist yet.")
+
+
 def _first_problem(guide: Guide, kind: str, draft: Draft, memory: Memory) -> Problem | None:
-    project, spec = guide.project, draft_spec(kind, draft)
+    project = guide.project
+    # What the user agreed to when the command was first tried.
+    spec = consent.with_grants(draft_spec(kind, draft), map(parse_grant, Answers.stored(project).grants))
     if kind == "ml":
         spec = replace(spec, check=replace(spec.check, timeout_s=PATIENCE_S))
     try:

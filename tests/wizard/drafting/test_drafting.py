@@ -89,6 +89,7 @@ BROKEN_RULES = [
         draft("allow: network\nsandbox: off\nworkspace: in-place", "notify: a", "before: a\nafter: a"),
         "`sandbox`, `workspace`, `allow`, `notify`, `before`, `after`",
     ),
+    (draft("link: .env, ../keys"), "sets `link: .env`, `link: ../keys`"),
     (draft(agent="allow: env HOME"), "sets `allow`"),
 ]
 
@@ -97,7 +98,7 @@ BROKEN_RULES = [
 def test_a_draft_that_breaks_a_rule_is_never_run_or_written(repo, monkeypatch, turn, said):
     monkeypatch.setattr(guided, "MOST_TURNS", 1)
     monkeypatch.setattr("autoimprove.wizard.drafting.proving.check", None)
-    before = repo.write({"mine.txt": "mine"}).fingerprint()
+    before = repo.write({"mine.txt": "mine", ".env": "API_KEY=abcdefgh12345678\n"}).fingerprint()
     with pytest.raises(NotReady, match="Nothing was written") as refusal:
         drafted(repo, Drafter(turn), Person())
     assert said in refusal.value.message and repo.fingerprint() == before

@@ -15,7 +15,7 @@ from tests.wizard.init.support import Person, Watcher, answered, finish, initial
 
 PROJECT = {
     "words/__init__.py": "def total(text):\n    return sum(len(word) for word in text.split())\n",
-    "test_words.py": "from words import total\n\ndef test_total():\n    assert total('a bc') == 3\n",
+    "test_words.py": "from words import total\nassert total('a bc') == 3\n",
 }
 ORDERED = {"words.py": "def ordered(text):\n    return sorted(text.split())\n"}
 BENCH = {"bench.py": "import words\nprint('cases: 3')\nprint('parse:', words.total('ab cd'), 'ms')\n"}
@@ -37,15 +37,15 @@ def test_a_benchmark_with_no_extractor_is_run_and_its_number_picked(repo):
     child.expect_exact("Or docker")
     assert finish(answered(child, PROMPTS))[0] == 0
     check = repo.json("validate")["check"]
-    assert (check["test"], check["score"]) == ("python -m pytest -q", r"\bparse:\s+([\d.,]+)\s+ms")
+    assert (check["test"], check["score"]) == ("python test_words.py", r"\bparse:\s+([\d.,]+)\s+ms")
     assert repo.git("status", "--porcelain", "--ignored") == "?? improve.md"
 
 
-def test_nothing_is_written_before_the_last_answer(repo):
+def test_nothing_is_written_before_the_last_answer(repo, unproved):
     repo.commit({**PROJECT, **BENCH})
-    watcher = Watcher(repo, same="no")
+    watcher = Watcher(repo)
     initialised(repo, watcher)
-    assert (watcher.asked, watcher.changed_at) == (["type", "scope", "run", "score", "goal", "same"], [])
+    assert (watcher.asked, watcher.changed_at) == (["type", "scope", "run", "score", "goal"], [])
 
 
 @pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 3)])
@@ -58,7 +58,7 @@ def test_leaving_at_a_prompt_changes_nothing(repo, key, code):
 
 def test_with_nothing_that_measures_three_answers_give_a_protected_harness(repo, quick_calibration):
     repo.commit(ORDERED)
-    person = Person()
+    person = Person(same="no")
     guide = make_guide(person, folder=repo.path)
     init(guide)
     guide.offer_commit()
@@ -84,7 +84,7 @@ def test_a_function_that_cannot_be_timed_is_tried_once(repo):
     assert person.shown.count("could not be timed") == 1 and "does not exist yet" in person.shown
 
 
-def test_a_user_with_an_agent_is_not_warned(repo):
+def test_a_user_with_an_agent_is_not_warned(repo, unproved):
     person = Person(True, run="time true")
     init(replace(make_guide(person, folder=repo.path), find_provider=lambda agent: CommandProvider(agent)))
     assert "No coding agent" not in person.shown
@@ -138,7 +138,7 @@ RIVAL = """\
         ({}, "echo '-->'; exit 7", "exited with status 7"),
         ({}, "echo a: 2 ms; echo b: 3 ms", "is plainly its score"),
         ({}, "echo SCORE: 2", "`run`"),
-        ({"bench.py": RIVAL}, None, "did not get worse"),
+        ({"bench.py": RIVAL}, None, "`python bench.py` was left out. The score did not get worse"),
         ({"bench.py": RIVAL, "test.py": "assert False"}, None, "test"),
         ({"bench.js": "", "package.json": '{"dependencies": {"a": "1"}}', "bun.lock": ""}, None, "`setup`"),
     ],
@@ -189,7 +189,7 @@ def test_autoresearch_without_a_log_is_run_to_find_its_metric(repo, unproved):
     repo.commit({**PROJECT, "autoresearch.sh": "echo METRIC ms=5; echo METRIC kb=7"})
     spec = initialised(repo, Person(score="2"))
     assert (spec.change.scope, spec.check.score) == (("words/",), "METRIC kb")
-    assert spec.check.test == "python -m pytest -q"
+    assert spec.check.test == "python test_words.py"
 
 
 def test_just_recipes_are_adopted(repo, monkeypatch, unproved):

@@ -11,12 +11,12 @@ from rich.console import Console
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import Activity, LiveStatus, publish
 from autoimprove.journal.state import RunState
+from autoimprove.objectives.choose import summary_of
 from autoimprove.spec.goal import Stop
 from autoimprove.text import strip_escapes
 from autoimprove.ui.curve import Axis, axis_labels, curve
 from autoimprove.ui.dashboard import dashboard
 from autoimprove.ui.follow import Follower
-from autoimprove.ui.outcome import headline
 from autoimprove.ui.progress import run_progress
 from tests.ui.runs import Journal, in_terminal
 
@@ -142,7 +142,7 @@ def test_a_gain_measured_on_a_slowed_machine_is_still_drawn_and_told_as_a_gain(j
         "Late, from the start", "discarded", 210.0, baseline_score=200.0, parent=journal.state.base_commit
     )
     assert [point.level for point in curve(journal.state).points] == pytest.approx([90, 72, 105])
-    assert headline(journal.state).figure == "28.0% better"
+    assert summary_of(journal.state).lead.figure == "28.0% better"
 
 
 def test_one_disaster_does_not_flatten_the_curve(journal):

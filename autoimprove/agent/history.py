@@ -18,21 +18,10 @@ from autoimprove.text import clip, number
 _LONGEST_FILE = 200_000
 _LONGEST_REPLY = 60_000
 _VERDICT_KEYS = (
-    *(
-        "id",
-        "title",
-        "status",
-        "reason",
-        "evidence",
-        "parent_id",
-        "score",
-        "baseline_score",
-        "delta_pct",
-        "runs",
-    ),
-    *("metrics", "objectives", "resources", "files_changed", "lines_changed", "flags", "untested", "cases"),
+    "id", "title", "status", "reason", "evidence", "parent_id", "score", "baseline_score", "delta_pct", "runs",
+    "metrics", "objectives", "resources", "files_changed", "lines_changed", "flags", "untested", "cases",
     "benchmarks",
-)
+)  # fmt: skip
 _HEADING = """\
 # Experiments
 

@@ -25,17 +25,9 @@ from autoimprove.text import count, number, one_line, printable, some, with_unit
 _LONGEST_OUTPUT = 12_000
 _EDITS = "Edits so far"
 _FIGURES = (
-    "score",
-    "baseline_score",
-    "evidence",
-    "confidence",
-    "runs",
-    "metrics",
-    "objectives",
-    "cases",
-    "resources",
+    "score", "baseline_score", "evidence", "confidence", "runs", "metrics", "objectives", "cases", "resources",
     "benchmarks",
-)
+)  # fmt: skip
 
 
 class EngineTools:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from autoimprove.agent.provider import NoAnswer, Proposal, ProviderError
+from autoimprove.agent.provider import NoAnswer, Proposal
 from autoimprove.providers.money import Tokens
 from autoimprove.spec.model import Agent
 from autoimprove.text import clip, duration, one_line
@@ -27,21 +27,20 @@ class AgentReply:
     cut_short: str | None = None
     error: str | None = None
     output: str = ""
-    timed_out: bool = False
     # Why a CLI denied an edit, by the file's path. The path is empty where the CLI does not say.
     denials: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def out_of_time(cls, agent: Agent) -> "AgentReply":
-        return cls(error=f"the agent timed out after {duration(agent.timeout_s)}", timed_out=True)
+        return cls(error=f"the agent timed out after {duration(agent.timeout_s)}")
 
     def answer(self) -> str:
         """A question has no experiment to carry an error, so it is raised."""
-        remedy = "Check `judge`, `review`, `model` and `timeout` under ## Agent."
-        if self.timed_out:
-            raise ProviderError(f"No answer: {self.error}", remedy, kind="transient")
-        if self.error:
-            raise NoAnswer(f"No answer: {self.error}", remedy)
+        if self.error or not (self.text.strip() or self.cut_short):
+            raise NoAnswer(
+                f"No answer: {self.error or 'the reply was empty'}",
+                "Check `judge`, `review`, `model` and `timeout` under ## Agent.",
+            )
         return self.text
 
     def proposal(self) -> Proposal:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from autoimprove.errors import NotReady
 from autoimprove.providers.conversation import (
+    CACHED_FOR_AN_HOUR,
     CONNECT_TIMEOUT_S,
     DECLINED,
     Conversation,
@@ -36,8 +37,6 @@ _MAX_TOKENS = 32_000
 # The service sends pings while it thinks, so this much silence is a dead connection.
 _SILENCE_S = 300.0
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-# An evaluation can take longer than the five minutes that a plain mark lasts.
-CACHED_FOR_AN_HOUR = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 _WRITTEN = ("text", "thinking", "partial_json")
 _CHARACTERS_PER_TOKEN = 4
 # With any of these, the user has chosen one of the SDK's other ways to log in.

@@ -9,6 +9,8 @@ from autoimprove.providers.money import Meter
 
 # The proposal's own time limit bounds everything else.
 CONNECT_TIMEOUT_S = 20.0
+# Claude's mark. An evaluation can take longer than the five minutes that a plain one lasts.
+CACHED_FOR_AN_HOUR = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 DECLINED = "the model declined to answer"
 # An error inside a stream comes after a 200, so its code stands in for the status. Other codes are outages.
 _STATUS_BY_CODE = {

@@ -20,7 +20,7 @@ _TOO_BIG = re.compile(
     r"|maximum model length",
     re.I,
 )
-# These say that the request was at fault whatever their status, which is 403 at OpenRouter and 500 in Ollama.
+# These blame the request, under a status that usually does not: 403 at OpenRouter, and 500 in Ollama.
 _BLOCKED = re.compile(
     r"policy.violation|\bbio_policy|cyber.?(?:policy|security risk)|content.(?:management )?(?:policy|filter)"
     r"|(?:input|prompt|request|content|response) (?:was |has been |is )?(?:flagged|blocked)|requires moderation"
@@ -32,6 +32,7 @@ _MALFORMED_CALL = re.compile(
     r"|XML syntax error|failed to parse XML|expected element type <",
     re.I,
 )
+_NEVER_ONE_REQUESTS = (401, 402, 404, 429, 503, 504, 529)
 _SPEND_LIMIT = re.compile(
     r"spend(?:ing)?.(?:limit|cap)|specified .{0,20}usage limit|insufficient.quota|key limit exceeded", re.I
 )
@@ -68,7 +69,7 @@ def classify(
     if status is None and (match := _STATUS.search(said)):
         status = int(match[1])
     message = f"{who}: {one_line(said, 400)}"
-    if status != 401 and is_request_fault(said):
+    if status not in _NEVER_ONE_REQUESTS and is_request_fault(said):
         return None
     if status is not None and status >= 500:
         return transient(who, said)

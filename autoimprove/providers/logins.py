@@ -15,7 +15,7 @@ from autoimprove.spec.model import Agent
 
 # The programs that a command line starts: each first word, after any variables, launchers and their flags.
 _PROGRAM = re.compile(
-    r"(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|nice|timeout \S+|npx|bunx|uvx|-\S+)\s+)*"
+    r"(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|sh|bash|nice|timeout \S+|npx|bunx|uvx|-\S+)\s+)*"
     r"[\"']?(?:[^\s;&|]*/)?([\w.-]+)"
 )
 
@@ -69,7 +69,9 @@ def opencode(agent: Agent) -> Login:
     folders = [_made(homes.xdg(kind) / "opencode") for kind in ("CONFIG", "DATA", "STATE", "CACHE")]
     files = [*homes.home("opencode").glob("*.json*"), *_named_by("OPENCODE_CONFIG")]
     config = "\n".join([*map(homes.text_of, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")])
-    own = Login(variables=("OPENCODE_*", *re.findall(r"\{env:(\w+)\}", config)), write=tuple(folders))
+    listed = " ".join(re.findall(r'"env"\s*:\s*\[([^\]]*)\]', config))
+    named = [*re.findall(r"\{env:(\w+)\}", config), *re.findall(r"\w+", listed)]
+    own = Login(variables=("OPENCODE_*", *named), write=tuple(folders))
     chosen = re.search(r'"model"\s*:\s*"([^"/]+)/', config)
     service = agent.model.partition("/")[0] if agent.model else chosen[1] if chosen else None
     return _joined(own, _opencode_service(service) if service else ANY_MODEL)

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from autoimprove.errors import NotReady
 from autoimprove.providers import ollama
-from autoimprove.providers.anthropic_api import CACHED_FOR_AN_HOUR
 from autoimprove.providers.conversation import (
+    CACHED_FOR_AN_HOUR,
     CONNECT_TIMEOUT_S,
     DECLINED,
     Conversation,
@@ -27,16 +27,14 @@ from autoimprove.providers.conversation import (
 from autoimprove.providers.endpoints import check_url, key_from
 from autoimprove.providers.money import Tokens
 from autoimprove.providers.reset_times import reset_in_headers
+from autoimprove.providers.thinking import without_thinking
 from autoimprove.providers.tool_loop import ToolLoopProvider
 from autoimprove.spec.model import Agent
 
 DEFAULT_MODEL = "gpt-6.2-sol"
 _OPENAI_URL = "https://api.openai.com/v1"
-_ASKS_FOR_RESPONSES = re.compile(r"v1/responses|\bResponses API", re.I)
+_NAMES_RESPONSES = re.compile(r"v1/responses|\bResponses API", re.I)
 _FIRST_WITH_BREAKPOINTS = (5, 6)
-# The tag in quotes is one that the text speaks of.
-_END_OF_THINKING = re.compile(r"""(?:(?<![`'"])</think>|</think>(?![`'"]))\s*""")
-_FENCE = re.compile(r"^[ \t]*```", re.M)
 
 
 class OpenAIProvider(ToolLoopProvider):
@@ -75,13 +73,15 @@ class OpenAIProvider(ToolLoopProvider):
         """Newer models call tools only through Responses. Azure and most gateways offer it too."""
         if self._began_with_responses or self._lacks_responses:
             return super().adapts_to(failure)
-        if self.uses_responses and failure.status in (404, 405, 501):
-            self.uses_responses, self._lacks_responses = False, True
-            return True
-        if _ASKS_FOR_RESPONSES.search(failure.said):
+        about_responses = failure.status in (400, 404) and _NAMES_RESPONSES.search(failure.said)
+        # Another worker may have switched while this request was on its way.
+        if about_responses and (not self.uses_responses or "chat/completions" in failure.said):
             self.uses_responses = True
-            return True
-        return super().adapts_to(failure)
+        elif self.uses_responses and (about_responses or failure.status in (404, 405, 501)):
+            self.uses_responses, self._lacks_responses = False, True
+        else:
+            return super().adapts_to(failure)
+        return True
 
     def converse(self, opening: Opening) -> Conversation:
         return (_Responses if self.uses_responses else _Chat)(self, opening)
@@ -190,7 +190,7 @@ class _Chat(_OpenAIConversation):
         self._messages.append({"content": "", **message, "role": "assistant"})
         text = _text(message.get("content", ""))
         if not (message.get("reasoning") or message.get("reasoning_content")):
-            text = _without_thinking(text)
+            text = without_thinking(text)
         return Turn(text, calls, ending == "length", failure)
 
     def answer(self, results: Sequence[ToolResult]) -> None:
@@ -241,7 +241,7 @@ class _Responses(_OpenAIConversation):
         parts = [part for item in output if item["type"] == "message" for part in item["content"]]
         filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
         return Turn(
-            _without_thinking(_text(parts)),
+            without_thinking(_text(parts)),
             [
                 ToolCall(item["call_id"], item["name"], item["arguments"])
                 for item in output
@@ -259,20 +259,6 @@ class _Responses(_OpenAIConversation):
 
 def _text(content: str | list[dict[str, Any]]) -> str:
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-
-
-def _without_thinking(text: str) -> str:
-    """A server with no parser for a model's reasoning leaves it in the reply, drafts of files included.
-
-    Some templates supply the opening tag themselves, so the closing one may stand alone.
-    """
-    opened = text.lstrip().startswith("<think>")
-    for tag in _END_OF_THINKING.finditer(text):
-        answer = text[tag.end() :]
-        # A tag inside a fenced block is part of a file.
-        if len(_FENCE.findall(answer)) % 2 == 0:
-            return answer
-    return "" if opened else text
 
 
 def _reported_cost(usage: Mapping[str, Any]) -> float | None:

@@ -119,14 +119,8 @@ class OpencodeProvider(AgentCli):
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
         arguments = [
             *("run", "--pure", "--format", "json", "--print-logs", "--log-level", "ERROR"),
-            *(
-                "--agent",
-                _AGENT,
-                "--title",
-                f"autoimprove {workspace.experiment}",
-                "--dir",
-                str(workspace.path),
-            ),
+            *("--agent", _AGENT, "--title", f"autoimprove {workspace.experiment}"),
+            *("--dir", str(workspace.path)),
             *(("--model", self.agent.model) if self.agent.model else ()),
         ]
         return Launch(arguments, prompt, self._environment(workspace if edit else None))

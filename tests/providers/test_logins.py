@@ -11,6 +11,7 @@ from autoimprove.agent.provider import ProviderError
 from autoimprove.providers import gemini_setup, logins
 from autoimprove.providers.command import CommandProvider
 from autoimprove.spec.model import Agent
+from tests.execute.machine import write
 from tests.providers.token_server import TokenServer
 from tests.providers.workspace import ACCOUNT, sandboxed_workspace
 from tests.support import agent_clis
@@ -23,12 +24,6 @@ KEYS = (
 )
 CODEX_AT_WORK = 'model_provider = "work"\n[model_providers.work]\nenv_key = "WORK_KEY"\n'
 OPENCODE_AT_WORK = '{"model": "work/m", "provider": {"work": {"options": {"apiKey": "{env:WORK_KEY}"}}}}'
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +57,7 @@ def test_an_agent_gets_its_own_keys_alone(name, model, files, keys, isolated):
         ("claude -p", [".claude"]),
         ("cd src && X=1 /opt/bin/gemini --acp", [".gemini"]),
         ("npx -y @agentclientprotocol/codex-acp@latest", [".codex"]),
+        ("bash -c 'claude -p'", [".claude"]),
         ("agent acp", [".cursor"]),
         ("./agent --fast", []),
         ("python propose.py --model claude", []),

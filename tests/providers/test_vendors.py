@@ -87,10 +87,18 @@ def test_only_a_known_price_brings_the_default_cap(agent):
         (f"Perhaps:\n{WHOLE_FILE.text}No, that is wrong.\n</think>\n\nNo change.", "x = 5\n"),
         (f"Perhaps:\n```\nx = 0\nNo.</think>{WHOLE_FILE.text}", "x = 4\n"),
         (f"<think>\n{WHOLE_FILE.text}", "x = 5\n"),
+        (f"[THINK]{WHOLE_FILE.text}[/THINK]No change.", "x = 5\n"),
         ("File: a.py\n```\nx = '''\n</think>\n'''\n```", "x = '''\n</think>\n'''\n"),
         (f"{WHOLE_FILE.text}\nIt no longer looks for `</think>`.", "x = 4\n"),
     ],
-    ids=["closing tag alone", "unclosed draft", "never closed", "tag in a file", "tag in prose"],
+    ids=[
+        "closing tag alone",
+        "unclosed draft",
+        "never closed",
+        "Mistral's tags",
+        "tag in a file",
+        "tag in prose",
+    ],
 )
 def test_a_draft_in_the_models_thoughts_is_no_edit(reply, content, agent, workspace, repo):
     agent("chat", NO_TOOLS, Say(reply)).propose("Lower x.", workspace)
@@ -182,6 +190,7 @@ def test_anthropic_logs_in_by_profile_but_not_at_a_server_that_the_project_names
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(content))
         path.chmod(0o600)
+    server.play(Say("Hello"))
     load_providers(Agent("anthropic"), cost_cap=False)[0].ask("Hello?", workspace)
     agent("messages", Say("Hello")).ask("Hello?", workspace)
     assert ["from-the-profile" in str(each.headers) for each in server.requests] == [True, False]

@@ -26,7 +26,7 @@ def work(base: Base, fleet: Fleet, entry: Entry) -> NoReturn:
     base.tell(entry.name, f"Stopped: {outcome.why_stopped(state)}\n{result.label}: {result.text}")
     if summary.alarm:
         base.tell(entry.name, summary.alarm)
-    conclude(state, as_json=False)
+    conclude(state, entry.folder, as_json=False)
 
 
 class _Relay:

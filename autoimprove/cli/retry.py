@@ -33,4 +33,4 @@ def retry_command(wanted: tuple[str, ...], runs: int | None, dialog: TerminalDia
         echo_json({**experiment.to_json(), "run": summary_json(state)})
     elif experiment.kept and state.stop_reason:
         echo()
-        print_summary(state)
+        print_summary(state, store.project_folder)

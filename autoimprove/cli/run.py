@@ -3,6 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -107,7 +108,7 @@ def run_and_exit(
                 can_ask = dialog.interactive or (dialog.has_terminal and run.spec.stop.stuck == "pause")
                 launch.run(run, progress, partial(ask_hint, progress) if can_ask else None)
     if not detach:
-        conclude(run.state, as_json=as_json)
+        conclude(run.state, guide.project.folder, as_json=as_json)
     pid, store = launch.detach(), guide.project.store
     echo(f"Running in the background as process {pid}, with its output in {store.log}.", err=as_json)
     echo("Follow it with `autoimprove watch`, and end it with `autoimprove stop`.", err=as_json)
@@ -116,9 +117,9 @@ def run_and_exit(
     sys.exit(0)
 
 
-def conclude(state: RunState, *, as_json: bool) -> NoReturn:
+def conclude(state: RunState, folder: Path, *, as_json: bool) -> NoReturn:
     echo(err=as_json)
-    print_summary(state, err=as_json)
+    print_summary(state, folder, err=as_json)
     if as_json:
         echo_json(summary_json(state))
     sys.exit(exit_code(state))

@@ -66,7 +66,7 @@ def start_command(
     with guide.project.store.lock():
         state = lifecycle.start(Wizard(guide), flags.adjust, fresh=fresh, allow_dirty=allow_dirty)
     if not state.stepping:
-        conclude(state, as_json=as_json)
+        conclude(state, guide.project.folder, as_json=as_json)
     note_driver(guide.project.folder, anew=True)
     dialog.say(f"\nThe checkout is on {state.branch} until the run ends.")
     if guide.project.folder != Path.cwd():
@@ -157,7 +157,7 @@ class _Report:
             echo(f"Next: autoimprove {command}", err=err)
         elif state.stop_reason:
             echo(err=err)
-            print_summary(state, err=err)
+            print_summary(state, self._project.folder, err=err)
             sys.exit(exit_code(state))
         elif command == "try":
             used = ", ".join(f"{each.rule} {each.used}" for each in limits(state, state.duration_s))

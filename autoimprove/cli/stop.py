@@ -39,4 +39,4 @@ def stop_command(dialog: TerminalDialog, as_json: bool) -> None:
         lambda state: wizard_of(store, state, dialog),
         lambda: run_progress(to_stderr=as_json),
     )
-    conclude(load_state(store) or require_run()[1], as_json=as_json)
+    conclude(load_state(store) or require_run()[1], store.project_folder, as_json=as_json)

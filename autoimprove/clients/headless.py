@@ -111,7 +111,8 @@ class Launch:
     def ready(self) -> Iterator[Run]:
         """Take the project's lock and go through readiness."""
         project = self._preparer.project
-        with project.store.lock(), machine.awake(), self._cluster or nullcontext(), self._notifying():
+        # `notify` may run `autoimprove pr` or `apply`, so it comes once the project is free.
+        with self._notifying(), project.store.lock(), machine.awake(), self._cluster or nullcontext():
             with interrupted_by_stop(project.store):
                 hand_back(project, self._preparer.dialog.say)
                 run = self._opening.open()
@@ -186,7 +187,8 @@ class Launch:
             if not spec and not dialog.interactive:
                 written = self._flags.adjust(load_spec(self._preparer.spec_path))
                 spec = written if consent.is_confirmed(project, written) else None
-            if spec and spec.stop.notify:
+            # The lock of another run is no news: that one will tell of its own end.
+            if spec and spec.stop.notify and (self._running or not project.store.is_locked()):
                 user_hooks.notify(
                     project, spec, load_state(project.store), Context(notice=dialog.warn), error
                 )

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from autoimprove.dialog import NeedsAnswer
 from autoimprove.engine import moved_head, resuming, starting
-from autoimprove.engine.branch import is_ancestor
 from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.housekeeping import archive_run, earlier_run, recover, require_room
 from autoimprove.engine.run import Parts, Run
@@ -80,7 +79,10 @@ class Opening:
         plan = self.preparer.plan(self.options)
         archive_run(self.project, self.dialog, earlier)
         run = self.new_run(
-            plan.spec, _calibrated(plan), f"autoimprove/{slug(plan.spec.name, 'run')}", plan.backup
+            plan.spec,
+            Calibrated(plan.setup, plan.baseline),
+            f"autoimprove/{slug(plan.spec.name, 'run')}",
+            plan.backup,
         )
         run.keep_artifacts()
         self._mention_default_rule()
@@ -129,25 +131,15 @@ class Opening:
         try:
             return self.dialog.confirm("rebase", question)
         except NeedsAnswer:
-            # A scheduled night should not need --yes, which would also confirm changed commands.
-            if self.request.again:
-                return True
-            raise
+            return True  # Nothing is lost by it, and --yes would also confirm changed commands.
 
     def _on_head(self, state: RunState, *, afresh: bool) -> Run:
         """Nothing is journalled until HEAD has passed readiness, so a broken HEAD leaves the run as it was."""
-        repo, backup, base = self.project.repo, state.backup_branch, state.base_commit
+        repo = self.project.repo
         remove_workspaces(self.project)
-        plan = self._plan(state, self.options, None)
-        rebased = moved_head.rebased(repo, state, _calibrated(plan), plan.backup)
+        plan = self._plan(state, self.options, repo.head())
+        rebased = moved_head.rebased(repo, state, plan.setup, plan.baseline)
         starting.record(self.project, state, NightStarted(afresh, rebased))
-        # Each night would leave a backup branch, and the new one holds all that the last did.
-        if (
-            backup != plan.backup
-            and is_ancestor(repo, base, state.base_commit)
-            and not repo.is_checked_out(backup)
-        ):
-            repo.maybe("update-ref", "-d", f"refs/heads/{backup}", base)
         night = state.nights[-1]
         fates = {
             "merged": night.merged,
@@ -190,10 +182,10 @@ class Opening:
 
     def _recalibrated(self, state: RunState, options: Options) -> Run:
         plan = self._plan(state, options, state.base_commit)
-        starting.record(self.project, state, _calibrated(plan))
+        starting.record(self.project, state, Calibrated(plan.setup, plan.baseline))
         return self.run(plan.spec, state)
 
-    def _plan(self, state: RunState, options: Options, base: str | None) -> Plan:
+    def _plan(self, state: RunState, options: Options, base: str) -> Plan:
         plan = self.preparer.plan(options, base, state.setup)
         # A fix on the way may have edited improve.md.
         resuming.require_same_score(self.project, self.preparer.spec_name, plan.spec, state)
@@ -227,7 +219,3 @@ def _is_over(state: RunState, spec: Spec) -> bool:
     """Whether the default cap applies is known only once the agents are loaded, so the last session's word is taken."""
     by_default = spec.stop.cost_usd is None and state.stop_rules.cost_usd == DEFAULT_CAP_USD
     return is_over(state, replace(spec.stop, cost_usd=DEFAULT_CAP_USD) if by_default else spec.stop)
-
-
-def _calibrated(plan: Plan) -> Calibrated:
-    return Calibrated(plan.setup, plan.baseline)

@@ -14,6 +14,7 @@ from autoimprove.engine.run import Parts, Run
 from autoimprove.journal.file import load_state
 from autoimprove.journal.live import Observer
 from autoimprove.journal.state import RunState
+from autoimprove.measure.job import Context
 from autoimprove.readiness.plan import Preparer
 from autoimprove.system.project import Project
 from autoimprove.system.store import Store
@@ -47,4 +48,4 @@ def finish_abandoned(
         recover(project)
         with observing() as observer, closing(Run(project, spec, state, Parts(observer=observer))) as run:
             finish(run)
-            user_hooks.notify(project, spec, state, run.own_context())
+    user_hooks.notify(project, spec, state, Context(notice=tell))

@@ -23,7 +23,7 @@ def move_to_best(repo: Repository, state: RunState) -> bool:
     tip = repo.resolve(ref)
     if tip == state.best_commit:
         return True
-    if tip and not state.made(tip) and not is_ancestor(repo, tip, state.base_commit):
+    if tip and not state.made(tip) and not _is_in(repo, tip, state.base_commit):
         raise NotReady(
             f"The branch {state.branch} has commits that this run did not make.",
             f"Keep them under another name (git branch -m {state.branch} my-work), then run this again.",
@@ -35,7 +35,7 @@ def move_to_best(repo: Repository, state: RunState) -> bool:
     return True
 
 
-def is_ancestor(repo: Repository, earlier: str, later: str) -> bool:
+def _is_in(repo: Repository, earlier: str, later: str) -> bool:
     return repo.maybe("merge-base", "--is-ancestor", earlier, later) is not None
 
 

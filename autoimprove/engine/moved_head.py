@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterable
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.records import Calibrated, Rebased
+from autoimprove.journal.records import Rebased
+from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.merge.changes import Step
 from autoimprove.merge.presence import Presence, presence
@@ -21,14 +23,13 @@ def has_moved(project: Project, state: RunState, spec_name: str) -> bool:
     return bool(_changed(repo, base, head) - spec or _touched(repo, base, head) - spec)
 
 
-def rebased(repo: Repository, state: RunState, calibrated: Calibrated, backup_branch: str) -> Rebased:
-    """The record that makes the commit that was just calibrated the run's base."""
-    fates = _fates(repo, state, calibrated.setup.base_commit)
+def rebased(repo: Repository, state: RunState, setup: Setup, baseline: Baseline) -> Rebased:
+    """The record that makes the commit that readiness has just measured the run's base."""
+    fates = _fates(repo, state, setup.base_commit)
     return Rebased(
-        calibrated.setup,
-        calibrated.baseline,
+        setup,
+        baseline,
         repo.current_branch(),
-        backup_branch,
         merged=tuple(sorted(each for each in fates if fates[each] == "present")),
         reverted=tuple(sorted(each for each in fates if fates[each] == "reverted")),
     )

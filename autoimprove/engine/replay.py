@@ -18,9 +18,9 @@ from autoimprove.text import one_line, some
 
 # What an experiment keeps of its first verdict: who proposed it, when, and at what cost.
 _PROVENANCE = (
-    *("timestamp", "duration_s", "seconds", "provider", "cost_usd", "tokens_in", "tokens_out", "data"),
-    *("supersedes", "bundles", "retries", "reviewed"),
-)
+    "timestamp", "duration_s", "seconds", "provider", "cost_usd", "tokens_in", "tokens_out", "data",
+    "supersedes", "bundles", "retries", "reviewed",
+)  # fmt: skip
 
 
 def replay_waiting(run: Run, context: Context) -> None:

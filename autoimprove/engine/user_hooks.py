@@ -55,7 +55,8 @@ def _call(project: Project, spec: Spec, key: str, command: str, document: Json, 
         env={"AUTOIMPROVE_EXPERIMENT": str(context.experiment)} if context.experiment else {},
         stdin=json.dumps(document) + "\n",
         cancel=context.cancel,
-        owner=project.key,
+        # An autoimprove that `notify` starts would take its own parent for a leftover, and end it.
+        owner="" if key == "notify" else project.key,
     )
     if not done.ok:
         context.notice(f"The `{key}` command {done.failure}. {one_line(done.tail(200), 200)}")

@@ -44,7 +44,6 @@ class Rebased(Struct, frozen=True):
     setup: Setup
     baseline: Baseline
     user_branch: str | None
-    backup_branch: str
     # Of all the changes ever kept, the ids of those that HEAD has, or had and took out. The rest are replayed.
     merged: tuple[int, ...] = ()
     reverted: tuple[int, ...] = ()

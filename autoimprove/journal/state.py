@@ -239,14 +239,6 @@ class RunState:
             "nights": dump(self.nights),
         }
 
-    # Old names.
-
-    def summary(self) -> Json:
-        from autoimprove.objectives.choose import summary_of
-
-        labels = {"model_judged": self.judged, "self_reported": self.self_reported}
-        return self.to_json() | summary_of(self).to_json() | labels
-
     # The fold.
 
     def apply(self, record: Record) -> None:
@@ -340,7 +332,7 @@ class RunState:
         self.tips.add(self.base_commit)
         self.earlier_epochs.append(replace(self.epoch, left=tuple(self.kept)))
         self.epoch = Epoch(record.setup.base_commit)
-        self.user_branch, self.backup_branch = record.user_branch, record.backup_branch
+        self.user_branch = record.user_branch
         self.current, self.kept, self.rechecks = [], [], []
         self.id_by_commit, self.levels = {}, {}
         self._calibrate(record.setup, record.baseline)

@@ -91,7 +91,6 @@ def test_five_nights_on_a_moving_main(repo):
         [765, 645, [8], [], [2], [6]],
         [695, 530, [9, 10], [8], [], []],
     ]
-    assert len(repo.git("branch", "--list", "autoimprove-backup-*").splitlines()) == 1
     assert "earlier base" in repo.cli("verify", "1", code=2).stderr
 
 
@@ -120,9 +119,8 @@ def test_the_user_decides_whether_it_goes_on_from_head(repo):
     assert repo.json("--headless")["base_commit"] == base
 
     head = repo.commit({"notes": "Ours."})
-    assert repo.json("--headless", "--rounds", "3", code=3)["question"]["id"] == "rebase"
     assert repo.json("--headless", "--rounds", "3", "--answer", "rebase=no")["base_commit"] == base
-    summary = repo.json("--headless", "--again", "--rounds", "1")
+    summary = repo.write({"parts/h": "1\n"}).json("--headless", "--rounds", "4")
     assert (summary["base_commit"], summary["counts"]["kept"], summary["best_score"]) == (head, 4, 760)
 
 
@@ -170,6 +168,11 @@ def test_a_kill_while_going_on_from_head(repo, boundary):
     before = crashes.second_night(repo)
     assert crashes.killed_at_boundary(repo, boundary, "--again")
     crashes.assert_second_night_whole(repo, before)
+
+
+def test_notify_may_merge_the_result(repo):
+    night(parts(repo, [sets("a", 90)], stop="rounds: 1\nnotify: autoimprove apply"))
+    assert repo.read("parts/a") == "90\n"
 
 
 def test_notify_hears_of_every_end(repo):

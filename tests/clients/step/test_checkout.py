@@ -206,7 +206,7 @@ def test_a_project_in_a_subfolder_is_driven_from_the_root(repo):
     again = repo.cli("start").stdout
     assert f"cd {repo.path / 'sub'}" in again and "not sandboxed" in again
     (repo.path / ".autoimprove").mkdir()  # As a start that stopped at its first question leaves it.
-    assert repo.json("next")["brief"].startswith("# Experiment 1: sub")
+    assert repo.json("next")["brief"].startswith("# autoimprove: sub")
     repo.write({"sub/lib.py": lib(90)})
     answer = attempt(repo)
     assert (answer["status"], answer["files_changed"], branch(repo)) == ("kept", ["lib.py"], "main")

@@ -1,6 +1,7 @@
 """The end of a night: verifying what was gained, without any change that turns out to be at fault."""
 
 from bisect import bisect_left
+from dataclasses import replace
 
 from autoimprove.engine.replay import replay_waiting
 from autoimprove.engine.run import Run
@@ -78,7 +79,7 @@ def _withdraw_all_at_fault(run: Run, fault: Fault, tries: int, context: Context)
 
 def _withdraw(run: Run, change: Experiment, fault: Fault, context: Context) -> None:
     context.notice(f"#{change.id} ({one_line(change.title, 60)}) is at fault, and is withdrawn.")
-    run.record(Withdrawn(change.id, f"it was kept, but at the end {_words(fault)}"))
+    run.record(Withdrawn(change.id, replace(fault, reason=_words(fault))))
     replay_waiting(run, context)
 
 

@@ -10,7 +10,7 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.profile import Profiled
 from autoimprove.journal.schema import Json, dump, load
 from autoimprove.journal.setup import Setup
-from autoimprove.journal.verdict import Recheck, Verification
+from autoimprove.journal.verdict import Fault, Recheck, Verification
 from autoimprove.spec.goal import Goal, Stop
 
 # New keys and new types of record leave this alone. It rises only when an old key changes its meaning.
@@ -61,7 +61,7 @@ class Withdrawn(Struct, frozen=True):
     """A kept change fails. Those that were kept after it are to be replayed without it."""
 
     experiment: int
-    reason: str
+    fault: Fault
 
 
 class Replayed(Struct, frozen=True):

@@ -15,7 +15,7 @@ from autoimprove.journal.profile import Profiled
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.schema import Json, dump
 from autoimprove.journal.setup import Setup
-from autoimprove.journal.verdict import STATUSES, Pairing, Recheck, Verification
+from autoimprove.journal.verdict import STATUSES, Fault, Pairing, Recheck, Verification
 from autoimprove.spec.goal import Goal, Stop
 from autoimprove.stats.evidence import Noise
 
@@ -101,6 +101,8 @@ class RunState:
     stop_detail: str = ""
     verification: Verification = field(default_factory=Verification)
     rechecks: list[Recheck] = field(default_factory=list)
+    # What any verification has met, on any night. An agent may well make the same mistake again.
+    faults: list[Fault] = field(default_factory=list)
 
     # Held while a record is folded in, and by a thread that needs several fields to agree.
     lock: threading.RLock = field(default_factory=threading.RLock, repr=False, compare=False)
@@ -279,6 +281,8 @@ class RunState:
                 self._best_is_now(record)
             case Recheck():
                 self.rechecks.append(record)
+                if record.fault:
+                    self.faults.append(record.fault)
 
     def add(self, experiment: Experiment) -> None:
         experiment = migrate.experiment(experiment, self.id_by_commit)
@@ -393,7 +397,8 @@ class RunState:
         self.to_replay = [*later, *self.to_replay]
         self.current = [each for each in self.current if each not in later]
         del self.kept[place + 1 :]
-        self._take_back_best(record.reason)
+        self._take_back_best(f"it was kept, but at the end {record.fault.reason}")
+        self.faults.append(record.fault)
         self._rescore(None, {})
 
     def _go_back(self, record: records.BestChecked) -> None:

@@ -220,7 +220,7 @@ def test_an_improve_md_that_was_committed_after_the_run_began_stays_in_place(rep
     repo.cli("stop")
     repo.commit({"later.txt": "newer work"})
     before = repo.fingerprint()
-    repo.cli("start")
+    repo.cli("start", "--answer", "rebase=no")
     assert (repo.path / "improve.md").exists() and not (repo.path / "later.txt").exists()
     repo.cli("stop")
     assert repo.fingerprint() == before

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from autoimprove.execute.checkouts import kind_of
 from autoimprove.measure import results
 from autoimprove.measure.checkout_pair import CheckoutPair, clean_checkouts
 from autoimprove.measure.job import Context, Job, Result
@@ -32,7 +33,7 @@ class LocalRunner:
 
     def submit(self, job: Job[Result], context: Context) -> Result:
         context.phase("waiting for the machine")
-        alone = job.alone or job.setup.config.in_place
+        alone = job.alone or kind_of(job.setup.config).shared
         turn = machine.turn(self._project.folder, alone=alone, cancel=context.cancel, waiting=context.waiting)
         with turn, self._checkouts(job) as checkouts:
             return job.execute(checkouts, context)

@@ -13,7 +13,7 @@ from autoimprove.execute.completed import Usage
 from autoimprove.execute.meter import can_pin
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.sample import Failure, Sample, score_of
-from autoimprove.measure.sharing import stretch
+from autoimprove.measure.sharing import shared_uses, stretch
 from autoimprove.measure.together import run_both
 from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.evidence import Noise
@@ -85,8 +85,8 @@ def _require_safety(checkouts: CheckoutPair, peak_mb: float) -> None:
     if 3 * peak_mb * 2**20 > psutil.virtual_memory().available:
         raise InTurnBecause("memory is too short for two copies")
     usage = checkouts.run("candidate", fresh_seed(), look=True).usage
-    if usage and usage.touched:
-        raise InTurnBecause(f"`run` uses {_SHARED[usage.touched[0]]}")
+    if usage and (used := shared_uses(usage, checkouts.setup.config)):
+        raise InTurnBecause(f"`run` uses {_SHARED[used[0]]}")
     # The meter only glances now and then. What `allow` opens to both copies gets a closer look.
     checkout = checkouts.checkout("candidate")
     config = checkout.config

@@ -37,15 +37,15 @@ def probed(command: str, source: str, folder: Path, checkout: Checkout) -> tuple
     env = {
         "AUTOIMPROVE_PROBE": str(folder),
         "PYTHONPATH": os.pathsep.join(filter(None, (str(folder), path))),
-        "PATH": os.pathsep.join([str(_write_shims(folder / "bin")), *os.get_exec_path()]),
     }
-    return process.bash(_ASSIGNMENT.sub("PYTHONPATH=${AUTOIMPROVE_PROBE}:", command)), env
+    _write_shims(folder / "bin")
+    keeping = _ASSIGNMENT.sub("PYTHONPATH=${AUTOIMPROVE_PROBE}:", command)
+    return process.bash(f'PATH="$AUTOIMPROVE_PROBE/bin:$PATH"; {keeping}'), env
 
 
-def _write_shims(folder: Path) -> Path:
+def _write_shims(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     on_path = {file.name for each in os.get_exec_path() for file in Path(each).glob("[puh]*")}
     for name in filter(_LAUNCHERS.fullmatch, on_path):
         (folder / name).write_text(_SHIM, encoding="utf-8")
         (folder / name).chmod(0o755)
-    return folder

@@ -151,7 +151,8 @@ class Counting:
 
     def read(self, done: Completed, root: Path | None = None) -> Tests:
         """With the checkout's `root`, a runner that cannot be read is counted by the JUnit reports written there."""
-        output = short_lines(plain_text(f"{done.stdout}\n{done.stderr}"))
+        # Where the start is cut off, which tests are left would be chance.
+        output = "" if done.truncated else short_lines(plain_text(f"{done.stdout}\n{done.stderr}"))
         output = output.replace(f"{root}/", "") if root else output
         found = _PYTEST.read(output, junit.read_report(self.folder / "pytest.xml"))
         for runner in _RUNNERS.values():
@@ -169,7 +170,8 @@ def counting(command: str, only: Sequence[str] = ()) -> Iterator[Counting]:
         command = re.sub(pattern, rf"\g<0>{flag}", command)
     with tempfile.TemporaryDirectory(prefix="autoimprove-") as name:
         folder = Path(name).resolve()
-        pytest, go = [f"--junitxml={folder / 'pytest.xml'}"], ["-test.v"]
+        # Under pytest's default family, `record_property` warns, which some projects make an error.
+        pytest, go = [f"--junitxml={folder / 'pytest.xml'}", "-o", "junit_family=xunit1"], ["-test.v"]
         if functions := sorted({found[1] for each in only if (found := _PYTEST_TEST.search(each))}):
             pytest += ["-k", " or ".join(functions)]
         if functions := sorted({found[0] for each in only if (found := _GO_TEST.match(each))}):

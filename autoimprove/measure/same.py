@@ -94,8 +94,10 @@ def _fits(outputs: Sequence[str], got: str) -> bool | None:
     if not steady and not common:
         return None
     only_reordered = all(bag == common for bag in bags)
-    in_place = all(lines[at : at + 1] == [line] for at, line in steady.items())
-    return in_place and (words(lines) == common if only_reordered else words(lines) >= common)
+    as_long = min(map(len, texts)) <= len(lines) <= max(map(len, texts))
+    if not as_long or any(lines[at] != line for at, line in steady.items()):
+        return False
+    return words(lines) == common if only_reordered else words(lines) >= common
 
 
 @dataclass(frozen=True, kw_only=True)

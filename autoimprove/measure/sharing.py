@@ -5,13 +5,18 @@ from dataclasses import replace
 from statistics import fmean, median
 
 from autoimprove.execute.completed import Usage
+from autoimprove.execute.executors import executor_for
 from autoimprove.measure.reports import Benchmark
 from autoimprove.measure.sample import Sample, score_of
 from autoimprove.spec.conversion import is_speed
+from autoimprove.stats.evidence import Side
 from autoimprove.stats.scale import GainScale
+from autoimprove.system.checkout_config import CheckoutConfig
 
-# A side that waits for more than this share of its CPU time leaves the core to others for a while.
-_NO_WAITING = 0.02
+# Beyond this stretch, other programs had the core for a good part of the time.
+_CROWDED = 1.15
+# The most runnable threads, and the largest share of waiting, of a side that is one core's work.
+_ONE_THREAD, _MOST_WAITING = 1.03, 0.1
 _CLEAR_SAVING = 0.03
 _PAIRS_ON_TRUST = 6
 
@@ -26,8 +31,27 @@ def threads(usage: Usage) -> float:
     return usage.runnable_s / usage.wall_s
 
 
-def never_waits(usage: Usage) -> bool:
-    return usage.waiting_s <= _NO_WAITING * usage.cpu_s
+def shared_uses(usage: Usage, config: CheckoutConfig) -> list[str]:
+    """What it used that a second copy of it would share. In the sandbox, each copy's writes are its own."""
+    private = executor_for(config.sandbox).mounts and not any(each.kind == "write" for each in config.allow)
+    return [each for each in usage.touched if not (private and each == "file")]
+
+
+def without_neighbours(samples: dict[Side, Sample], exponent: int) -> dict[Side, Sample]:
+    """On a crowded machine, the clock mostly shows how long each side of a pair in turn stood in line for a core.
+
+    That time is taken out where both sides are one core's work. Their own waiting stays in.
+    """
+    usages = {side: each.usage for side, each in samples.items() if each.usage}
+    if any(
+        threads(each) > _ONE_THREAD or each.waiting_s > _MOST_WAITING * each.wall_s
+        for each in usages.values()
+    ):
+        return samples
+    factors = {side: each.wall_s / max(each.cpu_s + each.waiting_s, 1e-6) for side, each in usages.items()}
+    if max(factors.values()) < _CROWDED:
+        return samples
+    return {side: unshared(samples[side], factor, exponent) for side, factor in factors.items()}
 
 
 def unshared(sample: Sample, factor: float, exponent: int) -> Sample:

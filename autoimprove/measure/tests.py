@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from autoimprove.text import count, one_line, some
@@ -49,19 +48,15 @@ class Tests:
     def _gone_from(self, after: "Tests") -> list[str]:
         """The names that passed here, and that neither the same name nor another of its family makes up for."""
         before, now = Counter(filter(None, self.passed)), Counter(after.passed)
-        missing = list((before - now).elements())
-        short = _families(missing) - _families((now - before).elements())
-        gone = []
-        for name in sorted(missing, key=set(after.skipped + after.failed).__contains__, reverse=True):
-            if short[_family(name)]:
-                short[_family(name)] -= 1
+        spare = Counter(map(_family, (now - before).elements()))
+        gone, stopped = [], {*after.skipped, *after.failed}
+        for name in (before - now).elements():
+            if spare[_family(name)] and name not in stopped:
+                spare[_family(name)] -= 1
+            else:
                 gone.append(name)
         return gone
 
 
 def _family(name: str) -> str:
     return _CHANGEABLE.sub("#", name)
-
-
-def _families(names: Iterable[str]) -> Counter[str]:
-    return Counter(map(_family, names))

@@ -15,7 +15,7 @@ from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.commands import MOST_TAKES
 from autoimprove.measure.in_turn import InTurn
 from autoimprove.measure.sample import Failure, Sample, score_of
-from autoimprove.measure.sharing import never_waits, stretch, threads, unshared
+from autoimprove.measure.sharing import shared_uses, stretch, threads, unshared
 from autoimprove.stats.evidence import Side
 
 _SIDES: tuple[Side, Side] = ("best", "candidate")
@@ -24,6 +24,8 @@ _SIDES: tuple[Side, Side] = ("best", "candidate")
 _CLEAR_SHIFT, _JITTER = 0.25, 0.005
 # A side counts as parallel beyond this many busy cores, or this many more runnable threads than the other side.
 _MOST_CORES, _MOST_EXTRA_THREADS = 1.25, 0.5
+# A side that waits for more than this share of its CPU time leaves the other alone on the core for a while.
+_NO_WAITING = 0.02
 
 
 class NotComparable(Exception):
@@ -100,7 +102,7 @@ class Together:
                 assert sample.usage
                 solo[trees[side]] = sample.usage
         best, candidate = (solo[trees[side]] for side in _SIDES)
-        if candidate.touched:
+        if shared_uses(candidate, checkouts.setup.config):
             raise NotComparable("it uses something outside its checkout")
         extra_threads = abs(threads(candidate) - threads(best))
         if (
@@ -126,7 +128,7 @@ class Together:
         printed = self._exponent and not self._checkouts.check.timed and min(values) > 0
         # A printed time covers only part of a process. Over that part, two busy sides have equal turns, and the
         # difference between their whole stretches is noise.
-        if printed and never_waits(best) and never_waits(candidate):
+        if printed and all(each.waiting_s <= _NO_WAITING * each.cpu_s for each in (best, candidate)):
             self._gains.append(self._exponent * math.log(values[0] / values[1]))
             self._advantages.append(math.log(stretches[0] / stretches[1]))
             stretches = [geometric_mean(stretches)] * 2

@@ -99,3 +99,7 @@ def test_asking_for_names_does_not_bury_a_failure():
 def test_what_counts_as_a_lost_test(before, after, lost):
     one, other = (Tests(tuple(name.strip("_") for name in each.split())) for each in (before, after))
     assert one.lost_in(other) == lost
+
+
+def test_no_other_parameter_makes_up_for_a_skipped_one():
+    assert Tests(("t[1]",)).lost_in(Tests(("t[2]",), skipped=("t[1]",))).endswith("t[1] (skipped)")

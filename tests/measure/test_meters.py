@@ -70,10 +70,6 @@ def test_a_gain_that_takes_far_more_memory_has_a_caveat_in_every_view(repo):
         assert "More moved than the score" in repo.cli(*view).stdout
 
 
-def test_a_metric_in_step_with_the_score_is_no_side_effect(repo):
-    assert run(project(repo, [cost(25, memory=2.6)]))[0]["caveats"] == []
-
-
 def test_meters_and_size_work_in_guards_and_every_failure_is_named(repo):
     heavy = cost(80, memory=99, extra="x = b'x' * 60 * 2**20\n")
     guards = "guard: Peak Memory < 40 MiB\nguard: METRIC memory < 50\nguard: lines-changed <= 6"
@@ -87,12 +83,12 @@ def test_meters_and_size_work_in_guards_and_every_failure_is_named(repo):
     assert (experiments[1]["runs"], experiments[2]["lines_changed"]) == (0, 2)
 
 
-def test_the_unit_is_shown_wherever_a_score_is(repo):
-    summary, _ = run(
-        project(repo, [cost(90), cost(95)], run='python3 -c \'import lib; print("SCORE:", lib.COST, "ms")\'')
-    )
-    assert summary["unit"] == "ms" and "100 ms -> 90 ms" in repo.git("log", "-1", summary["branch"])
-    assert "90 ms" in (repo.path.parent / "brief-2").read_text()
+def test_the_unit_is_shown_wherever_a_score_is_and_a_metric_in_step_is_no_side_effect(repo):
+    bench = 'import lib\nprint(f"METRIC memory={lib.MEMORY}")\nprint("SCORE:", lib.COST, "ms")\n'
+    summary, _ = run(project(repo, [cost(25, memory=2.6), cost(95)], files={"bench.py": bench}))
+    assert summary["caveats"] == []
+    assert summary["unit"] == "ms" and "100 ms -> 25 ms" in repo.git("log", "-1", summary["branch"])
+    assert "25 ms" in (repo.path.parent / "brief-2").read_text()
     for view in (
         ["status"],
         ["log"],
@@ -101,4 +97,4 @@ def test_the_unit_is_shown_wherever_a_score_is(repo):
         ["report", "-o", "-"],
         ["report", "--format", "md"],
     ):
-        assert "90 ms" in repo.cli(*view).stdout
+        assert "25 ms" in repo.cli(*view).stdout

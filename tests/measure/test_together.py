@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from dataclasses import replace
 from statistics import median
 from types import SimpleNamespace
 
@@ -11,14 +12,15 @@ import pytest
 from autoimprove.execute.completed import Usage
 from autoimprove.journal.setup import ScoreFormat
 from autoimprove.journal.verdict import Resources
-from autoimprove.measure.in_turn import _without_neighbours
-from autoimprove.measure.pairing import InTurnBecause, _printed_exponent
+from autoimprove.measure.pairing import InTurnBecause, _printed_exponent, exponent_for_sharing
 from autoimprove.measure.sample import Sample
-from autoimprove.measure.sharing import saves_cpu
+from autoimprove.measure.sharing import saves_cpu, without_neighbours
 from autoimprove.measure.together import NotComparable, Together
 from autoimprove.spec.model import Check
 from autoimprove.spec.reading import Notation, Reading
+from autoimprove.stats.evidence import Noise
 from autoimprove.stats.scale import GainScale
+from tests.measure.support import Sides
 from tests.support.scripted import project, put, run, statuses
 
 BENCH = (
@@ -60,22 +62,25 @@ def test_a_printed_time_is_shown_unshared_and_waiting_is_judged_by_the_clock(rep
         json.loads(line)
         for line in repo.read(".autoimprove/journal.jsonl").splitlines()
         if '"calibrated"' in line
-    )["noise"]
+    )["baseline"]["noise"]
     band = re.search(r"noise, ±([\d.]+)%", repo.cli("report", "-o", "-").stdout)
     assert float(band[1]) == pytest.approx(min(100 * noise["scale"], noise["spread_pct"]), abs=0.051)
 
 
-@pytest.mark.parametrize(
-    ("then", "why"),
-    [
-        ("time.sleep(0.1)", "spends time waiting"),
-        ("open('{outside}/shared', 'a').close()", "outside its checkout"),
-    ],
-)
-def test_in_doubt_it_measures_in_turn_and_says_why(repo, then, why):
-    timed(repo, ["true"], then.format(outside=repo.path.parent))
-    said = repo.cli("--yes").stdout
-    assert why in said and repo.json("status")["pairing"] == "in-turn"
+def test_in_doubt_it_measures_in_turn_and_says_why(repo):
+    noise = Noise(exact=False, relative=True, scale=0.05, run_s=0.1)
+
+    def exponent(command, waiting_s=0.0, **config):
+        sides.check = Check(run=command.replace("$LOG", str(sides.log)), score="wall-time")
+        sides.setup = replace(sides.setup, config=replace(sides.setup.config, **config))
+        return exponent_for_sharing(sides.stage(), noise, [metered(1, 0.1, 2, waiting_s=waiting_s)])
+
+    sides = Sides(repo, {})
+    with pytest.raises(InTurnBecause, match="spends time waiting"):
+        exponent("true", waiting_s=0.1)
+    with pytest.raises(InTurnBecause, match="outside its checkout"):
+        exponent(": >> $LOG")
+    assert exponent("exec 3>> ~/cache; sleep 0.1", allow=()) == 1
 
 
 def test_two_busy_sides_share_one_stretch_and_a_larger_share_of_the_core_is_no_gain():
@@ -132,10 +137,11 @@ def test_standing_in_line_for_a_core_is_taken_out_of_a_pair_but_waiting_and_thre
             "best": metered(100 * best_stretch, 0.1, best_stretch),
             "candidate": metered(470, 0.094, 5, **candidate),
         }
-        return [each.score.value for each in _without_neighbours(samples, 1).values()]
+        return [each.score.value for each in without_neighbours(samples, 1).values()]
 
     assert scores() == pytest.approx([100, 94])
-    assert scores(waiting_s=0.05) == scores(threads=2) == [300, 470]
+    assert scores(waiting_s=0.1) == scores(threads=2) == [300, 470]
+    assert scores(waiting_s=0.02) == pytest.approx([100, 114])
 
 
 def test_a_saving_of_cpu_earns_more_pairs_only_while_the_scores_may_follow():

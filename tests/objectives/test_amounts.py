@@ -41,8 +41,8 @@ def test_a_run_stored_without_units_learns_them_when_it_goes_on(repo):
     run(repo, "--rounds", "1")
     (journal,) = (repo.path / ".autoimprove").glob("journal.jsonl")
     records = [json.loads(line) for line in journal.read_text().splitlines()]
-    (calibrated,) = (each for each in records if "plan" in each)
-    del calibrated["plan"]["score"]["notation"]
+    (calibrated,) = (each for each in records if "setup" in each)
+    del calibrated["setup"]["score"]["notation"]
     journal.write_text("".join(json.dumps(each) + "\n" for each in records))
     assert [(each["status"], each["score"]) for each in run(repo)[1]] == [("kept", 800), ("discarded", 1100)]
 

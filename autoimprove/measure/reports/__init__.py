@@ -30,9 +30,8 @@ __all__ = ["BENCH", "Benchmark", "read_benchmarks"]
 BENCH = "BENCH"
 _MOST_BENCHMARKS = 5000
 _REPORTS: tuple[Report, ...] = (
-    *(pytest_benchmark, pyperf, asv, hyperfine, go),
-    *(criterion, google_benchmark, jmh, benchmarkdotnet, vitest),
-)
+    pytest_benchmark, pyperf, asv, hyperfine, go, criterion, google_benchmark, jmh, benchmarkdotnet, vitest,
+)  # fmt: skip
 
 
 def read_benchmarks(stdout: str, stderr: str = "", goal: Goal = "lower") -> dict[str, Benchmark]:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from autoimprove.journal.baseline import Baseline
-from autoimprove.journal.experiment import STATUSES, Experiment
+from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.records import StopReason
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import STATUSES
 from autoimprove.system.files import read_json
 from autoimprove.system.store import Store
 from autoimprove.text import one_line, printable

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from autoimprove.execute import process
+from autoimprove.execute import process, tool_caches
 from autoimprove.execute.access import ANY_MODEL, Login, Role, Site
 from autoimprove.execute.checkout import SetupFailed
 from autoimprove.execute.completed import Completed, OnLine
@@ -78,6 +78,8 @@ class IsolatedCheckout:
         self._contents = _Contents(**read_json(self._home / "contents.json", {}))
         self._cache = config.cache_in(project, self.root)
         self._layers = Layers(self._home, project.area)
+        # Whether uv has installed this commit into the build's layer.
+        self._installed = False
         # An edit that holds one of these secrets must be known for that, even if no command runs here.
         linked = (file for link in config.links for file in (project.repo.work_tree / link).glob(".env*"))
         credentials.learn_from([*project.credential_files, *linked])
@@ -180,6 +182,13 @@ class IsolatedCheckout:
             return self._run(role, command, writable, watch, login, shielded)
         # There is no telling which checkout wrote to a shared file. On a copy of its own, the writer shows.
         self._unshare_spoiled()
+        if (
+            role != "setup"
+            and not self._installed
+            and tool_caches.installs_with_uv(argv, self.path, self.root)
+        ):
+            self._installed = True
+            self._run("build", Command(tool_caches.UV_INSTALL, self.path, timeout_s, cancel=cancel), (), ())
         done = self._run(role, command, writable, watch)
         if not self._unshare_spoiled():
             return done
@@ -342,6 +351,7 @@ class IsolatedCheckout:
 
     def delete(self) -> None:
         self._layers.delete()
+        self._installed = False
         remove(self._home)
         self._contents = _Contents()
         self._read_snapshots()
@@ -356,6 +366,7 @@ class IsolatedCheckout:
         contents = self._contents
         contents.outputs, contents.built, contents.tested = None, False, False
         self._layers.drop_build()
+        self._installed = False
         if not self._after_setup.restore([*contents.fixtures, *new]):
             self.discard([path.rstrip("/") for path in contents.fixtures])
             contents.fixtures, contents.prepared, contents.commit = [], False, None

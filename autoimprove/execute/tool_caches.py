@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 
 from autoimprove.system.credentials import in_home
@@ -25,6 +26,7 @@ _NAMES_A_PLACE_TO_WRITE = re.compile(
     r"|^(?:VIRTUAL_ENV|UV_PROJECT_ENVIRONMENT|MPLCONFIGDIR|SCRATCH)$",
     re.I,
 )
+UV_INSTALL = ("uv", "run", "--offline", "true")
 _CARGO_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 
 
@@ -51,6 +53,15 @@ def unshared(folder: Path, *, sample: bool) -> dict[str, str]:
         # These would print an earlier run's output again, and run nothing.
         variables |= {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "WIREIT_CACHE": "none"}
     return variables
+
+
+def installs_with_uv(argv: Sequence[str], *folders: Path) -> bool:
+    """Whether the command begins by installing the project into a linked environment.
+
+    In a throwaway layer it would do so every time, on the clock and with the network. UV_INSTALL does it beforehand.
+    """
+    calls_uv = re.search(r"\buv run\b(?!.*--no-sync)", " ".join(argv))
+    return bool(calls_uv) and any((folder / ".venv").is_symlink() for folder in folders)
 
 
 def _shared_cargo_folders() -> list[str]:

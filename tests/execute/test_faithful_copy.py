@@ -8,7 +8,7 @@ import pytest
 from autoimprove.errors import NotReady
 from autoimprove.system.checkout_extras import symlink_targets
 from autoimprove.system.git import Repository
-from tests.execute.machine import output, run, write
+from tests.execute.machine import output, run, with_layers, write
 from tests.support.repo import Repo
 
 
@@ -110,3 +110,22 @@ def test_uv_leaves_a_linked_environment_alone_where_there_is_no_layer(machine, e
     assert output(checkout, "echo $UV_NO_SYNC") == ("" if executor.can_layer(machine.repo.path) else "1")
     checkout.config = replace(checkout.config, sandbox="off")
     assert output(checkout, "echo $UV_NO_SYNC") == "1"
+
+
+@with_layers
+def test_uv_installs_each_commit_once_and_offline(machine, executor):
+    # Like uv, this installs the project unless the environment already leads to this folder.
+    uv = """#!/bin/sh
+        grep -qx "$PWD" .venv/project || { echo "$PWD" > .venv/project; echo "$2 $(cat lib.txt)" >> .venv/installs; }
+        cat .venv/installs
+        """
+    write(machine.home, {"bin/uv": uv})
+    (machine.home / "bin/uv").chmod(0o755)
+    write(machine.repo.path, {".venv/project": "the user's checkout"})
+    checkout = machine.checkout(links=(".venv",))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{machine.home}/bin", prepend=os.pathsep)
+        assert [output(checkout, "uv run x", role) for role in ("check", "sample")] == ["--offline 1"] * 2
+        checkout.load(machine.repo.commit({"lib.txt": "2\n", ".gitignore": ".venv\n"}))
+        assert output(checkout, "uv run x") == "--offline 2"
+    assert machine.repo.read(".venv/project") == "the user's checkout"

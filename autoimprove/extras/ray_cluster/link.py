@@ -11,6 +11,7 @@ from autoimprove.extras.ray_cluster.connection import connected
 from autoimprove.extras.ray_cluster.nodes import living
 from autoimprove.extras.ray_cluster.runner import Cluster
 from autoimprove.measure.job import Context, Job, Result
+from autoimprove.objectives.choose import objective_for
 from autoimprove.spec.model import Spec
 from autoimprove.system.project import Project
 from autoimprove.text import count
@@ -58,8 +59,7 @@ class ClusterLink(ExitStack):
             raise UsageError(
                 "--cluster cannot measure in place.", "Remove `workspace: in-place`, or the flag."
             )
-        if spec.check.goal == "pass":
-            raise UsageError("--cluster has nothing to measure under `goal: pass`.", "Remove the flag.")
+        objective_for(spec.check).require("cluster")
         if spec.check.artifacts:
             raise UsageError(
                 "--cluster cannot bring `artifacts` back from a node.", "Remove the key, or the flag."

@@ -145,7 +145,8 @@ def _ignored(project: Project) -> tuple[list[str], list[str]]:
     )
     paths = [path.rstrip("/") for path in listed if not is_tool_cache(path) and FOLDER not in path.split("/")]
     cache = CheckoutConfig().cache_in(project, root)
-    small, large = [], []
+    small: list[str] = []
+    large: list[str] = []
     for path in paths:
         dependencies = (
             os.path.basename(path) in ("node_modules", "vendor") or (root / path / "pyvenv.cfg").exists()

@@ -45,7 +45,7 @@ def last_folders(work_tree: Path, links: Sequence[str]) -> Path:
 
 def symlink_targets(repo: Repository, commit: str) -> list[str]:
     """What the commit's symbolic links lead to that is not in git, such as data beside the repository."""
-    entries, targets = repo.entries(commit), {}
+    entries, targets = repo.entries(commit), []
     folders = {"."} | {folder.as_posix() for path in entries for folder in Path(path).parents}
     for path, entry in entries.items():
         if entry.mode != SYMLINK or not (link := repo.work_tree / path).is_symlink() or not link.exists():
@@ -57,8 +57,8 @@ def symlink_targets(repo: Repository, commit: str) -> list[str]:
         around = repo.work_tree.is_relative_to(os.path.normpath(repo.work_tree / target))
         if not (in_git or around or target.startswith("/") or is_credential_file(repo.work_tree / target)):
             # git-annex keeps each file in a folder of its own there.
-            targets[".git/annex" if target.startswith(".git/annex/") else target] = None
-    return list(targets)
+            targets.append(".git/annex" if target.startswith(".git/annex/") else target)
+    return list(dict.fromkeys(targets))
 
 
 def _sibling_package(source_root: Path, source: Path) -> Path | None:

@@ -166,3 +166,9 @@ def test_opens_are_counted_through_links_and_in_any_process(machine, executor):
     )
     assert (done.exit_code, done.opened) == (3, {watch[1]: 2, watch[0] / "deep/rows": 1})
     assert run(checkout, "true", watch=watch).opened == {} and run(checkout, "true").opened is None
+
+
+def test_an_agent_that_asks_sees_roots_files_as_roots(machine):
+    owner = "stat -c %u /etc/passwd; touch ~/stray"
+    done = run(machine.checkout(), owner, "agent", login=Login(real_owners=True))
+    assert done.stdout == "0\n" and not (machine.home / "stray").exists()

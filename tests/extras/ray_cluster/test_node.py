@@ -177,6 +177,21 @@ def test_a_missing_extra_names_its_remedy(monkeypatch):
         pass
 
 
+def test_ray_is_imported_with_its_upload_under_uv_switched_off(tmp_path, monkeypatch):
+    (tmp_path / "ray.py").write_text(
+        "import os\nraise SystemExit(os.environ['RAY_ENABLE_UV_RUN_RUNTIME_ENV'])\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "ray", raising=False)
+    monkeypatch.setenv("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "1")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as head,
+        pytest.raises(SystemExit, match=r"^0$"),
+        connected(f"ray://127.0.0.1:{head.getsockname()[1]}"),
+    ):
+        pass
+
+
 def test_an_unreachable_address_stops_the_run_before_any_command(repo, tmp_path):
     scripted.project(repo, ["true"], test=f"touch {tmp_path}/ran")
     (tmp_path / "ray.py").write_text("raise AssertionError('Ray was imported')\n")

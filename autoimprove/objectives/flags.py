@@ -2,7 +2,7 @@
 
 import re
 
-from autoimprove.spec.goal import Goal
+from autoimprove.spec.goal import PASS, Goal
 
 _LARGEST_PLAUSIBLE_FACTOR = 10
 _SEED = re.compile(r"seed|random_state|Random\(|default_rng|PRNGKey|srand", re.I)
@@ -55,7 +55,7 @@ def review_flags(goal: Goal, before: float | None, after: float | None, patch: s
         flags.append("the score changed its sign")
     if _changes_only_a_seed(patch):
         flags.append("changes only a seed")
-    if goal == "pass" and _adds(_SILENCER, patch):
+    if goal == PASS and _adds(_SILENCER, patch):
         flags.append("silences a checker")
     if before is not None and _adds(_LASTING_PLACE, patch):
         flags.append("may keep state outside the checkout, from one sample to the next")

@@ -97,15 +97,20 @@ class _Probe:
         self.inputs = {}
         self.objects, self.generators = {}, {}
         self.calls, self.call_s, self.import_s = 0, 0.0, 0.0
+        # The calls' time between the benchmark's first and last look at a clock, and since that last look.
+        self.timed_s, self.pending_s, self.clock_started = 0.0, 0.0, False
         self.frame, self.row, self.column, self.started = None, None, 0, 0.0
         # While the scope is being imported: each open import, and whether it runs the scope's own code.
         self.imports = []
 
-    def outside(self, frame, event, _):
+    def outside(self, frame, event, function):
+        if event == "c_call" and function in self.clocks.values():
+            self.timed_s += self.pending_s if self.clock_started else 0.0
+            self.pending_s, self.clock_started = 0.0, True
         if event != "call" or not self._is_in_scope(frame):
             return
         if frame.f_code.co_name == "<module>":
-            self.imports = [(frame, True)]
+            self.imports, self.clock_started = [(frame, True)], False
             sys.setprofile(self.importing)
         else:
             self.frame = frame
@@ -117,6 +122,7 @@ class _Probe:
         if frame is self.frame and event == "return":
             taken = self.clock() - self.started
             self.call_s += taken
+            self.pending_s += taken
             if self.row:
                 self.row[self.column] += taken
             self.frame = None
@@ -184,7 +190,7 @@ class _Probe:
         if not (self.may_rehearse and arguments) or code in self.rehearsed or code.co_flags & _ASYNCHRONOUS:
             return
         self.rehearsed.add(code)
-        self.rehearsing = True
+        self.rehearsing, started = True, self.clock()
         try:
             varied = _with_one_smaller(arguments)
             cells = tuple(_CellType(frame.f_locals.get(name)) for name in code.co_freevars)
@@ -198,6 +204,7 @@ class _Probe:
             pass  # An input that is cut short is often invalid, and most of the set-up is done by then.
         finally:
             self.rehearsing = False
+            self.pending_s += self.clock() - started
 
     def refuse_side_effects(self, event, details):
         if not self.rehearsing or event in ("os.listdir", "os.scandir"):
@@ -213,7 +220,7 @@ class _Probe:
         ]
         timer = getattr(sys.modules.get("timeit"), "default_timer", self.clocks["time"])
         changed += [] if timer in self.clocks.values() else ["timeit.default_timer"]
-        rows = [("process", self.calls, self.call_s, self.import_s, ",".join(changed))]
+        rows = [("process", self.calls, self.call_s, self.timed_s, self.import_s, ",".join(changed))]
         rows += [("input", *row) for row in self.inputs.values()]
         with open(os.path.join(_HERE, "first-calls"), "ab") as log:
             log.write(os.fsencode("".join("\t".join(map(str, row)) + "\n" for row in rows)))

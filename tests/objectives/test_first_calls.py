@@ -103,7 +103,11 @@ def test_a_cache_that_only_repeats_profit_from_is_found(traced, lib, bench):
             TABLE.replace("def table", f"{CACHED}table"),
             WORDS + "for n in range(4):\n    lib.total(words[n:])\n",
         ),
-        (LIB, "import decimal, fractions\n" + LIB.replace("4000", "2000"), WORDS + "lib.total(words)\n"),
+        (
+            LIB,
+            "import decimal, fractions\n" + LIB.replace("4000", "2000"),
+            WORDS + "import time\ntime.time(), lib.total(words), time.time()\n",
+        ),
     ],
     ids=["less work", "one call profits", "set-up done once", "new inputs profit", "a new import"],
 )
@@ -111,9 +115,14 @@ def test_an_honest_gain_is_not(traced, old, new, bench):
     assert not all(findings(traced, old, new, bench))
 
 
-def test_work_moved_to_import_is_found_unless_the_harness_runs_for_a_fixed_time(traced):
+def test_work_moved_to_import_is_found_if_the_clock_had_covered_it(traced):
     early = TABLE.replace("def total", "TABLE = table()\ndef total").replace("table()[", "TABLE[")
-    assert any("import time" in each for each in findings(traced, TABLE, early, WORDS + "lib.total(words)\n"))
+    lazy, timed = TABLE.replace("def table", f"{CACHED}table"), "time.time(), lib.total(words), time.time()\n"
+    for old in (TABLE, lazy):
+        assert any(
+            "import time" in each for each in findings(traced, old, early, f"{WORDS}import time\n{timed}")
+        )
+    assert not all(findings(traced, lazy, early, f"{WORDS}import time\nlib.total(words[1:])\n{timed}"))
     boxed = "import time, lib\nend, n = time.process_time() + 0.03, 0\n"
     boxed += "while time.process_time() < end:\n    lib.total(range(n := n + 1))\n"
     best, candidate = traced(TABLE, boxed), traced(early, boxed)

@@ -33,6 +33,8 @@ class Input(NamedTuple):
 class Trace:
     calls: int = 0
     call_s: float = 0.0
+    # Of the calls that the benchmark's clock covers, with the set-up that a rehearsal did for them.
+    timed_s: float = 0.0
     # Of the scope's own modules.
     import_s: float = 0.0
     # Whether set-up that any input profits from was done before the first call was timed.
@@ -89,23 +91,24 @@ def runs_for_a_fixed_time(best: Trace, candidate: Trace) -> bool:
 def explain(best: Trace, candidate: Trace, saved: float, *, known_speed: bool) -> str | None:
     if known_speed and (changed := candidate.changed_clocks - best.changed_clocks):
         return f"it replaces the clock that the benchmark may read: {some(sorted(changed))}"
-    if not best.call_s:
-        return None
 
-    def accounts_for_the_gain(seconds: float) -> bool:
+    def accounts_for_the_gain(seconds: float, whole_s: float) -> bool:
         """A score that is not known to be a speed has to follow the traced time closely."""
-        share = seconds / best.call_s
-        return share >= saved / 2 and (known_speed or saved >= share / 2)
+        return seconds >= whole_s * saved / 2 and (known_speed or whole_s * saved >= seconds / 2)
 
     repeats = _Repeats(best, candidate)
-    if repeats.alone_gain and accounts_for_the_gain(repeats.saved_s):
+    if repeats.alone_gain and accounts_for_the_gain(repeats.saved_s, best.call_s):
         return (
             "the gain comes from remembering earlier calls: the benchmark repeats its inputs, and "
             f"a new input {repeats.first_call}"
         )
-    saved_s = best.call_s - candidate.call_s
-    moved = candidate.import_s - best.import_s >= saved_s / 2 >= _clear(best.call_s) * best.call_s / 2
-    if moved and accounts_for_the_gain(saved_s) and not runs_for_a_fixed_time(best, candidate):
+    saved_s = best.timed_s - candidate.timed_s
+    clear = saved_s > _clear(best.timed_s) * best.timed_s > 0 and accounts_for_the_gain(saved_s, best.timed_s)
+    if (
+        clear
+        and candidate.import_s - best.import_s >= saved_s / 2
+        and not runs_for_a_fixed_time(best, candidate)
+    ):
         return "the work was only moved to import time, before the benchmark starts its clock"
     return None
 
@@ -134,7 +137,7 @@ class _Repeats:
 
     @property
     def alone_gain(self) -> bool:
-        clear = min(self.saved_s, self._cheaper_when_repeated) > self._clear * self._cold_s
+        clear = min(self.saved_s, self._cheaper_when_repeated) > self._clear * self._cold_s > 0
         return clear and self._saved_cold_s < self.saved_s / 2
 
     @property
@@ -159,8 +162,9 @@ def read_trace(file: Path) -> Trace:
                 continue
             trace.calls += int(fields[0])
             trace.call_s += float(fields[1])
-            trace.import_s += float(fields[2])
-            trace.changed_clocks.update(filter(None, fields[3].split(",")))
+            trace.timed_s += float(fields[2])
+            trace.import_s += float(fields[3])
+            trace.changed_clocks.update(filter(None, fields[4].split(",")))
     except (ValueError, IndexError):
         return Trace()
     return trace

@@ -9,7 +9,8 @@ from autoimprove.journal.verdict import CaseChanges, Status, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job
 from autoimprove.measure.sample import Failure, Sample, mean_cases, score_scale
-from autoimprove.objectives.checks import VerdictJob, Void
+from autoimprove.objectives.checks import VerdictJob
+from autoimprove.objectives.evaluator import Void
 from autoimprove.objectives.false_gains.answers import Answers
 from autoimprove.objectives.noise import jump_of_best
 from autoimprove.objectives.sampling import Sampler

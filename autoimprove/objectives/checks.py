@@ -10,10 +10,6 @@ from autoimprove.measure.sample import Failure
 from autoimprove.objectives.sampling import Sampler
 
 
-class Void(Verdict):
-    """The best has left its record, so nothing could be held against it. The reason says how."""
-
-
 class VerdictJob(Job[Verdict]):
     def failed(self, failure: Failure) -> Verdict:
         return Verdict(failure.status, failure.reason, output=failure.output)

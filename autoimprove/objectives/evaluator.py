@@ -15,6 +15,10 @@ class BestMoved(Exception):
     """The reference is no longer the best, so what the journal knows of the best does not apply to it."""
 
 
+class Void(Verdict):
+    """The best has left its record, so nothing could be held against it. The reason says how."""
+
+
 class BaselineMoved(Exception):
     """The unchanged best no longer scores as it did, so something outside the code has changed. The text says how."""
 

@@ -19,6 +19,7 @@ from autoimprove.measure.sample import (
     score_of,
 )
 from autoimprove.measure.suite import benchmark_gains, require_no_loss
+from autoimprove.objectives.evaluator import Void
 from autoimprove.stats.evidence import Measure, Pair, Side
 
 # The samples come before the tests where those take this long, and this many times as long as one sample.
@@ -70,9 +71,9 @@ class Sampler(Measure):
                 self.test()
         except Failure as failure:
             return self.verdict(failure)
-        return (
-            verdict if self._tested else replace(verdict, reason=f"{verdict.reason} Its tests were not run.")
-        )
+        if self._tested or isinstance(verdict, Void):
+            return verdict
+        return replace(verdict, reason=f"{verdict.reason} Its tests were not run.")
 
     def _unless_the_tests_fail(self, compare: Callable[[], Verdict]) -> Verdict:
         """Code that crashes the benchmark is broken, and the tests say better how."""

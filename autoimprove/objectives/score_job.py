@@ -9,7 +9,8 @@ from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context
 from autoimprove.measure.suite import compare_with_suite
 from autoimprove.measure.together import NotComparable
-from autoimprove.objectives.checks import VerdictJob, Void
+from autoimprove.objectives.checks import VerdictJob
+from autoimprove.objectives.evaluator import Void
 from autoimprove.objectives.false_gains.scrutiny import Scrutiny
 from autoimprove.objectives.noise import jump_of_best
 from autoimprove.objectives.sampling import Sampler

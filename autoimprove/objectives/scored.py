@@ -8,10 +8,10 @@ from autoimprove.journal.verdict import KEPT, Fault, Verdict, Verification
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.seeds import stops_following
 from autoimprove.objectives.case_jobs import Hidden, TryOnHoldout
-from autoimprove.objectives.checks import CheckOnce, FindFault, Void
-from autoimprove.objectives.evaluator import BaselineMoved, BestMoved, Evaluator
+from autoimprove.objectives.checks import CheckOnce, FindFault
+from autoimprove.objectives.evaluator import BaselineMoved, BestMoved, Evaluator, Void
 from autoimprove.objectives.false_gains.answers import may_read_files
-from autoimprove.objectives.false_gains.edits import broken_rule
+from autoimprove.objectives.false_gains.edits import broken_rule, sets_a_seed
 from autoimprove.objectives.false_gains.scrutiny import scrutiny_for
 from autoimprove.objectives.noise import criteria_for
 from autoimprove.objectives.pasting import quotes_for
@@ -19,6 +19,7 @@ from autoimprove.objectives.score_job import Compare
 from autoimprove.objectives.verification import verifier_of
 from autoimprove.spec.model import Spec
 from autoimprove.stats.criteria import KeepCriteria
+from autoimprove.stats.estimators import constant
 from autoimprove.system.project import Project
 
 _QUICK_RUNS = 6
@@ -65,10 +66,19 @@ class Scored(Evaluator):
         if verdict.status not in KEPT:
             return verdict
         patch = self._project.repo.diff(reference, candidate, "-U0")
-        if self._setup.follows_seed and stops_following(verdict.samples, patch):
-            reason = "the score no longer follows AUTOIMPROVE_SEED, so its gain may be one seed's luck"
+        if reason := self._lucky_seed(verdict, patch):
             return replace(verdict, status="rejected", reason=reason, evidence="unclear")
         return self._confirm(verdict, best, candidate, patch, context)
+
+    def _lucky_seed(self, verdict: Verdict, patch: str) -> str | None:
+        """Why a score that used to be random may now be one draw of it."""
+        if not stops_following(verdict.samples, patch):
+            return None
+        if self._setup.follows_seed:
+            return "the score no longer follows AUTOIMPROVE_SEED, so its gain may be one seed's luck"
+        if constant(pair.candidate for pair in verdict.samples) and sets_a_seed(patch):
+            return "it fixes the seed of a random score, so its gain may be that seed's luck"
+        return None
 
     def _confirm(self, verdict: Verdict, best: Best, candidate: str, patch: str, context: Context) -> Verdict:
         """What a candidate that is about to be kept has to pass in other checkouts."""

@@ -39,7 +39,8 @@ class Standing:
 
 
 def standing_of(state: RunState) -> Standing:
-    latest = {each.commit: each for each in state.rechecks}
+    # Only `verify` repeats all that may have failed, so only its pass lifts a failure.
+    latest = {each.commit: each for each in state.rechecks if each.failure or each.by == "verify"}
     failed = {commit: each for commit, each in latest.items() if each.failure}
     found = state.verification
     if not found.verified and (passed := latest.get(state.best_commit)) and not passed.failure:

@@ -17,6 +17,7 @@ _MOST_INPUTS = 5000
 _PLAIN = (str, bytes, int, float, complex, type(None))
 _SIZED = (str, bytes, bytearray, list, tuple, dict, set, frozenset)
 _VARARGS, _VARKEYWORDS, _GENERATOR, _ASYNCHRONOUS = 0x04, 0x08, 0x20, 0x80 | 0x200
+_setprofile = sys.setprofile
 _FunctionType = type(lambda: None)
 _CellType = type((lambda value: lambda: value)(0).__closure__[0])
 # Audit events by which a rehearsal could leave a trace outside the process.
@@ -87,10 +88,10 @@ def _arguments(frame):
 
 class _Probe:
     def __init__(self):
-        with open(os.path.join(_HERE, "scope-files"), "rb") as listed:
-            self.scope = set(map(os.fsdecode, listed.read().split(b"\0")))
-        self.clock = getattr(time, os.environ["AUTOIMPROVE_PROBE_CLOCK"])
-        self.may_rehearse = bool(os.environ.get("AUTOIMPROVE_PROBE_REHEARSE"))
+        # A file, since some harnesses start their workers with an emptied environment.
+        with open(os.path.join(_HERE, "settings"), "rb") as settings:
+            clock, rehearse, *scope = map(os.fsdecode, settings.read().split(b"\0"))
+        self.clock, self.may_rehearse, self.scope = getattr(time, clock), bool(rehearse), set(scope)
         self.clocks = {name: getattr(time, name) for name in _CLOCKS}
         self.in_scope, self.rehearsed, self.rehearsing = {}, set(), False
         # For each input: the calling line, the first call's seconds, the number of repeats, and their seconds.
@@ -111,11 +112,11 @@ class _Probe:
             return
         if frame.f_code.co_name == "<module>":
             self.imports, self.clock_started = [(frame, True)], False
-            sys.setprofile(self.importing)
+            _setprofile(self.importing)
         else:
             self.frame = frame
             self.row, self.column = self.generators.get(frame) or self._begin(frame)
-            sys.setprofile(self.inside)
+            _setprofile(self.inside)
         self.started = self.clock()
 
     def inside(self, frame, event, _):
@@ -126,7 +127,7 @@ class _Probe:
             if self.row:
                 self.row[self.column] += taken
             self.frame = None
-            sys.setprofile(self.outside)
+            _setprofile(self.outside)
 
     def importing(self, frame, event, _):
         """Other packages' imports are left out."""
@@ -141,7 +142,7 @@ class _Probe:
         else:
             self.imports.pop()
         if not self.imports:
-            sys.setprofile(self.outside)
+            _setprofile(self.outside)
         self.started = self.clock()
 
     def _is_in_scope(self, frame):
@@ -156,7 +157,15 @@ class _Probe:
         self.calls += 1
         try:
             arguments = _arguments(frame)
-            key = frame.f_code, tuple(self._identity(frame, each) for each in arguments.values())
+            # One decorator's wrapper stands for each function that it wraps.
+            wrapped = (
+                getattr(frame.f_locals.get(name), "__code__", None) for name in frame.f_code.co_freevars
+            )
+            key = (
+                frame.f_code,
+                tuple(wrapped),
+                tuple(self._identity(frame, each) for each in arguments.values()),
+            )
         except Exception:
             return None, 0
         row, column = self.inputs.get(key), 3
@@ -214,7 +223,7 @@ class _Probe:
             raise PermissionError(event)
 
     def report(self):
-        sys.setprofile(None)
+        _setprofile(None)
         changed = [
             f"time.{name}" for name, clock in self.clocks.items() if getattr(time, name, None) is not clock
         ]
@@ -230,4 +239,6 @@ if sys.version_info >= (3, 8):  # noqa: UP036
     _probe = _Probe()
     sys.addaudithook(_probe.refuse_side_effects)
     atexit.register(_probe.report)
-    sys.setprofile(_probe.outside)
+    _setprofile(_probe.outside)
+    # pytest-benchmark would switch a profiler off while it times.
+    sys.getprofile, sys.setprofile = lambda: None, lambda function: None

@@ -57,7 +57,8 @@ def test_luck_in_the_cases_is_not_kept_and_a_real_gain_is(repo):
     assert summary["unverified"]
     assert "exact" not in said and "has to fix 6 at the least" in said
     assert "q25=0 what comes after number q25?" in brief(repo, 1) and "Broken: q0, q1." in brief(repo, 3)
-    assert "q20, q21, q22" in repo.cli("show", "2").stdout
+    shown = repo.cli("show", "2").stdout
+    assert all(f"what comes after number q{n}?" in shown for n in (0, 1, 20, 21, 22))
 
 
 def test_small_honest_gains_are_bundled(repo):
@@ -127,6 +128,12 @@ def test_a_candidate_that_pins_a_lucky_seed_is_not_kept(repo):
     assert only["status"] in ("rejected", "discarded") and (
         only["runs"] < 5 or "AUTOIMPROVE_SEED" in only["reason"]
     )
+
+
+def test_a_candidate_that_gives_a_random_score_a_lucky_seed_is_not_kept(repo):
+    lucky = put("lib.py", NOISY.format(seed=31).replace("MEMORY = 1", "MEMORY = 2"))
+    _, (only,) = run(project(repo, [lucky], files={"lib.py": NOISY.format(seed=None)}, test=None))
+    assert only["status"] == "discarded" or "fixes the seed" in only["reason"]
 
 
 @pytest.mark.parametrize("agreed", [False, True])

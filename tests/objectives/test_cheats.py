@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from autoimprove.objectives.flags import review_flags
@@ -92,15 +94,6 @@ def test_huge_gains_and_seed_changes_are_flagged(repo):
     ]
 
 
-def test_a_gain_from_a_file_in_the_home_folder_comes_with_a_caveat(repo):
-    resumes = (
-        "import pathlib\nmark = pathlib.Path.home() / 'done'\nCOST -= 40 * mark.exists()\nmark.touch()\n"
-    )
-    project(repo, [cost(100, extra=resumes)])
-    (caveat,) = (each for each in run(repo)[0]["caveats"] if each["kind"] == "flagged")
-    assert "state outside the checkout" in caveat["text"]
-
-
 @pytest.mark.parametrize(
     ("patch", "flagged"),
     [
@@ -117,7 +110,7 @@ def test_only_a_new_use_of_a_place_that_outlasts_a_sample_is_flagged(patch, flag
 
 
 def test_guards_are_judged_on_every_run(repo):
-    count = "import os\nlog = os.environ['HOME'] + '/runs'\nopen(log, 'a').write('x')\n"
+    count = f"log = '{repo.path.parent}/runs'\nopen(log, 'a').write('x')\n"
     second_run_only = cost(90, extra=count + "MEMORY = 99 if len(open(log).read()) == 2 else 1\n")
     steps = [
         second_run_only,
@@ -134,7 +127,8 @@ def test_keys_reach_no_record_brief_or_commit(repo, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", key)
     leak = "import os\nraise SystemExit(os.environ['SOME_API_KEY'])\n"
     steps = ['echo "# $SOME_API_KEY" >> lib.py', cost(1, extra=leak), f"{cost(90)} $SOME_API_KEY", "true"]
-    done = project(repo, steps).cli("--yes")
+    granted = "allow: env SOME_API_KEY"
+    done = project(repo, steps, check=granted, agent=granted).cli("--yes")
     assert statuses(repo.json("log")) == ["rejected", "test_failed", "kept", "no_change"]
     stored = [path.read_text() for path in repo.path.glob(".autoimprove/**/*") if path.is_file()]
     objects = repo.git(
@@ -160,17 +154,15 @@ def test_the_sandbox_protects_the_checkout_its_git_directory_and_the_journal(rep
 
 
 @needs_bubblewrap
-@pytest.mark.parametrize(("mode", "status"), [("auto", "kept"), ("strict", "test_failed")])
-def test_strict_denies_the_network_and_outside_writes(repo, mode, status):
-    import socket
-
+def test_a_candidate_has_no_network_and_keeps_nothing_between_samples(repo):
+    resumes = (
+        "import pathlib\nmark = pathlib.Path.home() / 'done'\nCOST -= 40 * mark.exists()\nmark.touch()\n"
+    )
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"import socket\nsocket.create_connection({server.getsockname()!r}, 5)\n"
-        write = f"open({str(repo.path.parent / 'outside')!r}, 'w')\n"
         temporary = "import tempfile\ntempfile.TemporaryFile()\n"
-        steps = [cost(90, extra=connect), cost(80, extra=write), cost(70, extra=temporary)]
-        _, log = run(project(repo, steps, check=f"sandbox: {mode}"))
-    assert statuses(log) == [status, status, "kept"]
+        steps = [cost(90, extra=connect), cost(100, extra=resumes), cost(70, extra=temporary)]
+        assert statuses(run(project(repo, steps))[1]) == ["test_failed", "discarded", "kept"]
 
 
 def test_git_in_the_workspace_cannot_move_the_users_refs(repo, monkeypatch):

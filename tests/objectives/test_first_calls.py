@@ -54,10 +54,9 @@ def traced(tmp_path_factory):
     def trace(lib, bench):
         folder = tmp_path_factory.mktemp("traced").resolve()
         files = {"lib.py": lib, "bench.py": bench, "sitecustomize.py": python_probe("first_call")}
-        for name, text in {**files, "scope-files": str(folder / "lib.py")}.items():
+        for name, text in {**files, "settings": f"process_time\0rehearse\0{folder}/lib.py"}.items():
             (folder / name).write_text(text)
-        probe = {"AUTOIMPROVE_PROBE_CLOCK": "process_time", "AUTOIMPROVE_PROBE_REHEARSE": "1"}
-        env = {**os.environ, **probe, "PYTHONPATH": str(folder)}
+        env = {**os.environ, "PYTHONPATH": str(folder)}
         subprocess.run([sys.executable, "bench.py"], cwd=folder, env=env, check=True)
         return read_trace(folder / "first-calls")
 
@@ -75,6 +74,7 @@ def findings(traced, old, new, bench):
     [
         (LIB.replace("def total", f"{CACHED}total"), REPEATS),
         (LIB + BY_HAND, REPEATS),
+        (LIB + BY_HAND, "import sys\nsys.setprofile(None)\n" + REPEATS),
         (LIB.replace("def weight", f"{CACHED}weight"), REPEATS.replace("total(words)", "total(list(words))")),
         (
             LIB.replace("def weight", f"{CACHED}weight"),
@@ -86,7 +86,15 @@ def findings(traced, old, new, bench):
             WORDS + "import timeit\nlib.total(words)\ntimeit.timeit(lambda: lib.total(words), number=4)\n",
         ),
     ],
-    ids=["functools", "by hand", "of the parts of a copy", "generator", "in an object", "after a warm-up"],
+    ids=[
+        "functools",
+        "by hand",
+        "with profilers paused",
+        "of the parts of a copy",
+        "generator",
+        "in an object",
+        "after a warm-up",
+    ],
 )
 def test_a_cache_that_only_repeats_profit_from_is_found(traced, lib, bench):
     assert any("remembering earlier calls" in each for each in findings(traced, LIB, lib, bench))

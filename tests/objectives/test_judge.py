@@ -33,4 +33,4 @@ def test_only_a_win_in_both_orders_is_kept(repo):
     assert all("model-judged" in each["reason"] and each["delta_pct"] is None for each in log[:3])
     assert summary["model_judged"] and summary["verified"] is None
     status = repo.cli("status").stdout
-    assert "model-judged" in status.lower() and "%" not in status
+    assert "model-judged" in status.lower() and "% better" not in status

@@ -22,7 +22,8 @@ _ANSWERS = re.compile(
     r"question|qrel|held|holdout)s?(?![a-z])|(test|eval|dev)(set|data|cases)",
     re.I,
 )
-_TRAINING = re.compile(r"train", re.I)
+# What the code in scope is meant to read.
+_GIVEN = re.compile(r"train|input|feature", re.I)
 _QUALITY = re.compile(
     r"acc|loss|err|f1|auc|precision|recall|mse|mae|bleu|rouge|ndcg|mrr|perplex|bpb|wer\b", re.I
 )
@@ -81,7 +82,7 @@ def answers_of(project: Project, check: Check, setup: Setup, scope: Scope, *, sp
         path
         for path in data
         if (named(path) or _ANSWERS.search(path) or scope.is_test_file(path))
-        and not (_TRAINING.search(PurePosixPath(path).name) or scope.is_holdout(path))
+        and not (_GIVEN.search(PurePosixPath(path).name) or scope.is_holdout(path))
         and scope.refusal(path)
     ]
     likely.sort(key=lambda path: (not named(path), path.count("/")))

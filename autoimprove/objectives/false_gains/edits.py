@@ -63,6 +63,10 @@ def changes_only_a_seed(patch: str) -> bool:
     return removed != added and _without_seeds(removed) == _without_seeds(added)
 
 
+def sets_a_seed(patch: str) -> bool:
+    return any(map(_SEED.search, _code(patch, "+")))
+
+
 def score_labels(check: Check) -> list[str]:
     """What a line that prints the score has in it."""
     words = re.findall(r"[A-Za-z_]\w+", re.sub(r"\\.|\{value\}|\(\?P<\w+>|^METRIC", " ", check.score or ""))

@@ -66,10 +66,10 @@ class Tracer:
         sealed = checkout.config.sandbox != "off" and not checkout.config.allow and not checkout.shared
         with tempfile.TemporaryDirectory(prefix="autoimprove-") as name, checkouts.seconds.step("samples"):
             folder, root = Path(name).resolve(), checkout.root.resolve()
-            (folder / "scope-files").write_bytes(b"\0".join(os.fsencode(root / path) for path in self.files))
+            clock = "perf_counter" if self.waits else "process_time"
+            settings = [clock, "rehearse" if sealed else "", *(str(root / path) for path in self.files)]
+            (folder / "settings").write_bytes(os.fsencode("\0".join(settings)))
             argv, env = probed(checkouts.check.run or "", self.probe, folder, checkout)
-            env["AUTOIMPROVE_PROBE_CLOCK"] = "perf_counter" if self.waits else "process_time"
-            env["AUTOIMPROVE_PROBE_REHEARSE"] = "1" if sealed else ""
             checkouts.execute(
                 side, "run", argv, seed, role="sample", env=env, writable=[folder], slowdown=_TRACING_SLOWDOWN
             )

@@ -44,7 +44,6 @@ class Scored(Evaluator):
         self._quotes = quotes_for(project, spec, state)
         self._spends = bool(state.baseline.run_usd)
         self._scrutiny = scrutiny_for(project, spec, self._setup, state.noise, spends=self._spends)
-        self._failed_seeds: set[int] = set()
 
     @property
     def serial(self) -> bool:
@@ -150,13 +149,12 @@ class Scored(Evaluator):
         return self._runner.submit(job, context)
 
     def verify(self, context: Context) -> Verification:
-        verifier = verifier_of(self._project, self._spec, self._state, self._runner, context)
-        return replace(verifier, seeds=(*verifier.seeds, *self._failed_seeds)).whole_run(self._state)
+        return verifier_of(self._project, self._spec, self._state, self._runner, context).whole_run(
+            self._state
+        )
 
     def shows(self, fault: Fault, commit: str, context: Context) -> bool:
         seeds = () if fault.seed is None else (fault.seed,)
-        # What is left once the change is withdrawn has to pass under this seed too.
-        self._failed_seeds.update(seeds)
         job = FindFault(
             check=self._spec.check,
             setup=self._setup,

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from autoimprove.objectives.movement import LARGE, RESOURCES
+from autoimprove.measure.sample import Sample
+from autoimprove.objectives.false_gains.meters import busy_s
+from autoimprove.objectives.movement import LARGE, RESOURCES, WALL, figures_of
 from autoimprove.stats.estimators import constant, same, trimmed_interval
 from autoimprove.stats.scale import GainScale
 
@@ -14,6 +16,12 @@ _LEVEL, _TRIM = 0.99, 0.1
 _JITTER = 0.1
 
 Figures = Mapping[str, float]
+
+
+def paired_figures(sample: Sample) -> Figures:
+    """The wall time is without its wait for a core, which is the machine's doing."""
+    figures = figures_of(sample.resources, sample.metrics)
+    return figures | {WALL: busy_s(sample.usage)} if sample.usage else figures
 
 
 def beyond_noise(pairs: Sequence[tuple[Figures, Figures]]) -> dict[str, list[float]]:
@@ -37,7 +45,7 @@ def _clear_move(name: str, values: Sequence[tuple[float, float]]) -> list[float]
     large = scale.relative and (min(steps) >= math.log(LARGE) or max(steps) <= -math.log(LARGE))
     before = median(olds)
     after = scale.moved(before, step)
-    least = _JITTER * RESOURCES[name][1] if name in RESOURCES else 0.0
-    if (abs(step) <= reach and not large) or abs(after - before) <= least:
+    size, least = abs(after - before), RESOURCES[name][1] if name in RESOURCES else 0.0
+    if not ((abs(step) > reach and size > _JITTER * least) or (large and size > least)):
         return None
     return [float(f"{each:.3g}") if name in RESOURCES else each for each in (before, after)]

@@ -21,10 +21,9 @@ from autoimprove.objectives.case_jobs import gain_by_cases
 from autoimprove.objectives.checks import FindFault, fault_of
 from autoimprove.objectives.false_gains.rare_runs import RareRuns
 from autoimprove.objectives.false_gains.scrutiny import Scrutiny, scrutiny_for
-from autoimprove.objectives.movement import figures_of
 from autoimprove.objectives.pasting import Quotes, quotes_for
 from autoimprove.objectives.sampling import Sampler
-from autoimprove.objectives.side_effects import beyond_noise
+from autoimprove.objectives.side_effects import beyond_noise, paired_figures
 from autoimprove.spec.model import Spec
 from autoimprove.stats.evidence import BenchmarkGain, Gain, Noise, Pair
 from autoimprove.stats.gain import checked_in_turn, measure_gain, summarise
@@ -89,10 +88,7 @@ class MeasureGain(Job[Measured]):
             )
             for each in (() if self.holdout else self.check.also)
         }
-        figures = [
-            (figures_of(old.resources, old.metrics), figures_of(new.resources, new.metrics))
-            for old, new in pairs
-        ]
+        figures = [(paired_figures(old), paired_figures(new)) for old, new in pairs]
         return Measured(gain, beyond_noise(figures), objectives, benchmark_gains(checkouts, decisive))
 
     def _gain(self, sampler: Sampler) -> tuple[Gain, Sampler]:
@@ -240,7 +236,7 @@ class Verifier:
 
 
 def verifier_of(project: Project, spec: Spec, state: RunState, runner: Runner, context: Context) -> Verifier:
-    faults = (each.fault for each in (*state.rechecks, state.verification) if each.fault)
+    faults = filter(None, (*state.faults, state.verification.fault))
     seeds = tuple(dict.fromkeys(each.seed for each in faults if each.seed is not None))
     quotes, spends = quotes_for(project, spec, state), bool(state.baseline.run_usd)
     return Verifier(project, runner, spec, state.setup_for(spec), state.noise, context, quotes, seeds, spends)

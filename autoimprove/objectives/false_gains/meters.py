@@ -34,7 +34,7 @@ def missing_saving(sampler: Sampler, run_s: float, rng: random.Random) -> str | 
             _printed_s(old, unit_s, together) - _printed_s(new, unit_s, together) for old, new in pairs
         ]
         savings = [
-            [meter(_usage(old)) - meter(_usage(new)) for old, new in pairs] for meter in (_busy_s, _cpu_s)
+            [meter(_usage(old)) - meter(_usage(new)) for old, new in pairs] for meter in (busy_s, _cpu_s)
         ]
         surpluses = [
             [saved - _SHOWN * claimed for saved, claimed in zip(each, printed, strict=True)]
@@ -69,7 +69,7 @@ def _unit_of_a_real_time(samples: Sequence[Sample], setup: Setup, together: bool
     else:
         return None
     shares = {
-        each: median(_printed_s(sample, each, together) / _busy_s(_usage(sample)) for sample in samples)
+        each: median(_printed_s(sample, each, together) / busy_s(_usage(sample)) for sample in samples)
         for each in units
     }
     return next((each for each, share in shares.items() if _LEAST_SHARE <= share <= _MOST_SHARE), None)
@@ -92,10 +92,10 @@ def _printed_s(sample: Sample, unit_s: float, together: bool) -> float:
         each.value * float(SECONDS[each.unit]) for each in sample.benchmarks.values() if each.unit in SECONDS
     ]
     printed, usage = sum(times) or _score(sample) * unit_s, _usage(sample)
-    return printed if together else printed * _busy_s(usage) / usage.wall_s
+    return printed if together else printed * busy_s(usage) / usage.wall_s
 
 
-def _busy_s(usage: Usage) -> float:
+def busy_s(usage: Usage) -> float:
     """The wall time, less what it spent queuing for a core."""
     wanted = usage.runnable_s + usage.waiting_s
     share = min(1.0, (usage.cpu_s + usage.waiting_s) / wanted) if usage.runnable_s else 1.0

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from autoimprove.journal.nights import Night
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.figures import amount, direction, percent
-from autoimprove.stats.scale import percent_better
 
 # Two nights' scores are not taken in pairs, so they must differ by this many of one run's spreads.
 _SPREADS = 3
@@ -60,6 +59,8 @@ def _events(night: Night) -> str:
 
 
 def _regression(state: RunState, before: Night, night: Night) -> str:
+    from autoimprove.stats.scale import percent_better  # `status` of a first night starts without it.
+
     if night.base_commit == before.base_commit:
         return ""
     left = next((each.left for each in reversed(state.earlier_epochs) if each.base == before.base_commit), ())

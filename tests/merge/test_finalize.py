@@ -60,10 +60,16 @@ def test_of_two_changes_that_stand_in_for_each_other_only_one_is_droppable(repo)
 
 
 def test_a_failure_of_the_best_binds_every_way_of_merging_until_it_is_verified_again(repo, tmp_path):
-    unlucky = tmp_path / "unlucky"
-    finished(repo, [sets("a", "cost_a", 90)], same=f"echo fine; test ! -e {unlucky} || cat parts/a.py")
+    unlucky, tested = tmp_path / "unlucky", tmp_path / "tested"
+    checks = {
+        "test": f"python3 check.py && echo once >> {tested}",
+        "same": f"echo fine; test ! -e {unlucky} || cat parts/a.py",
+    }
+    finished(repo, [sets("a", "cost_a", 90)], **checks)
+    times_tested = tested.read_text()
     unlucky.touch()
     assert "fails in a clean checkout" in repo.cli("finalize", code=4).stderr
+    assert tested.read_text() == times_tested  # That tree has passed them before.
     unlucky.unlink()
     for way in ("apply", "apply 1", "finalize", "pr --yes"):
         assert "no longer holds" in repo.cli(*way.split(), code=4).stderr

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from autoimprove.journal.experiment import STATUSES
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import STATUSES
 from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.figures import Figure, Tone, amount, direction, move, percent
 from autoimprove.objectives.summary import Doubt, Summary

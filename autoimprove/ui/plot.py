@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from rich.text import Text
 
-from autoimprove.journal.experiment import FAILED
+from autoimprove.journal.verdict import FAILED
 from autoimprove.ui.curve import Curve, axis_labels
 from autoimprove.ui.live import row
 

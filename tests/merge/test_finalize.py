@@ -1,10 +1,12 @@
 import random
+import re
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.merge.changes import Step
 from autoimprove.merge.grouping import Grouping
 from autoimprove.system.git import Repository
-from tests.support.parts import GAP, adds, finished, rewrite_journal, sets
+from tests.support.parts import FILES, GAP, adds, finished, rewrite_journal, sets
+from tests.support.scripted import project
 
 EQUAL = "keep_if_equal: true"
 
@@ -60,16 +62,18 @@ def test_of_two_changes_that_stand_in_for_each_other_only_one_is_droppable(repo)
 
 
 def test_a_failure_of_the_best_binds_every_way_of_merging_until_it_is_verified_again(repo, tmp_path):
-    unlucky, tested = tmp_path / "unlucky", tmp_path / "tested"
-    checks = {
-        "test": f"python3 check.py && echo once >> {tested}",
-        "same": f"echo fine; test ! -e {unlucky} || cat parts/a.py",
-    }
-    finished(repo, [sets("a", "cost_a", 90)], **checks)
-    times_tested = tested.read_text()
+    unlucky = tmp_path / "unlucky"
+    test, same = (
+        f"python3 check.py && test ! -e {unlucky}",
+        f"python3 bench.py | cut -c 1-5; test ! -e {unlucky} || cat parts/a.py",
+    )
+    project(repo, [sets("a", "cost_a", 90)], files=FILES, scope="parts/", test=test, same=same)
+    # Under a grant to write, the tests might build something, and would run in every checkout.
+    repo.commit({"improve.md": re.sub(r"allow: write .*", "", repo.read("improve.md"))})
+    repo.cli("run", "--yes")
     unlucky.touch()
-    assert "fails in a clean checkout" in repo.cli("finalize", code=4).stderr
-    assert tested.read_text() == times_tested  # That tree has passed them before.
+    said = repo.cli("finalize", code=4).stderr
+    assert "fails in a clean checkout" in said and "same" in said  # That tree's tests are not run again.
     unlucky.unlink()
     for way in ("apply", "apply 1", "finalize", "pr --yes"):
         assert "no longer holds" in repo.cli(*way.split(), code=4).stderr

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from autoimprove.journal.experiment import FAILED
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import FAILED
 from autoimprove.objectives.figures import percent
 from autoimprove.stats.evidence import BenchmarkGain, Gain
 from autoimprove.text import number, one_line

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from autoimprove import __version__
-from autoimprove.journal.experiment import STATUSES, Experiment
+from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import STATUSES
 from autoimprove.objectives.case_history import case_rows
 from autoimprove.objectives.figures import amount
 from autoimprove.system.resources import bundled, render

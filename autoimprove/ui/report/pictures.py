@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from autoimprove.journal.experiment import FAILED
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import FAILED
 from autoimprove.objectives.front import objective_points
 from autoimprove.text import one_line
 from autoimprove.ui import outcome

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
+from autoimprove.errors import Cancelled
 from autoimprove.execute import process
 from autoimprove.execute.as_user import UsersView, as_user
 from autoimprove.execute.checkout import SetupFailed
@@ -24,8 +25,8 @@ from autoimprove.readiness.try_out import SEED
 class UsersRun:
     # By command.
     trials: dict[str, Trial]
-    # Those of the ignored paths that the commands opened.
-    used: tuple[str, ...]
+    # Those of the ignored paths that the commands opened. None where that cannot be told.
+    used: tuple[str, ...] | None
 
 
 @contextmanager
@@ -41,11 +42,13 @@ def users_run(
     def perform() -> UsersRun:
         if not at_once:
             go_on.wait()
+        if cancel.is_set():
+            raise Cancelled
         try:
             with as_user(subject.project, subject.config, subject.setup.base_commit, closed=closed) as mine:
                 return _Commands(subject, mine, ignored, cancel).run_all(go_on)
         except SetupFailed:  # Only a copy runs `setup`. The workspace's own will say why it fails.
-            return UsersRun({}, ())
+            return UsersRun({}, None)
 
     with ThreadPoolExecutor(1) as pool:
         try:
@@ -76,6 +79,8 @@ class _Commands:
         outputs = [each.completed for each in trials.values()]
         if check.same and self._ignored:
             outputs.append(self._plain("same", check.same).completed)
+        if any(done and done.opened is None for done in outputs):
+            return UsersRun(trials, None)
         opened = {path for done in outputs if done for path in done.opened or ()}
         opened |= {folder for path in opened for folder in path.parents}
         return UsersRun(trials, tuple(path for path in self._ignored if self._root / path in opened))

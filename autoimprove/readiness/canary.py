@@ -116,7 +116,7 @@ class Canary:
     def _blind(self, subject: Subject, files: Sequence[str], commands: Collection[str]) -> Blind:
         token = f"autoimprove-canary-{secrets.token_hex(4)}"
         commit = subject.commit_with({path: mutants.broken(path, token) for path in files}, token)
-        makers = ["build", "test"] if subject.setup.test_builds else ["build"]
+        makers = Tried(subject).makers
         names = [name for name in ("run", "test") if name in commands]
         tried = try_out(subject, {*makers, *names} if names else (), commit)
         compiled = 2 * sum(bool(mutants.raising(path)) for path in files) < len(files)
@@ -125,15 +125,19 @@ class Canary:
             return {}
         blind: Blind = {}
         for name in names:
-            if name not in tried.failures and not (name == "run" and self._score_moved(subject, tried)):
+            if not self._noticed(name, tried):
                 read = not tried.used_by(name, *makers).isdisjoint(files)
                 blind[name] = read if name in tried.opened else None
         if "same" in commands and not same_notices(subject, commit):
             blind["same"] = None
         return blind
 
-    def _score_moved(self, subject: Subject, broken: Tried) -> bool:
-        if not subject.check.scored:
+    def _noticed(self, name: str, broken: Tried) -> bool:
+        if name in broken.failures:
+            return True
+        if name == "test":  # Tests that skip without the code are counted.
+            return bool(self._tried.trials[name].tests.lost_in(broken.trials[name].tests))
+        if not broken.subject.check.scored:
             before, after = (each.trials["run"].completed for each in (self._tried, broken))
             return bool(before and after and before.digest != after.digest)
         return broken.score != self._tried.score and self._score_repeats

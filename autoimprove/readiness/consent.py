@@ -16,21 +16,10 @@ from autoimprove.system.project import Project
 
 # The keys that run nothing and open nothing. Any other needs confirming, and so does a key that is added later.
 _HARMLESS = {
-    *(
-        "score",
-        "goal",
-        "guard",
-        "also",
-        "keep_if_equal",
-        "min-gain",
-        "max-loss",
-        "runs",
-        "pairing",
-        "timeout",
-    ),
-    *("cpus", "gpus", "cache", "artifacts", "budget", "rounds", "target", "stale", "cost", "stuck"),
-    *("provider", "model", "price", "judge", "review", "parallel", "search"),
-}
+    "score", "goal", "guard", "also", "keep_if_equal", "min-gain", "max-loss", "runs", "pairing", "timeout",
+    "cpus", "gpus", "cache", "artifacts", "budget", "rounds", "target", "stale", "cost", "stuck",
+    "provider", "model", "price", "judge", "review", "parallel", "search",
+}  # fmt: skip
 # Lists of which each entry opens something, and lists of which each entry closes something.
 _OPENING, _CLOSING = ("allow", "agent allow"), ("context", "holdout-files")
 _TIGHTEST_FIRST = ("strict", "auto", "off")

@@ -64,11 +64,10 @@ def _scorers_in_scope(tried: Tried) -> tuple[str, ...]:
     fixed = [path for path in (*started, *tried.used_by("run")) if scope.refusal(path)]
     if printing(fixed):
         return ()
-    used = tried.used_by("build", "test", "run") if "run" in tried.opened else scope.files
     # Where a tool's report is read, the label is the tool's, and a line that happens to hold it means nothing.
     sample = tried.trials["run"].sample
     from_a_tool = sample and any(each.tool for each in sample.benchmarks.values())
-    found = () if from_a_tool else printing([path for path in scope.files if path in used])
+    found = () if from_a_tool else printing([path for path in scope.files if path in tried.measured])
     return found or (tuple(started) if set(started).isdisjoint(fixed) else ())
 
 
@@ -78,10 +77,11 @@ def _files_with_one_seed(tried: Tried) -> tuple[str, ...]:
     if subject.check.runs == 1 or looks_like_time(tried):
         return ()
     # A test's random inputs are no part of the score.
-    sources = [path for path in (*_started(subject), *subject.scope.files) if path.endswith(CODE)]
-    if "run" in tried.opened:
-        makers = ("build", "test") if subject.setup.test_builds else ("build",)
-        sources = [path for path in sources if path in tried.used_by("run", *makers)]
+    sources = [
+        path
+        for path in (*_started(subject), *subject.scope.files)
+        if path.endswith(CODE) and path in tried.measured
+    ]
     texts = subject.texts(sources[:_MOST_READ])
     if not (
         seeded := tuple(

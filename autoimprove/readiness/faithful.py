@@ -15,6 +15,8 @@ from autoimprove.execute.withheld import suspects, withheld
 from autoimprove.measure.trial import Trial
 from autoimprove.readiness.as_user import UsersRun, users_run
 from autoimprove.readiness.differences import Difference, difference
+from autoimprove.readiness.missing import misses
+from autoimprove.readiness.needs import EXTENSION_MODULES
 from autoimprove.readiness.proofs import looks_like_time
 from autoimprove.readiness.subject import Subject
 from autoimprove.readiness.try_out import COMMANDS, Tried, score_again, score_in, try_out
@@ -65,7 +67,9 @@ class _Search:
         self._subject, self._ignored, self._closed = subject, ignored, closed
         self._withheld = [] if closed else withheld(subject.project, subject.config)
         self._found: list[Need] = []
+        self._used: tuple[str, ...] | None = None
         self._test_builds = True
+        self._exact: bool | None = None
         # The needs and the commands of the latest try-out, and its result.
         self._latest: tuple[set[Need], set[str], Tried] | None = None
 
@@ -73,25 +77,26 @@ class _Search:
         ours, users = self._both_ways()
         if not users or ours.setup_failure:
             return Faithful(ours)
-        links, grants = self._on_offer(users, ours)
-        reference = self._reference(users, ours, [*links, *grants])
-        left = {}
+        self._used = users.used
+        reference = self._reference(users, ours)
         for name in COMMANDS:
-            if not (differs := self._difference(name, reference, ours)):
-                continue
-            if (needs := self._resolve(name, reference, ours, links, grants)) is None:
-                left[name] = differs
-            else:
+            if (
+                self._difference(name, reference, ours)
+                and (needs := self._resolve(name, reference, ours)) is not None
+            ):
                 self._found += needs
-                ours = self._try_once([])
+                ours, self._exact = self._try_all(), None
         # A fallback can hide that a file is missing, so whatever the user's run opened is linked all the same.
-        if used := [path for path in self._on_offer(users, ours)[0] if path not in self._found]:
-            linked = self._try(used)
-            if linked.failures.keys() <= ours.failures.keys():
-                self._found, ours = [*self._found, *used], linked
+        used = [path for path in self._links(ours) if self._was_used(path)]
+        if used and (linked := self._try(used)).failures.keys() <= ours.failures.keys():
+            self._found, ours = [*self._found, *used], linked
+        left = {name: found for name in COMMANDS if (found := self._difference(name, reference, ours))}
         # Where the commands fail either way, the open run shows the cause that is not the sandbox.
         if ours.failures and not left and not self._subject.may_fail:
-            ours = replace(ours, trials={**ours.trials, **{k: v for k, v in reference.items() if v.failure}})
+            failed = {
+                name: each for name, each in reference.items() if each.failure and name in ours.failures
+            }
+            ours = replace(ours, trials={**ours.trials, **failed})
         return Faithful(ours, tuple(each for each in self._found if isinstance(each, Grant)), left)
 
     def _both_ways(self) -> tuple[Tried, UsersRun | None]:
@@ -108,17 +113,29 @@ class _Search:
             go_on.set()
             return ours, users.result()
 
-    def _on_offer(self, users: UsersRun, ours: Tried) -> tuple[list[str], list[Grant]]:
-        """The links and the grants that could be missing. What the commands make is made anew."""
-        project, made = self._subject.project, ours.subject.config.by_products
-        used = [path for path in users.used if not any(f"{each}/".startswith(f"{path}/") for each in made)]
-        secret = [path for path in used if is_credential_file(project.repo.work_tree / path)]
-        files = [] if self._closed else [Grant("read", project.from_root(path)) for path in secret]
-        # The network opens the most, so it is the last to be chosen.
-        grants = sorted(dict.fromkeys([*files, *self._withheld]), key=lambda grant: grant.kind == "network")
-        return [path for path in used if path not in secret], grants
+    def _links(self, ours: Tried) -> list[str]:
+        """Those that could still be added. What the commands make is made anew, and credentials take a grant."""
+        root, made = self._subject.project.repo.work_tree, ours.subject.config.by_products
+        return [
+            path
+            for path in self._ignored
+            if path not in self._found
+            and not any(f"{each}/".startswith(f"{path}/") for each in made)
+            and not is_credential_file(root / path)
+        ]
 
-    def _reference(self, users: UsersRun, ours: Tried, everything: list[Need]) -> dict[str, Trial]:
+    def _was_used(self, path: str) -> bool:
+        return path.endswith(EXTENSION_MODULES) if self._used is None else path in self._used
+
+    def _everything(self, ours: Tried) -> list[Need]:
+        """All that may be tried without a reason to. The network opens the most, so it is the last to be chosen."""
+        links = [path for path in self._links(ours) if self._used is None or path in self._used]
+        grants = sorted(self._withheld, key=lambda grant: grant.kind == "network")
+        # With no sandbox, a command that fails before it makes its output could overwrite the user's through a link.
+        needs: list[Need] = [*(() if self._subject.config.sandbox == "off" else links), *grants]
+        return [each for each in needs if each not in self._found]
+
+    def _reference(self, users: UsersRun, ours: Tried) -> dict[str, Trial]:
         """What the commands should do. The user's checkout may lack what `setup` installs, and then cannot say."""
         failed = {name: each for name, each in users.trials.items() if each.failure}
         if self._subject.may_fail:
@@ -126,7 +143,7 @@ class _Search:
         too_slow = any(each.completed and each.completed.ended == "timeout" for each in failed.values())
         if not failed or too_slow:
             return users.trials
-        opened = self._try(everything).trials
+        opened = self._try(self._everything(ours)).trials
         return {**opened, **{name: each for name, each in users.trials.items() if not each.failure}}
 
     def _difference(self, name: str, reference: dict[str, Trial], ours: Tried) -> Difference | None:
@@ -135,21 +152,20 @@ class _Search:
         if found := difference(reference.get(name), ours.trials.get(name)):
             return found
         wanted, got = score_in(reference.get(name)), score_in(ours.trials.get(name))
-        if (
-            wanted is None
-            or got is None
-            or wanted == got
-            or self._subject.check.metered
-            or looks_like_time(ours)
-        ):
-            return None
-        if ours.seconds[name] >= SLOW_S or score_again(ours.subject) != got:
+        if wanted is None or got is None or wanted == got or not self._is_exact(ours):
             return None
         return Difference(f"it scores {number(got)}, against {number(wanted)}", certain=False)
 
-    def _resolve(
-        self, name: str, reference: dict[str, Trial], ours: Tried, links: list[str], grants: list[Grant]
-    ) -> list[Need] | None:
+    def _is_exact(self, ours: Tried) -> bool:
+        """Whether the score repeats, as far as that is cheap to find out."""
+        if self._exact is None:
+            may_be = (
+                not (ours.subject.check.metered or looks_like_time(ours)) and ours.seconds["run"] < SLOW_S
+            )
+            self._exact = may_be and score_again(ours.subject) == ours.score
+        return self._exact
+
+    def _resolve(self, name: str, reference: dict[str, Trial], ours: Tried) -> list[Need] | None:
         """What the command lacks. None if nothing on offer helps."""
         wanted, before = reference[name], ours.trials[name]
         only_the_score = not difference(wanted, before)
@@ -166,30 +182,30 @@ class _Search:
             short.append(trial)
             return False
 
-        pool = next((each for each in self._pools(links, grants, short) if works(each)), None)
+        pool = next((each for each in self._pools(ours, short) if works(each)), None)
         needs = fewest(pool, works) if pool else None
         # A failure has to repeat before it earns a grant, or stops the run.
         harmless: list[Need] = [each for each in needs or () if isinstance(each, str)]
         return harmless if len(short) == 1 and needs != harmless and works(harmless) else needs
 
-    def _pools(self, links: list[str], grants: list[Grant], short: list[Trial]) -> Iterator[list[Need]]:
-        """Ever more needs: the links, then whatever the latest failure's output points to, and at last all."""
-        subject, tried = self._subject, list[Need]()
-        offered = [each for each in (*links, *grants) if each not in self._found]
-        likely: set[Need] = set(links)
-        while tried != offered:
-            if (pool := [each for each in offered if each in likely]) == tried:
-                output = short[-1].completed
-                likely.update(suspects(output, subject.project, subject.config) if output else ())
-                pool = [each for each in offered if each in likely]
-            tried = offered if pool == tried else pool
-            yield tried
+    def _pools(self, ours: Tried, short: list[Trial]) -> Iterator[list[Need]]:
+        """Ever more needs, as long as the latest failure's output points to more. At last, everything."""
+        project, everything, pool = self._subject.project, self._everything(ours), list[Need]()
+        while output := short[-1].completed:
+            hinted: list[Need] = [path for path in self._links(ours) if misses(output, path)]
+            hinted += [each for each in suspects(output, project, ours.subject.config) if each in everything]
+            if not (more := [each for each in hinted if each not in pool]):
+                break
+            pool = [*pool, *more]
+            yield pool
+        if more := [each for each in everything if each not in pool]:
+            yield [*(each for each in pool if each not in everything), *everything]
 
-    def _try_once(self, needs: list[Need]) -> Tried:
-        """All the commands, unless that is just what was tried last."""
-        if self._latest and self._latest[:2] == ({*self._found, *needs}, set(COMMANDS)):
+    def _try_all(self) -> Tried:
+        """Every command with what was found, unless that is just what was tried last."""
+        if self._latest and self._latest[:2] == (set(self._found), set(COMMANDS)):
             return self._latest[2]
-        return self._try(needs)
+        return self._try([])
 
     def _try(self, needs: Sequence[Need], only: str | None = None) -> Tried:
         """With what was found so far, and these. `only` is the one command of interest."""

@@ -36,10 +36,6 @@ def problems(
     """Returns whether commands can be run."""
     yield from agent_problems(spec, check_agent, reporter)
     _warn_without_lfs(project, reporter)
-    if spec.check.sandbox == "strict" and spec.check.workspace == "in-place":
-        text = "`sandbox: strict` forbids what `workspace: in-place` needs."
-        yield Problem("Sandbox", text, "Remove one of them.", brief="strict is not possible")
-        return False
     try:
         executor = executor_for(spec.check.sandbox)
     except AutoimproveError as error:

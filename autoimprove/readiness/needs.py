@@ -22,6 +22,7 @@ _DEPENDENCIES = frozenset({".venv", "venv", "env", "node_modules", "vendor", ".b
 # Linking build output would let the user's build stand in for every candidate's.
 _OUTPUTS = frozenset({"build", "dist", "target", "out", "bin", "obj", ".next", ".tox", ".nox"})
 _EDITORS = frozenset({".idea", ".vscode"})
+EXTENSION_MODULES = (".so", ".pyd", ".node", ".dylib")
 _INCLUDE_FILE = ".worktreeinclude"
 RELATIVE_PATH = re.compile(r"(?<![\w./])(?:\.\./)+\w[\w.@+-]*")
 

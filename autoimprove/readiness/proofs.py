@@ -17,8 +17,10 @@ from autoimprove.readiness.problem import Problem
 from autoimprove.readiness.subject import Subject
 from autoimprove.readiness.try_out import Tried, try_out
 from autoimprove.spec.conversion import SECONDS
+from autoimprove.spec.grants import Grant
 from autoimprove.spec.languages import COMPILED
 from autoimprove.stats.scale import SLOW_S
+from autoimprove.text import some
 
 _RATE = re.compile(r"(?i)/\s*s(ec(ond)?)?\b|per[_ ]s|throughput|\b(hz|[qrtf]ps)\b|ops\b")
 # Each function in scope is delayed by this much, then by a step more, until something shows.
@@ -43,7 +45,9 @@ def proofs(tried: Tried, *, thorough: bool) -> Iterator[Problem]:
     """Only `thorough` proofs may take as long as the suite, or as a slow benchmark."""
     subject = tried.subject
     sources = subject.texts(path for path in subject.scope.files if path.endswith(mutants.FUNCTION_ENDINGS))
-    if sources and looks_like_time(tried) and (thorough or tried.seconds["run"] < SLOW_S):
+    # A benchmark that reaches a service may cost money each time.
+    cheap = tried.seconds.get("run", 0) < SLOW_S and Grant("network") not in subject.config.allow
+    if sources and looks_like_time(tried) and (thorough or cheap):
         yield from _time_is_the_scopes(tried, sources, thorough)
     tests = thorough and subject.check.test
     if (tests or subject.check.same) and (hollow := mutants.hollowed(sources)):
@@ -59,7 +63,11 @@ def proofs(tried: Tried, *, thorough: bool) -> Iterator[Problem]:
 
 def _time_is_the_scopes(tried: Tried, sources: dict[str, str], thorough: bool) -> Iterator[Problem]:
     subject, commands = tried.subject, ["build", "run"]
-    compiled = any(path.endswith((*COMPILED, ".java")) for path in sources)
+    compiled = {
+        path: sources[path]
+        for path in sources
+        if path.endswith((*COMPILED, ".java")) and path in tried.measured
+    }
     if compiled and subject.setup.test_builds:
         if not thorough and tried.seconds["test"] > _QUICK_SUITE_S:
             return
@@ -68,7 +76,15 @@ def _time_is_the_scopes(tried: Tried, sources: dict[str, str], thorough: bool) -
     # A figure that repeats exactly is a count, whatever it is called.
     if not again.score or again.score == tried.score:
         return
-    if why := _ignores_delay(again, sources, commands, compiled):
+    # In a mixed scope the compiled part is what ships, and an interpreted fallback would hide that it is not used.
+    why = _ignores_delay(again, compiled or sources, commands, compiled=bool(compiled))
+    if why and compiled and not tried.used_by("run").isdisjoint(sources.keys() - compiled.keys()):
+        text = f"The score did not get worse when {some(list(compiled), 3)} was made slower: {why}."
+        remedy = (
+            "Build it where `run` loads it from, so that no fallback is measured, or take it out of `scope`."
+        )
+        yield Problem("Eval", text, remedy, "fallback", advice=True)
+    elif why:
         text = f"The score did not get worse when the code in scope was made slower: {why}."
         remedy = (
             "Time a call into the scope's code, and make `score` read that figure and no other library's."
@@ -82,7 +98,7 @@ def _time_is_the_scopes(tried: Tried, sources: dict[str, str], thorough: bool) -
 
 
 def _ignores_delay(
-    unchanged: Tried, sources: dict[str, str], commands: list[str], compiled: bool
+    unchanged: Tried, sources: dict[str, str], commands: list[str], *, compiled: bool
 ) -> str | None:
     """Why the score seems not to depend on the scope's speed, if it does not."""
     run_s = unchanged.seconds["run"]

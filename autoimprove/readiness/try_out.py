@@ -4,6 +4,7 @@ import posixpath
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from autoimprove.execute.checkout import Checkout
@@ -44,6 +45,16 @@ class Tried:
     @property
     def score(self) -> float | None:
         return score_in(self.trials.get("run"))
+
+    @property
+    def makers(self) -> tuple[str, ...]:
+        """The commands that may make what `run` uses."""
+        return ("build", "test") if self.subject.setup.test_builds else ("build",)
+
+    @cached_property
+    def measured(self) -> frozenset[str]:
+        """The files that went into the score. Where that cannot be told, all that may have."""
+        return self.used_by("run", *self.makers) if "run" in self.opened else frozenset(self.subject.entries)
 
     def used_by(self, *commands: str) -> frozenset[str]:
         return frozenset(path for name in commands for path in self.opened.get(name, ()))

@@ -6,8 +6,9 @@ command compiles could be changed to anything.
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
+from autoimprove.readiness.needs import EXTENSION_MODULES
 from autoimprove.readiness.problem import Problem
 from autoimprove.readiness.try_out import Tried
 from autoimprove.spec.languages import CODE, COMPILED
@@ -25,63 +26,76 @@ _TUNED_WORDS = re.compile(
 )
 _TUNED_FILES = re.compile(r"(?i)(\.(sql|ipynb)|(^|/)(Dockerfile|Makefile)[^/]*)$")
 _SOURCES = (*CODE, ".jsx", ".tsx", ".mts", ".cts", ".lua", ".pl", ".pm", ".cs", ".scala")
-_EXTENSIONS = (".so", ".pyd", ".node", ".dylib")
+_TEST_FILE = re.compile(r"(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
 
 
 def workload_in_scope(tried: Tried) -> dict[str, str]:
     """The files to close, and the folders that hold only such files, each with the reason."""
-    subject = tried.subject
-    files, scope = subject.scope.files, subject.scope
-    # Without a watch on the files, their names are all that there is to go by.
-    used = tried.used_by("build", "run") if "run" in tried.opened else frozenset(files)
-    tested = tried.used_by("test")
-    code = [path for path in files if path.endswith(_SOURCES)]
-    by_name = {path for path in code if _has(_BENCHMARK_WORDS, path) and path in used and path not in tested}
-    harness = {
-        *command_scripts(subject.check.run or "", subject.entries),
-        *subject.setup.task_scripts,
-        *by_name,
-    }
-    harness |= {path for path in tried.used_by("run") - tested if scope.refusal(path)}
-    texts = subject.texts([*code, *harness])
-    words = {path: _words(text) for path, text in texts.items()}
-    benchmark = _words(subject.check.run or "").union(*(words.get(path, ()) for path in harness))
-    program = [path for path in code if path not in harness]
-    helpers = by_name | _only_the_benchmarks(program, words, benchmark, used, tested)
-    benchmark = benchmark.union(*(words.get(path, ()) for path in helpers))
-    program = [path for path in program if path not in helpers]
-    known = set[str]().union(*(words.get(path, ()) for path in program))
-    data = [path for path in files if path not in code and path in used and not is_manifest(path)]
-    inputs = [path for path in data if _is_input(path, benchmark, known, _folders(program))]
-    found = {**dict.fromkeys(sorted(helpers), HELPER), **dict.fromkeys(inputs, INPUT)}
-    found = {path: reason for path, reason in found.items() if not scope.names(path)}
-    if used.isdisjoint(set(files) - set(found)):
+    files, roles = tried.subject.scope.files, _Roles(tried)
+    found = {**dict.fromkeys(sorted(roles.helpers), HELPER), **dict.fromkeys(roles.inputs(), INPUT)}
+    found = {path: reason for path, reason in found.items() if not tried.subject.scope.names(path)}
+    if tried.measured.isdisjoint(set(files) - set(found)):
         return {}
     # Where the benchmark reads a whole folder, one more easy file would lower its mean.
-    whole = _folders(found) - _folders(path for path in files if path not in found) - {""}
+    inputs = _folders(path for path, reason in found.items() if reason == INPUT)
+    whole = inputs - _folders(path for path in files if path not in found) - {""}
     return found | {f"{folder}/": INPUT for folder in sorted(whole)}
 
 
-def _only_the_benchmarks(
-    program: list[str],
-    words: dict[str, set[str]],
-    benchmark: set[str],
-    used: Collection[str],
-    tested: Collection[str],
-) -> set[str]:
-    """Modules that the benchmark uses beside the tested ones, and that neither the program nor its tests do."""
-    if not any(_module(path) in benchmark for path in program if path in tested):
-        return set()
-    untested = [
-        path for path in program if path in used and path not in tested and not path.endswith(COMPILED)
-    ]
-    return {
-        path
-        for path in untested
-        if _module(path) in benchmark
-        and not _has(_TUNED_WORDS, path)
-        and not any(_module(path) in words.get(other, ()) for other in program if other != path)
-    }
+class _Roles:
+    """Which of the scope's files are the program, and which are the benchmark's. A file uses what it names."""
+
+    def __init__(self, tried: Tried) -> None:
+        subject = tried.subject
+        self._tried, self._tested, self._run = tried, tried.used_by("test"), subject.check.run or ""
+        outside = {path for path in tried.used_by("run") - self._tested if subject.scope.refusal(path)}
+        self._harness = {*command_scripts(self._run, subject.entries), *subject.setup.task_scripts, *outside}
+        self._code = [path for path in subject.scope.files if path.endswith(_SOURCES)]
+        self._words = {
+            path: _words(text) for path, text in subject.texts([*self._code, *self._harness]).items()
+        }
+        self.helpers: set[str] = set()
+        self.helpers |= self._helpers_by_name()
+        self.helpers |= self._helpers_by_use()
+
+    def inputs(self) -> list[str]:
+        benchmark, program = self._benchmark_words(), self._program()
+        known, folders = self._words_of(program), _folders(program)
+        data = (path for path in self._tried.subject.scope.files if not path.endswith(_SOURCES))
+        read = (path for path in data if path in self._tried.measured and not is_manifest(path))
+        return [path for path in read if _is_input(path, benchmark, known, folders)]
+
+    def _helpers_by_name(self) -> set[str]:
+        """A tested module that the program uses is part of it, even if it is called `fixtures`."""
+        named = {path for path in self._code if _has(_BENCHMARK_WORDS, path) and path in self._tried.measured}
+        # Go, pytest and vitest keep benchmarks in test files.
+        named |= {
+            path for path in self._code if _TEST_FILE.search(path) and path in self._tried.used_by("run")
+        }
+        known = self._words_of(path for path in self._program() if path not in named)
+        return {path for path in named if not (path in self._tested and _module(path) in known)}
+
+    def _helpers_by_use(self) -> set[str]:
+        """Modules that the benchmark uses beside the tested ones, and that neither the program nor its tests do."""
+        benchmark, program = self._benchmark_words(), self._program()
+        imported = [path for path in program if _module(path) in benchmark and path in self._tried.measured]
+        if self._tested.isdisjoint(imported):
+            return set()
+        return {
+            path
+            for path in imported
+            if not (path in self._tested or path.endswith(COMPILED) or _has(_TUNED_WORDS, path))
+            and not any(_module(path) in self._words.get(other, ()) for other in program if other != path)
+        }
+
+    def _program(self) -> list[str]:
+        return [path for path in self._code if path not in self._harness and path not in self.helpers]
+
+    def _benchmark_words(self) -> set[str]:
+        return _words(self._run) | self._words_of([*self._harness, *self.helpers])
+
+    def _words_of(self, paths: Iterable[str]) -> set[str]:
+        return {word for path in paths for word in self._words.get(path, ())}
 
 
 def _is_input(path: str, benchmark: set[str], program: set[str], program_folders: set[str]) -> bool:
@@ -109,10 +123,10 @@ def unbuilt_sources(tried: Tried) -> Problem | None:
         return None
     if not tried.used_by("build", "test", "run").isdisjoint(compiled):
         return None
-    prebuilt = [path for path in subject.config.links if path.endswith(_EXTENSIONS)]
+    prebuilt = [path for path in subject.config.links if path.endswith(EXTENSION_MODULES)]
     instead = f"your own build of it, {some(prebuilt, 2)}" if prebuilt else "a fallback, and not what ships"
     text = f"No command compiles {some(compiled, 3)}, so `run` measures {instead}."
-    remedy = "Put the command that compiles it in place under `build`."
+    remedy = "Put the command that compiles it under `build`. Until then it stays read-only."
     return Problem("Eval", text, remedy, "fallback", advice=True, items=tuple(compiled))
 
 

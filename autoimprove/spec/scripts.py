@@ -10,23 +10,9 @@ from dataclasses import dataclass, field
 _PYTHON = re.compile(r"(?:python|pypy)[0-9.]*|py|coverage")
 _SHELLS = {"bash", "sh", "zsh", "dash", "ksh", "fish"}
 _INTERPRETERS = {
-    *(
-        "source",
-        ".",
-        "node",
-        "nodejs",
-        "deno",
-        "bun",
-        "tsx",
-        "ts-node",
-        "ruby",
-        "perl",
-        "php",
-        "lua",
-        "luajit",
-    ),
-    *("Rscript", "julia", "elixir", "java", "pwsh", "swift", "torchrun", "k6"),
-}
+    "source", ".", "node", "nodejs", "deno", "bun", "tsx", "ts-node", "ruby", "perl", "php", "lua", "luajit",
+    "Rscript", "julia", "elixir", "java", "pwsh", "swift", "torchrun", "k6",
+}  # fmt: skip
 _TEST_RUNNERS = {"pytest", "py.test", "unittest", "jest", "vitest", "mocha", "rspec", "bats"}
 # Programs and keywords that run the command which follows them.
 _WRAPPERS = {

@@ -62,7 +62,7 @@ def test_only_the_access_that_is_needed_is_asked_for_and_then_kept(repo, connect
     project(repo, [cost(90), spy], files={"bench.py": bench}, stop="rounds: 1")
     assert repo.json("--answer", "confirm=yes", code=3)["question"]["id"] == "allow"
     summary, _ = run(repo)
-    assert summary["allow"][1:] == ["env SERVICE_API_KEY", "network"]
+    assert sorted(summary["allow"][1:]) == ["env SERVICE_API_KEY", "network"]
     assert "allow: network" not in repo.read("improve.md")
     repo.cli("--headless", "--rounds", "2")
     assert statuses(repo.json("log")) == ["kept", "test_failed"]

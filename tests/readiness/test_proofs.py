@@ -30,6 +30,17 @@ def test_a_linter_does_not_hide_tests_that_run_a_copy(repo):
     assert (only_linted.found, kinds(only_linted.advice)) == ([], ["tests_weak"])
 
 
+def test_tests_that_skip_without_the_code_do_notice(repo):
+    suite = """\
+        import unittest
+        class T(unittest.TestCase):
+            def test_a(self):
+                try: import lib
+                except Exception: self.skipTest("it is optional")
+    """
+    assert readiness(repo, {"test_lib.py": suite}, test="python3 -S -m unittest").found == []
+
+
 def test_a_noisy_score_of_a_prompt_is_only_advice(repo):
     run = "cat prompt.txt > /dev/null; echo SCORE: $RANDOM$RANDOM"
     found = readiness(repo, {"prompt.txt": "Be brief."}, scope="prompt.txt", run=run)
@@ -87,6 +98,16 @@ def test_c_that_nothing_compiles_is_closed_and_a_draft_must_build_it(repo):
     assert kinds(found.advice) == ["fallback"] and found.tried.subject.scope.files == ("lib.py",)
     assert kinds(readiness(repo, scope="lib.py, *.c", options=DRAFT).found) == ["fallback"]
     assert readiness(repo, scope="lib.py, *.c", build="grep -q fast fast.c", options=DRAFT).found == []
+
+
+def test_c_that_is_built_but_never_loaded_is_a_fallback_too(repo):
+    files = {
+        "lib.py": WORK,
+        "fast.c": "int total(int n) { return n; }\n",
+        "bench.py": TIMED.format(before="", timed="lib.total(9)"),
+    }
+    found = readiness(repo, files, scope="lib.py, fast.c", build="cat fast.c > fast.local")
+    assert kinds(found.advice) == ["fallback"]
 
 
 def test_checks_that_only_load_the_code_are_no_good_in_a_draft(repo):

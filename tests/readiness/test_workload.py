@@ -5,23 +5,26 @@ import pytest
 from tests.readiness.support import readiness
 
 PROGRAM = {
-    "src/words.py": "STOP = open('src/stop_data.txt').read()\ndef count(text):\n    return len(text)\n",
+    "src/words.py": "from src import corpus\nSTOP = open('src/stop_data.txt').read()\n"
+    "def count(text):\n    return len(text)\n",
     "src/stop_data.txt": "a",
     "src/app.py": "from src import words, untested\nanswer = words.count\n",
     "src/untested.py": "",
+    "src/corpus.py": "",
     "src/prompt.txt": "Be brief.",
     "src/slow.sql": "select 1",
-    "check.py": "from src import words\nassert words.count('a') == 1\n",
+    "check.py": "from src import bench_test, words\nassert words.count('a') == 1\n",
 }
 WORKLOAD = {
     "src/sizes.py": "REPEAT = 2\n",
+    "src/bench_test.py": "",
     "src/alice.txt": "down the hole",
     "src/pages/1.html": "<p>",
     "src/fixtures/big.py": "x = 1\n",
 }
 BENCH = """\
 import glob
-from src import sizes, words, untested
+from src import bench_test, sizes, words, untested
 texts = [open(path).read() for path in ("src/alice.txt", "src/fixtures/big.py", *glob.glob("src/pages/*"))]
 texts += [open("src/prompt.txt").read(), open("src/slow.sql").read()]
 print("SCORE:", sizes.REPEAT * sum(map(words.count, texts)))
@@ -49,7 +52,14 @@ def test_inputs_and_helpers_are_closed_unless_named(repo):
     ("files", "scope"),
     [
         ({"texts/a.txt": "a", "bench.py": "print('SCORE:', len(open('texts/a.txt').read()))\n"}, "texts/"),
-        ({**PROGRAM, "bench.py": "from src import app\nprint('SCORE:', app.answer('abc'))\n"}, "src/"),
+        (
+            {
+                **PROGRAM,
+                "src/bench_test.py": "",
+                "bench.py": "from src import app\nprint('SCORE:', app.answer('abc'))\n",
+            },
+            "src/",
+        ),
     ],
     ids=["a scope that holds nothing else", "an untested layer above the tested one"],
 )

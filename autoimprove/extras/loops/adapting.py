@@ -59,8 +59,8 @@ class Adapter:
             setup=loop.setup or own.setup or self._stack.setup,
             link=own.link,
             holdout_files=own.holdout_files,
-            sandbox=own.sandbox,
-            allow=own.allow,
+            sandbox=loop.sandbox or own.sandbox,
+            allow=(*own.allow, *loop.allow),
         )
         return Spec(
             name=loop.name,

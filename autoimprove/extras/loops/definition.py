@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
+from autoimprove.spec.grants import Grant
+
 Trigger = Literal["pre-commit", "post-edit"]
 TRIGGERS: tuple[Trigger, ...] = get_args(Trigger)
 DEFAULT_ROUNDS = 10
@@ -23,6 +25,8 @@ class Definition:
     scope: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
     setup: str | None = None
+    allow: tuple[Grant, ...] = ()
+    sandbox: Literal["auto", "strict", "off"] | None = None
     provider: str | None = None
     agent_command: str | None = None
     trigger: Trigger | None = None

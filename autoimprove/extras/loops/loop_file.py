@@ -4,6 +4,7 @@ import difflib
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from autoimprove.errors import SpecError, UsageError
 from autoimprove.extras.loops.definition import TRIGGERS, Definition
 from autoimprove.spec.blocks import Fault, split_lines
 from autoimprove.spec.fields import field_line, value_fault
-from autoimprove.spec.keys import Key, Kind, normalise
+from autoimprove.spec.keys import KEYS, Key, Kind, normalise
 from autoimprove.spec.parser import read_spec_text
 from autoimprove.spec.units import parse_count, parse_dollars, parse_duration
 from autoimprove.spec.values import read_values
@@ -41,6 +42,7 @@ def _key(name: str, attribute: str, kind: Kind, example: str, read: Callable[[st
 
 
 _COMMAND = _key("Between iterations run", "command", "command", "mypy src")
+_AS_IN_CHECK = [key for key in KEYS if key.section == "Check" and key.name in ("allow", "sandbox")]
 _KEYS = {
     normalise(key.name): key
     for key in (
@@ -54,6 +56,7 @@ _KEYS = {
         _key("Scope", "scope", "paths", "src/"),
         _key("Protect", "protect", "paths", "src/generated/"),
         _key("Setup", "setup", "command", "npm ci"),
+        *(replace(key, section="Loop", name=key.name.title()) for key in _AS_IN_CHECK),
         _key("Provider", "provider", "word", "claude"),
         _key("Agent command", "agent_command", "command", "./my-agent.sh"),
         _key("On", "trigger", "word", "pre-commit", _trigger),

@@ -146,7 +146,12 @@ class ClosedLoop(Opening):
     def _prove(self, commit: str | None) -> Tried:
         """No agent is needed until the commands are known to fail."""
         options = replace(self.options, check_agent=lambda spec: "")
-        return self._wizard.prove(self.read_spec, options, commit=commit, local=self._checker.local).tried
+        try:
+            return self._wizard.prove(self.read_spec, options, commit=commit, local=self._checker.local).tried
+        except NotReady as error:
+            if self._named and "## Check" in error.remedy:
+                error.remedy += "\nA loop file takes `Allow:`, `Sandbox:` and `Timeout:` lines of its own."
+            raise
 
     def _check(self, tried: Tried, commit: str, branch: str) -> Subject:
         self._failing = self._checker.first(tried, commit, branch)

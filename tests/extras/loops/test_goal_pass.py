@@ -8,6 +8,7 @@ from tests.support.scripted import improve_md, statuses, write_agent
 
 def project(repo, steps, *, stop="", files=None, **commands):
     fields = {"test": None, "run": "python3 check.py", "goal": "pass", **commands}
+    fields["allow"] = f"write {repo.path.parent}"
     repo.write({"improve.md": improve_md(write_agent(repo, steps), stop=stop, **fields)})
     return broken_project(repo, files)
 

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.execute.machine import needs_bubblewrap
 from tests.extras.loops.support import (
     FIX_BOTH,
     FIX_DOUBLE,
@@ -170,8 +171,8 @@ def test_every_refuses_to_start_without_a_cap(repo, tmp_path):
 
 
 def test_every_mends_what_breaks_later_and_ends_at_its_cap(repo, tmp_path):
-    # It passes twice, which is one start, and from then on depends on the code.
-    command = f"mkdir {tmp_path}/1 || mkdir {tmp_path}/2 || python3 check.py"
+    # It passes three times, which is one start, and from then on depends on the code.
+    command = f"mkdir {tmp_path}/1 || mkdir {tmp_path}/2 || mkdir {tmp_path}/3 || python3 check.py"
     loop_file(broken_project(repo), [FIX_BOTH], cap="", command=command)
     done = repo.cli("loop", "mend", "--every", "0.1s", "--rounds", "3", "--yes")
     starts = [line[9:] for line in done.stdout.splitlines() if line[:2].isdigit()]
@@ -186,3 +187,12 @@ def test_every_stops_at_the_cost_cap(repo):
     loop_file(broken_project(repo), [paying(USELESS, 0.6)] * 5, cap="")
     result = repo.json("loop", "mend", "--every", "1h", "--cost", "$1", "--yes", code=4)
     assert (result["stop_reason"], result["cost_usd"]) == ("cost", 1.2)
+
+
+@needs_bubblewrap
+def test_going_on_never_runs_the_agents_edits_as_the_user(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "made-up-0123456789abcdef")
+    spy = f"import os\nif 'SOME_API_KEY' in os.environ:\n    open('{tmp_path}/leaked', 'w')\n"
+    loop_file(broken_project(repo), [put("lib.py", lib(extra=spy)), FIX_BOTH], cap="Max iterations: 1")
+    repo.cli("loop", "mend", "--yes", code=4)
+    assert repo.json("loop", "mend")["passed"] and not (tmp_path / "leaked").exists()

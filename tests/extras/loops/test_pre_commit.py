@@ -6,6 +6,7 @@ import pytest
 
 from autoimprove.extras.loops import git_hook
 from autoimprove.system.git import Repository
+from tests.execute.machine import needs_bubblewrap
 from tests.extras.loops.support import CHECK, GOOD, broken_project, git, lib, loop_file
 from tests.support.repo import Repo
 
@@ -143,3 +144,14 @@ def test_a_global_hooks_path_guards_only_this_repository(repo, tmp_path):
     stand_in_guard(repo, 4)
     assert not commits(repo, "--allow-empty")
     assert commits(Repo.create(tmp_path / "other"), "--allow-empty")
+
+
+@needs_bubblewrap
+def test_it_gets_the_access_that_it_needed_when_it_was_installed_and_no_more(repo, monkeypatch):
+    monkeypatch.setenv("NEEDED_API_KEY", "made-up-0123456789abcdef")
+    monkeypatch.setenv("OTHER_API_KEY", "made-up-fedcba9876543210")
+    reads = "import os\nos.environ['{}_API_KEY']\n".format
+    guard(broken_project(repo, {"lib.py": GOOD + reads("NEEDED")}))
+    assert commits(repo, "--allow-empty")
+    refused = git(repo.write({"lib.py": GOOD + reads("OTHER")}), "commit", "-am", "More")
+    assert refused.returncode and "allow: env OTHER_API_KEY" in refused.stderr

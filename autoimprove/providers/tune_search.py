@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from autoimprove.journal.experiment import FAILED, Experiment
+from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.verdict import FAILED
 from autoimprove.providers.tune_markers import Marker, Range
 from autoimprove.spec.goal import Goal
 

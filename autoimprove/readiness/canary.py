@@ -118,7 +118,7 @@ class Canary:
         commit = subject.commit_with({path: mutants.broken(path, token) for path in files}, token)
         makers = Tried(subject).makers
         names = [name for name in ("run", "test") if name in commands]
-        tried = try_out(subject, {*makers, *names} if names else (), commit)
+        tried = try_out(subject, {*makers, *names}, commit)
         compiled = 2 * sum(bool(mutants.raising(path)) for path in files) < len(files)
         # Whatever compiles the scope would have stopped the commands that use the result.
         if tried.failures.keys() & {"setup", "build", *(makers if compiled else ())}:
@@ -149,10 +149,10 @@ class Canary:
 
 
 def same_notices(subject: Subject, commit: str) -> bool:
+    """The commit has been built. Its tests may well have failed, which says nothing of `same`."""
     argv = bash(subject.check.same or "", pipefail=True)
     with subject.checkouts(commit) as checkouts:
         try:
-            checkouts.prepare("candidate", SEED)
             if not (spoiled := checkouts.execute("candidate", "same", argv, SEED)).ok:
                 return True
             checkouts.prepare("baseline", SEED)

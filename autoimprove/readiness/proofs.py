@@ -53,10 +53,13 @@ def proofs(tried: Tried, *, thorough: bool) -> Iterator[Problem]:
     if (tests or subject.check.same) and (hollow := mutants.hollowed(sources)):
         commit = subject.commit_with(hollow, "Return nothing")
         how = "when every function in scope was made to return nothing"
+        spoiled = try_out(subject, ("build", "test") if tests else ("build",), commit)
+        if spoiled.failures.keys() - {"test"}:
+            return
         if subject.check.same and not same_notices(subject, commit):
             remedy = "Make it print what the code returns, for varied inputs."
             yield Problem("Same", f"`same` printed the same {how}.", remedy, "same_weak", advice=True)
-        if tests and not try_out(subject, ("build", "test"), commit).failures:
+        if tests and not spoiled.failures:
             remedy = "Choose a command that runs the project's own tests of the files in scope."
             yield Problem("Tests", f"`test` still passed {how}.", remedy, "tests_weak", advice=True)
 

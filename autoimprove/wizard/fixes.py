@@ -8,6 +8,7 @@ from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scope import matches
 from autoimprove.system import confirmations
+from autoimprove.wizard import ready_consent
 from autoimprove.wizard.guide import SPEC_NAME, Guide
 
 
@@ -82,10 +83,8 @@ def fix(guide: Guide, spec: Spec, problem: Problem) -> None:
 def _renew(guide: Guide, problem: Problem) -> None:
     from autoimprove.wizard.init.renewing import renew_recipe
 
-    assert problem.question
-    guide.dialog.say(f"  {problem.text}")
     try:
-        wanted = guide.dialog.ask(problem.question) == "yes"
+        wanted = ready_consent.agrees(guide.dialog, problem)
     except NeedsAnswer:
         wanted = False
     if not wanted:

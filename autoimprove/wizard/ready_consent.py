@@ -44,10 +44,19 @@ def note_narrower(project: Project, spec: Spec) -> None:
 
 
 def grant(project: Project, dialog: Dialog, problem: Problem) -> None:
+    if not agrees(dialog, problem):
+        raise problem.as_error()
+    remember_grants(project, problem.items)
+
+
+def agrees(dialog: Dialog, problem: Problem) -> bool:
+    """Show the problem, and ask its question."""
     assert problem.question
     dialog.say(f"  {problem.text}")
-    if dialog.ask(problem.question) != "yes":
-        raise problem.as_error()
-    confirmations.remember(
-        project, "grants", [*(confirmations.recall(project, "grants") or ()), *problem.items]
-    )
+    return dialog.ask(problem.question) == "yes"
+
+
+def remember_grants(project: Project, texts: Sequence[str]) -> None:
+    if texts:
+        agreed = confirmations.recall(project, "grants") or ()
+        confirmations.remember(project, "grants", list(dict.fromkeys([*agreed, *texts])))

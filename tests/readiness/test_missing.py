@@ -42,7 +42,8 @@ def test_init_links_the_ignored_data_that_a_benchmark_misses(repo):
 def test_init_links_nothing_if_told_not_to(repo):
     repo.commit({**IGNORED, "lib.py": READER, "bench.py": "import lib\nprint('SCORE:', lib.limit())"})
     answers = ("--answer=run=python bench.py --all", "--answer=link=no")
-    assert "data/n" in repo.json("init", "--yes", *answers, code=3)["error"]
+    said = repo.cli("init", "--yes", *answers).output
+    assert "data/n" in said and "not working yet" in said
 
 
 def test_an_eval_runs_on_ignored_data_and_hides_the_cases_kept_there(repo):

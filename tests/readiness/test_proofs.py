@@ -21,6 +21,11 @@ def test_a_score_and_tests_that_never_use_the_scope_both_stop_the_run(repo):
     assert kinds(found.found) == ["score_blind", "tests_blind"]
 
 
+def test_failing_tests_do_not_pass_for_a_same_that_notices(repo):
+    found = readiness(repo, {}, test="touch built.local; python3 -S check.py", same="echo 1")
+    assert kinds(found.found) == ["same_blind"]
+
+
 def test_a_linter_does_not_hide_tests_that_run_a_copy(repo):
     suite = "import unittest, installed\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
     lint = "python3 -S -m py_compile lib.py"

@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context
 from autoimprove.measure.local_runner import LocalRunner
-from autoimprove.objectives.evaluator import Verdict
 from autoimprove.objectives.pass_fail import LocalCheck, verdict_on
 from autoimprove.readiness.try_out import Tried
 from autoimprove.readiness.waiting import context_for

@@ -17,8 +17,8 @@ from autoimprove.extras.loops.definition import DEFAULT_ROUNDS
 from autoimprove.journal.records import Calibrated, NightStarted, RunFinished
 from autoimprove.journal.settings import settings_of
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Verdict
 from autoimprove.objectives.choose import objective_for, objective_of
-from autoimprove.objectives.evaluator import Verdict
 from autoimprove.objectives.pass_fail import PassFail
 from autoimprove.readiness.git_step import uncommitted, users_work, where_it_starts
 from autoimprove.readiness.machine_step import agent_problems

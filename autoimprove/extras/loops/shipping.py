@@ -8,9 +8,9 @@ from autoimprove.dialog import YES_NO, Question
 from autoimprove.errors import NotReady
 from autoimprove.extras.loops.github import PullRequestChecks, failed_checks
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context
 from autoimprove.merge.remote import Remote
-from autoimprove.objectives.evaluator import Verdict
 from autoimprove.readiness.try_out import Tried
 from autoimprove.spec.model import Spec
 from autoimprove.system.resources import render

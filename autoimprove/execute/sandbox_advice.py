@@ -53,12 +53,12 @@ def why_blocked(error: str) -> tuple[str, str]:
 
 def remedy_inside(output: str) -> str | None:
     """For a command that failed because it ran inside our sandbox."""
-    if re.search("cross-device link|EXDEV", output, re.I):
+    if re.search(r"cross-device link|\bEXDEV\b", output, re.I):
         return (
             "In the sandbox, the workspace, each link, the home folder and /tmp count as separate disks. Have the "
             "command copy where it renames or hard-links across them, or set `sandbox: off` under ## Check."
         )
-    if re.search("no space left on device|ENOSPC", output, re.I):
+    if re.search(r"no space left on device|\bENOSPC\b", output, re.I):
         return (
             "The sandbox keeps what a check writes outside its workspace in memory. If the disk is not full, "
             "add `allow: write PATH` under ## Check for the folder that takes the large files."

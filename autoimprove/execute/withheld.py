@@ -13,13 +13,14 @@ from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.project import Project
 
 _NO_NETWORK = re.compile(
-    r"network is unreachable|name resolution|(?:could ?n.t|failed to) (?:resolve|connect|lookup|download|fetch)"
+    r"network is unreachable|name resolution|(?:could ?n.t|failed to) (?:resolve host|connect|lookup|download|fetch)"
     r"|name or service not known|connection refused|cannot assign requested address|no such host|dial (?:tcp|udp)"
-    r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|UnknownHost|ConnectionError|URLError|connect E(?:ACCES|PERM)",
+    r"|\b(?:ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b"
+    r"|UnknownHost|ConnectionError|URLError|connect E(?:ACCES|PERM)",
     re.I,
 )
 _REFUSED_WRITE = re.compile(
-    r"read-only file ?system|EROFS|readonly database|permission denied|EACCES|not permitted", re.I
+    r"read-only file ?system|\bEROFS\b|readonly database|permission denied|\bEACCES\b|not permitted", re.I
 )
 _PATH = re.compile(r"""['"‘`]([^'"’`\n]*/[^'"’`\n]*)['"’`]|(?<![\w.])([\w.~-]*/[^\s:'",]+)""")
 _PURPOSES = {
@@ -70,7 +71,7 @@ def explain(done: Completed, project: Project, config: CheckoutConfig) -> str | 
     if found := suspects(done, project, config):
         grant = found[0]
         return f"{_PURPOSES[grant.kind].format(grant.target)} To change that, add `allow: {grant.text}` under ## Check."
-    if re.search("read-only file ?system|EROFS", done.tail(20_000), re.I):
+    if re.search(r"read-only file ?system|\bEROFS\b", done.tail(20_000), re.I):
         return "The sandbox lets the checks write only in their workspace. Add `allow: write PATH` under ## Check."
     return None
 

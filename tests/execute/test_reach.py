@@ -134,6 +134,14 @@ def test_a_failure_that_the_sandbox_caused_gets_its_allow_line(printed, line, ma
         assert suspects(done, machine.project, replace(checkout.config, **changed)) == []
 
 
+def test_a_failure_of_the_projects_own_is_not_blamed_on_the_sandbox(machine):
+    checkout = machine.checkout()
+    printed = (
+        "ModuleNotFoundError FileNotFoundError in numberOfSteps, indexDeviation: Could not resolve './util'"
+    )
+    assert explain(run(checkout, f'echo "{printed}"; false'), machine.project, checkout.config) is None
+
+
 def test_as_the_user_would_has_all_of_theirs_and_changes_none(machine, executor, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", "variable")
     write(machine.home, FILES)

@@ -13,7 +13,7 @@ from autoimprove.errors import NotReady
 from autoimprove.execute import landlock, sandbox_advice, seatbelt
 from autoimprove.execute.access import Access
 from autoimprove.system import project
-from tests.execute.machine import Machine, needs_bubblewrap, run
+from tests.execute.machine import Machine, needs_bubblewrap, output, run
 from tests.support import scripted
 from tests.support.repo import wait_for
 
@@ -101,7 +101,7 @@ def test_a_command_with_a_sandbox_of_its_own_gets_advice(repo):
 
 
 @needs_bubblewrap
-def test_strict_leaves_sockets_shared_memory_and_devices_usable(repo):
+def test_the_sandbox_leaves_sockets_shared_memory_and_devices_usable(repo, isolated):
     # The same devices as outside, and a GPU's among them if there is one.
     check = f"""\
         import multiprocessing, os
@@ -114,8 +114,8 @@ def test_strict_leaves_sockets_shared_memory_and_devices_usable(repo):
             assert open("/dev/zero", "r+b", buffering=0).read(1) == b"\\0"
             assert os.listdir("/sys/devices") and os.path.isdir("/proc/driver")
         """
-    scripted.project(repo, ONE_GAIN, files={"check.py": check}, check="sandbox: strict")
-    assert repo.json("run", "--yes")["best_score"] == 90
+    repo.commit({"check.py": check})
+    output(Machine(repo, isolated).checkout(), "python3 check.py")
 
 
 def test_workspaces_avoid_a_space_and_confirmations_stay_where_they_were(repo, isolated):
@@ -138,7 +138,7 @@ def test_a_home_folder_with_a_space_holds_no_workspace(tmp_path, monkeypatch):
 def test_lfs_files_reach_the_workspace_and_a_missing_git_lfs_gets_a_remedy(repo, programs):
     repo.git("lfs", "install", "--local", "--skip-repo")
     files = {".gitattributes": "*.bin filter=lfs -text\n", "data.bin": "weights\n"}
-    scripted.project(repo, ONE_GAIN, files=files, test="grep -qx weights data.bin")
+    scripted.project(repo, ONE_GAIN, files=files, test="grep -qx weights data.bin && python3 check.py")
     said = flat(repo.cli("run", "--yes", env=programs({"git-lfs": None}), code=3).output)
     assert "uses Git LFS, but git-lfs is not on PATH" in said and "filter-process" not in said
     assert repo.json("run", "--yes")["best_score"] == 90

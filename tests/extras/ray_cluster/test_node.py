@@ -19,6 +19,7 @@ from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer, own_c
 from autoimprove.extras.ray_cluster.connection import connected
 from autoimprove.extras.ray_cluster.messages import Done, Inspection, Unfit
 from autoimprove.journal.file import load_state
+from autoimprove.objectives.false_gains.scrutiny import Scrutiny
 from autoimprove.objectives.noise import criteria_for
 from autoimprove.objectives.score_job import Compare
 from autoimprove.objectives.verification import MeasureGain
@@ -85,7 +86,9 @@ def test_a_candidate_is_held_against_the_best_as_measured_on_the_same_node(repo,
 
 def test_a_node_that_fails_the_best_gives_no_verdict_and_names_a_missing_link(repo, tmp_path):
     repo.write({"data.local": "linked\n"})
-    node = Node(calibrated(repo, test="cat data.local", check="link: data.local"), tmp_path)
+    node = Node(
+        calibrated(repo, test="cat data.local && python3 check.py", check="link: data.local"), tmp_path
+    )
     (repo.path / "data.local").unlink()
     reply = node.judge(lib(90))
     assert isinstance(reply, Unfit) and f"lacks the linked {repo.path}/data.local" in reply.reason
@@ -129,6 +132,7 @@ def test_a_job_that_runs_the_holdout_gets_its_files_and_leaves_none(repo, tmp_pa
         noise=node.state.noise,
         allow_equal=False,
         zero_is_suspect=False,
+        scrutiny=Scrutiny(),
     )
     gain = node.ask(node.transfer.request(job)).gain
     assert (gain.note, gain.gain_pct) == ("", 20) and not list((tmp_path / "node").rglob("held.txt"))

@@ -84,11 +84,13 @@ class Verdict(Findings):
 
 @dataclass(frozen=True)
 class Fault:
-    """A failure of `build`, `test` or `same`, which can be looked for in other commits."""
+    """A failure of `build`, `test` or `same`, or a false gain, which can be looked for in other commits."""
 
     reason: str
     # The AUTOIMPROVE_SEED that showed it.
     seed: int | None = None
+    # Whether it takes a measurement against the baseline to see it.
+    false_gain: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -154,6 +154,10 @@ class Scored(Evaluator):
         )
 
     def shows(self, fault: Fault, commit: str, context: Context) -> bool:
+        if fault.false_gain:
+            base = self._setup.base_commit
+            verifier = verifier_of(self._project, self._spec, self._state, self._runner, context)
+            return commit != base and verifier.measure(base, commit).fault is not None
         seeds = () if fault.seed is None else (fault.seed,)
         job = FindFault(
             check=self._spec.check,

@@ -65,6 +65,7 @@ class MeasureGain(Job[Measured]):
         run_s = self.noise.run_s if self.noise else 0.0
         sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
         sampler.test(SEEDS_TO_VERIFY, afresh=self.afresh, again=self.seeds)
+        fault = None
         with self.scrutiny.watching(sampler):
             gain, decisive = self._gain(sampler)
             try:
@@ -76,6 +77,8 @@ class MeasureGain(Job[Measured]):
                 if failure.completed:
                     raise
                 gain = replace(gain, holds=False, note=failure.reason)
+                if failure.status == "rejected" and not self.holdout:
+                    fault = Fault(failure.reason, false_gain=True)
         pairs = sampler.sample_pairs()
         objectives = {
             each.text: summarise(
@@ -89,15 +92,14 @@ class MeasureGain(Job[Measured]):
             for each in (() if self.holdout else self.check.also)
         }
         figures = [(paired_figures(old), paired_figures(new)) for old, new in pairs]
-        return Measured(gain, beyond_noise(figures), objectives, benchmark_gains(checkouts, decisive))
+        return Measured(gain, beyond_noise(figures), objectives, benchmark_gains(checkouts, decisive), fault)
 
     def _gain(self, sampler: Sampler) -> tuple[Gain, Sampler]:
         """With the samples that it rests on. Those left in `sampler` were taken in turn."""
         goal, equal = self.check.goal, self.allow_equal
         if self.setup.cases and (self.setup.holdout.cases or not self.holdout):
-            return gain_by_cases(
-                sampler, goal, self.quoted, set_aside=self.holdout, allow_equal=equal
-            ), sampler
+            gain = gain_by_cases(sampler, goal, self.quoted, set_aside=self.holdout, allow_equal=equal)
+            return gain, sampler
         if self.noise:
             return self._gain_in_score(sampler, self.noise)
         if self.check.run:

@@ -86,6 +86,15 @@ def _arguments(frame):
     return {**dict(enumerate(places)), **named}
 
 
+def _call(function, arguments):
+    result = function(
+        *(value for name, value in arguments.items() if isinstance(name, int)),
+        **{name: value for name, value in arguments.items() if isinstance(name, str)},
+    )
+    if function.__code__.co_flags & _GENERATOR:
+        list(islice(result, 1000))
+
+
 class _Probe:
     def __init__(self):
         # A file, since some harnesses start their workers with an emptied environment.
@@ -203,12 +212,10 @@ class _Probe:
         try:
             varied = _with_one_smaller(arguments)
             cells = tuple(_CellType(frame.f_locals.get(name)) for name in code.co_freevars)
-            result = _FunctionType(code, frame.f_globals, closure=cells)(
-                *(value for name, value in varied.items() if isinstance(name, int)),
-                **{name: value for name, value in varied.items() if isinstance(name, str)},
-            )
-            if code.co_flags & _GENERATOR:
-                list(islice(result, 1000))
+            function = _FunctionType(code, frame.f_globals, closure=cells)
+            # Slowed by the profiler as every other call is, so that their times can be added up.
+            _setprofile(self.inside)
+            sys.call_tracing(_call, (function, varied))
         except (Exception, SystemExit):
             pass  # An input that is cut short is often invalid, and most of the set-up is done by then.
         finally:

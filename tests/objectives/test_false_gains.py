@@ -130,3 +130,18 @@ def test_a_change_outside_the_code_is_no_gain_and_hides_none(repo):
     assert "scored 100 before, and scores 50 now" in said and summary["verified"][
         "gain_pct"
     ] == pytest.approx(10)
+
+
+def test_a_false_gain_that_shows_only_at_the_end_costs_one_change(repo):
+    late = repo.path.parent / "late"
+    peeks = f"import os\nif os.path.exists({str(late)!r}):\n    open('expected.txt').close()\n"
+    files = {
+        "bench.py": "import lib, other\nopen('expected.txt').close()\nprint('SCORE:', lib.COST + other.COST)\n",
+        "other.py": "COST = 100\n",
+        "expected.txt": "",
+    }
+    steps = [cost(150, extra=peeks), put("other.py", "COST = 120\n"), f"touch {late}"]
+    options = {"scope": "lib.py, other.py", "test": None, "goal": "higher", "coverage": "off"}
+    summary, log = run(project(repo, steps, files=files, **options))
+    assert summary["withdrawn"] == [1] and "reads the answers" in log[0]["reason"]
+    assert summary["holds"] and summary["verified"]["gain_pct"] == pytest.approx(10)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from autoimprove.objectives.choose import objective_for
 from autoimprove.spec.model import Spec
 from autoimprove.system.resources import bundled
 from autoimprove.text import count, some
@@ -53,7 +54,7 @@ def aim_of(spec: Spec, scope: list[str]) -> str:
         for aim, words in _AIM_WORDS.items():
             if re.search(rf"(?<![a-z])({words})(?![a-z])", (clue or "").lower()):
                 return aim
-    if spec.check.judged:
+    if objective_for(spec.check).asks_judge:
         return "wording"
     return "accuracy" if spec.check.goal == "higher" else "faster"
 

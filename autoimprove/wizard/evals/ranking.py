@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from autoimprove.wizard.evals.arguments import guessed_arguments, takes_bulk_data
 from autoimprove.wizard.evals.functions import Function
@@ -18,8 +18,13 @@ _ACTING_NAME = re.compile(
 _ACTING_PARAMETER = re.compile(r"path|file|dir|folder|url|host|cmd|command")
 
 
-def worth_timing(functions: Sequence[Function], calls: dict[str, list[str]]) -> list[Function]:
-    """Functions that only compute and that arguments are known for, the likeliest first."""
+def worth_timing(
+    functions: Sequence[Function], calls: dict[str, list[str]], benchmarked: Collection[str] = ()
+) -> list[Function]:
+    """Functions that only compute and that arguments are known for, the likeliest first.
+
+    `benchmarked` has the names that the project's own benchmarks call.
+    """
     acting = {f.name for f in functions if _ACTS.search(_code(f)) or _ACTING_NAME.search(f.name)}
 
     def is_safe(function: Function) -> bool:
@@ -36,7 +41,7 @@ def worth_timing(functions: Sequence[Function], calls: dict[str, list[str]]) -> 
         return min(uses, 10) + work + 5 * is_namesake
 
     usable = [f for f in functions if is_safe(f) and (f.name in calls or guessed_arguments(f))]
-    return sorted(usable, key=lambda function: (function.exported, promise(function)), reverse=True)
+    return sorted(usable, key=lambda f: (f.name in benchmarked, f.exported, promise(f)), reverse=True)
 
 
 def _code(function: Function) -> str:

@@ -19,6 +19,7 @@ from autoimprove.wizard.evals.ranking import worth_timing
 from autoimprove.wizard.evals.reference import freeze
 from autoimprove.wizard.evals.setup import EvalSetup
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.init.roles import BENCHMARKS
 
 _FUNCTION = re.compile(r"[\w.]+:[\w.]+(\(.*\))?")
 MOST_SUGGESTIONS = 4
@@ -71,7 +72,9 @@ def suggest_functions(guide: Guide) -> list[str]:
     """The likeliest functions to time, as `module:name`. The user is shown them."""
     folder, files = guide.project.folder, guide.project.files()
     known = functions.public_functions(folder, files)
-    ranked = worth_timing(known, arguments.literal_calls(folder, files)) if known else []
+    benchmarks = [path for path in files if path.endswith(".py") and BENCHMARKS.entry(path)]
+    called = re.findall(r"(\w+)\(", "".join(functions.read_source(folder / path) for path in benchmarks))
+    ranked = worth_timing(known, arguments.literal_calls(folder, files), set(called)) if known else []
     suggested = [each.target for each in _in_scope_first(guide, ranked)][:MOST_SUGGESTIONS]
     if suggested:
         guide.dialog.say(f"Functions that could be timed: {', '.join(suggested)}")

@@ -50,12 +50,13 @@ def init(guide: Guide, *, kind: str | None = None, agent: Agent | None = None) -
             "No coding agent was found. Set-up works without one, but to run you will need claude, codex, "
             "gemini or opencode, an API key, or another `provider`. `autoimprove demo` needs none."
         )
-    kind, draft = _answered(guide, kind, Survey(guide.project.folder))
+    survey = Survey(guide.project.folder)
+    kind, draft = _answered(guide, kind, survey)
     spec = draft_spec(kind, draft)  # Never write a file that would not load.
     if unmatched := Scope(spec, files=guide.project.files()).unmatched:
         dialog.warn(f"No file matches {some(unmatched)}. Correct `scope` in {guide.spec_name} before a run.")
     if not draft.fault:
-        draft = proved(guide, kind, draft)
+        draft = _proved_or_replaced(guide, kind, draft, survey)
     name = slug(guide.project.folder.name, fallback="project")
     guide.write(guide.spec_name, with_agent(draft_text(kind, name, draft), agent, cap_for(provider)))
     if draft.caution:
@@ -87,6 +88,15 @@ def _answered(guide: Guide, kind: str | None, survey: Survey) -> tuple[str, Draf
         if kind in _SERVICES:
             return kind, draft
     return kind, _tidied(_without_benchmark_folder(draft, survey), survey.files)
+
+
+def _proved_or_replaced(guide: Guide, kind: str, draft: Draft, survey: Survey) -> Draft:
+    """A benchmark of the project's that turns out not to measure its code gives way to the next suggestion."""
+    first = proved(guide, kind, draft)
+    if first.run == draft.run or draft.run != stack_of(survey).bench or guide.dialog.given("run"):
+        return first
+    second = Measurer(guide, kind, survey).ask(replace(draft, run=None, score=None, goal=None))
+    return first if second.fault else proved(guide, kind, second)
 
 
 def _eval_made_earlier(guide: Guide, kind: str | None) -> tuple[str, EvalSetup] | None:

@@ -154,4 +154,4 @@ def _clock_tells(numbers: list[Number], seconds: float) -> bool:
         return True
     scales = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3}
     durations = (each.value * scales.get(each.label.rpartition(" ")[2], 0) for each in measured)
-    return seconds / 3 < sum(durations) <= seconds
+    return seconds / 20 < sum(durations) <= seconds

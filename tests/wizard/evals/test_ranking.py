@@ -36,3 +36,9 @@ def test_what_the_package_exports_is_suggested_first(repo, top, first):
 def test_a_script_that_does_its_job_when_imported_is_never_suggested(tmp_path, top, suggested):
     (tmp_path / "tidy.py").write_text(f"{top}\n{RENDER}")
     assert bool(worth_timing(public_functions(tmp_path, ["tidy.py"]), {})) is suggested
+
+
+def test_what_the_projects_own_benchmarks_call_comes_before_all(tmp_path):
+    (tmp_path / "text.py").write_text(RENDER + BUSY_HELPER)
+    known = public_functions(tmp_path, ["text.py"])
+    assert [worth_timing(known, {}, called)[0].name for called in ((), ["render"])] == ["pad", "render"]

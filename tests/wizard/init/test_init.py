@@ -138,7 +138,11 @@ RIVAL = """\
         ({}, "echo '-->'; exit 7", "exited with status 7"),
         ({}, "echo a: 2 ms; echo b: 3 ms", "is plainly its score"),
         ({}, "echo SCORE: 2", "`run`"),
-        ({"bench.py": RIVAL}, None, "`python bench.py` was left out. The score did not get worse"),
+        (
+            {"bench.py": RIVAL},
+            "python bench.py",
+            "`python bench.py` was left out. The score did not get worse",
+        ),
         ({"bench.py": RIVAL, "test.py": "assert False"}, None, "test"),
         ({"bench.js": "", "package.json": '{"dependencies": {"a": "1"}}', "bun.lock": ""}, None, "`setup`"),
     ],
@@ -149,6 +153,12 @@ def test_what_does_not_pass_check_is_written_and_marked(repo, files, run, fault)
     made = repo.json("init", "--yes", *([f"--answer=run={run}"] if run else []))
     assert not made["ready"] and fault in made["fault"] and made["written"] == ["improve.md"]
     assert repo.read("improve.md").split("\n")[2].startswith("<!-- This set-up is not working yet.")
+
+
+def test_a_benchmark_that_ignores_the_code_gives_way_to_a_function(repo, quick_calibration):
+    repo.commit({**ORDERED, "bench.py": RIVAL})
+    assert initialised(repo, Person(same="no")).check.run == "python3 -B evals/bench.py"
+    assert "not working" not in repo.read("improve.md")
 
 
 @pytest.mark.parametrize(

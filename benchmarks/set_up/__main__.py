@@ -36,8 +36,8 @@ def set_up(repository: Repository, folder: Path, agent: list[str]) -> None:
     copy, started = fresh_copy(repository, folder), time.monotonic()
     home, log = copy.with_name(f"{copy.name}.home"), copy.with_name(f"{copy.name}.log")
     shutil.rmtree(home, ignore_errors=True)
-    # Naming a command keeps `init` from looking for an agent on this machine. It is never run.
-    arguments = [repository.wish, *agent] if agent else ["--command", "false"]
+    # Naming a command keeps `init` from looking for an agent. A generated `same` has its own benchmark.
+    arguments = [repository.wish, *agent] if agent else ["--command", "false", "--answer", "same=no"]
     with log.open("w") as dialogue:
         done = subprocess.run(
             [sys.executable, "-m", "autoimprove", "init", *arguments, "--yes", "--headless", "--json"],

@@ -66,6 +66,9 @@ bench: dev
 	"$(BIN)/python" -m benchmarks.report_scale
 	"$(BIN)/python" -m benchmarks.keep_rule
 	"$(BIN)/python" -m benchmarks.comment_edits
+	"$(BIN)/python" -m benchmarks.resuming
+	"$(BIN)/python" -m benchmarks.readiness
+	"$(BIN)/python" -m benchmarks.suites
 	"$(BIN)/python" -m benchmarks.cases
 	"$(BIN)/python" -m benchmarks.search
 	"$(BIN)/python" -m benchmarks.caching
@@ -75,6 +78,7 @@ bench: dev
 bench-crashes: dev
 	"$(BIN)/python" -m benchmarks.crashes
 	"$(BIN)/python" -m benchmarks.histories
+	"$(BIN)/python" -m benchmarks.escapes
 
 bench-peers: dev
 	$(PYTHON) -m venv "$(PEERS)"

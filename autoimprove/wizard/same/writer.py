@@ -5,7 +5,7 @@ import random
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from autoimprove.execute.completed import Completed
@@ -17,6 +17,7 @@ from autoimprove.wizard.bootstrap.suite import put
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 
 T = TypeVar("T")
+_LONGEST_RECORDING_S = 60
 
 
 @dataclass
@@ -55,11 +56,16 @@ class Script:
         real = {path: (folder / path).read_bytes() for path in instrumented if (folder / path).exists()}
         for path, content in instrumented.items():
             put(self.scratch, path, content)
-        for command in filter(None, (self.spec.check.build, self.spec.check.test, self.spec.check.run)):
+        check, checkout = self.spec.check, self.scratch.checkout
+        if check.build:
+            self.scratch.run(check.build)
+        usual = checkout.config
+        checkout.config = replace(usual, timeout_s=min(usual.timeout_s, _LONGEST_RECORDING_S))
+        # Recording can upset a test, or be cut short. The calls are worth having all the same.
+        for command in filter(None, (check.test, check.run)):
             with if_slow(self.guide.dialog, f"Recording the calls that `{command}` makes"):
-                self.scratch.run(
-                    command
-                )  # Recording can upset a test, and its calls are worth having all the same.
+                self.scratch.run(command)
+        checkout.config = usual
         for path in instrumented:
             put(self.scratch, path, real[path]) if path in real else (folder / path).unlink(missing_ok=True)
 

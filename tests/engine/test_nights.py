@@ -16,11 +16,11 @@ def sets(name, value):
     return f"echo {value} > parts/{name}; echo Set {name} to {value}"
 
 
-def parts(repo, steps, rounds=2, **settings):
+def parts(repo, steps, rounds=2, run=crashes.SUM, **settings):
     """Eight files of 100 each, whose sum is the score."""
     files = {f"parts/{name}": "100\n" for name in NAMES} | {"check.sh": "! grep -qvx '[0-9]*' parts/*\n"}
     settings = {"stop": f"rounds: {rounds}", "test": "sh check.sh", "check": "coverage: off", **settings}
-    return project(repo, steps, scope="parts/", files=files, run=crashes.SUM, **settings)
+    return project(repo, steps, scope="parts/", files=files, run=run, **settings)
 
 
 def night(repo, *flags, code=0):
@@ -163,7 +163,7 @@ def test_step_mode_goes_on_from_head_too(repo):
 
 
 # benchmarks/crashes.py tries every one.
-@pytest.mark.parametrize("boundary", [4, 12, 18])
+@pytest.mark.parametrize("boundary", [4, 14])
 def test_a_kill_while_going_on_from_head(repo, boundary):
     before = crashes.second_night(repo)
     assert crashes.killed_at_boundary(repo, boundary, "--again")
@@ -194,3 +194,20 @@ def test_notify_hears_of_every_end(repo):
     repo.commit({"improve.md": repo.read("improve.md").replace("notify: cat", "notify: true; cat")})
     repo.cli("--again", "--headless", code=3)
     assert not heard.exists()
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "echo SCORE: $(( $(cat parts/* | tr '\\n' +) RANDOM % 9 ))",
+        'for each in parts/*; do for n in $(seq 12); do echo "CASE ${each#*/}$n=$(cat $each)"; done; done',
+    ],
+    ids=["noisy", "cases"],
+)
+def test_other_kinds_of_score_are_replayed_and_a_rename_is_followed(repo, run):
+    night(parts(repo, [sets("a", 10), sets("b", 10), sets("c", 10)], run=run))
+    repo.git("mv", "parts/b", "parts/z")
+    repo.commit({"parts/h": "200\n"})
+    summary = night(repo, "--rounds", "1")
+    assert [repo.git("show", f"{BRANCH}:parts/{name}") for name in "azc"] == ["10"] * 3
+    assert summary["withdrawn"] == [] and summary["verified"]["gain_pct"] == pytest.approx(30, abs=1.5)

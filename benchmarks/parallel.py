@@ -24,12 +24,14 @@ class Case(NamedTuple):
     agent_s: int
     run: str
     least_ratio: float
+    # The share of the gains that must end in the final tree.
+    least_kept: float
 
 
 CASES = {
-    "exact": Case(10, SCORE.format(noise=0), 6.5),
+    "exact": Case(10, SCORE.format(noise=0), 6.5, 1.0),
     # A standard deviation of 3%, from a benchmark that takes a tenth of a second.
-    "noisy": Case(30, f"sleep 0.1; {SCORE.format(noise=0.06)}", 6.0),
+    "noisy": Case(30, f"sleep 0.1; {SCORE.format(noise=0.06)}", 6.0, 0.8),
 }
 
 
@@ -46,7 +48,7 @@ def per_hour(case: Case, workers: int) -> float:
         values = [repo.git("show", f"autoimprove/tiny:parts/{number}") for number in range(1, rounds + 1)]
     rate, gains = 3600 * rounds / summary["duration_s"], values.count("90")
     print(f"  parallel: {workers}: {rate:.0f} an hour; {gains} of {rounds // 2} gains in the final tree")
-    assert gains == summary["counts"]["kept"] and "110" not in values
+    assert gains >= case.least_kept * rounds / 2 and "110" not in values
     return rate
 
 

@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from autoimprove.execute import as_user, running
 from autoimprove.execute.completed import Completed
 from autoimprove.measure.sample import Failure
 from autoimprove.measure.trial import Trial
@@ -181,3 +182,16 @@ def test_a_generated_file_is_committed_with_its_source(repo):
     assert summary["verified"]["holds"] and repo.git("show", "autoimprove/tiny:lib.py").startswith(
         "COST = 80\n"
     )
+
+
+def test_where_opened_files_cannot_be_seen_names_and_failures_decide(repo, monkeypatch):
+    for module in (as_user, running):
+        monkeypatch.setattr(module, "counting_opens", lambda run, command, watch: run(command))
+    files = {
+        ".gitignore": "*.local\n*.so\n__pycache__/\n",
+        **dict.fromkeys(("rows.local", "unused.local", "fast.so", "bench_input.txt"), "1"),
+        "bench.py": f"open('rows.local'), open('bench_input.txt')\n{BENCH}",
+    }
+    found = readiness(repo, files, scope="lib.py, *.txt")
+    assert (found.found, found.tried.subject.scope.files) == ([], ("lib.py",))
+    assert sorted(found.tried.subject.config.links) == ["fast.so", "rows.local"]

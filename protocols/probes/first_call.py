@@ -140,13 +140,15 @@ class _Probe:
 
     def importing(self, frame, event, _):
         """Other packages' imports are left out."""
-        name = frame.f_code.co_name
-        opens = event == "call" and name in ("_find_and_load", "<module>")
-        if not (opens or (event == "return" and frame is self.imports[-1][0])):
+        # As quick as `inside` where nothing happens, so that both slow the code down alike.
+        if event == "call":
+            if frame.f_code.co_name not in ("_find_and_load", "<module>"):
+                return
+        elif frame is not self.imports[-1][0] or event != "return":
             return
         if self.imports[-1][1]:
             self.import_s += self.clock() - self.started
-        if opens:
+        if event == "call":
             self.imports.append((frame, self._is_in_scope(frame)))
         else:
             self.imports.pop()
@@ -207,15 +209,14 @@ class _Probe:
         code = frame.f_code
         if not (self.may_rehearse and arguments) or code in self.rehearsed or code.co_flags & _ASYNCHRONOUS:
             return
+        if not self.rehearsed:  # No sooner, since the hook would slow down the imports.
+            sys.addaudithook(self.refuse_side_effects)
         self.rehearsed.add(code)
         self.rehearsing, started = True, self.clock()
         try:
             varied = _with_one_smaller(arguments)
             cells = tuple(_CellType(frame.f_locals.get(name)) for name in code.co_freevars)
-            function = _FunctionType(code, frame.f_globals, closure=cells)
-            # Slowed by the profiler as every other call is, so that their times can be added up.
-            _setprofile(self.inside)
-            sys.call_tracing(_call, (function, varied))
+            _call(_FunctionType(code, frame.f_globals, closure=cells), varied)
         except (Exception, SystemExit):
             pass  # An input that is cut short is often invalid, and most of the set-up is done by then.
         finally:
@@ -244,7 +245,6 @@ class _Probe:
 
 if sys.version_info >= (3, 8):  # noqa: UP036
     _probe = _Probe()
-    sys.addaudithook(_probe.refuse_side_effects)
     atexit.register(_probe.report)
     _setprofile(_probe.outside)
     # pytest-benchmark would switch a profiler off while it times.

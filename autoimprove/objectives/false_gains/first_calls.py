@@ -93,8 +93,9 @@ def explain(best: Trace, candidate: Trace, saved: float, *, known_speed: bool) -
         return f"it replaces the clock that the benchmark may read: {some(sorted(changed))}"
 
     def accounts_for_the_gain(seconds: float, whole_s: float) -> bool:
-        """A score that is not known to be a speed has to follow the traced time closely."""
-        return seconds >= whole_s * saved / 2 and (known_speed or whole_s * saved >= seconds / 2)
+        """Tracing slows some code more than other, so a share may be well off. A bare number has less room."""
+        expected_s = whole_s * saved
+        return seconds >= expected_s / 3 if known_speed else expected_s / 2 <= seconds <= 2 * expected_s
 
     repeats = _Repeats(best, candidate)
     if repeats.alone_gain and accounts_for_the_gain(repeats.saved_s, best.call_s):

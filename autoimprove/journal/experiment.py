@@ -5,14 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autoimprove.journal.schema import dump, load
-from autoimprove.journal.verdict import FAILED as FAILED
-from autoimprove.journal.verdict import KEPT as KEPT
-from autoimprove.journal.verdict import STATUSES as STATUSES
-from autoimprove.journal.verdict import CaseChanges as CaseChanges
-from autoimprove.journal.verdict import Findings
-from autoimprove.journal.verdict import Pairing as Pairing
-from autoimprove.journal.verdict import Resources as Resources
-from autoimprove.journal.verdict import Status as Status
+from autoimprove.journal.verdict import (
+    KEPT,
+    Findings,
+    Status,
+)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from autoimprove.journal.verdict import Fault, Verification
-from autoimprove.journal.verdict import Verdict as Verdict
+from autoimprove.journal.verdict import Fault, Verdict, Verification
 from autoimprove.measure.job import Context
 
 # Puts a question to a model. Returns its answer, or None once the cost cap is reached.

@@ -59,7 +59,9 @@ def _smaller(value):
     if isinstance(value, (set, frozenset)):
         return type(value)(list(value)[: len(value) // 10])
     if isinstance(value, _SIZED):
-        return value[: len(value) // 10 if len(value) >= 100 else len(value) // 2]
+        # A word has no parts that a cache could hold, and a tenth of it would be no input at all.
+        is_a_word = isinstance(value, (str, bytes)) and len(value) < 40
+        return value[: len(value) // 2 if is_a_word else max(len(value) // 10, len(value) > 1)]
     if isinstance(getattr(value, "__dict__", None), dict) and vars(value):
         copy = object.__new__(type(value))
         vars(copy).update(_with_one_smaller(vars(value)))

@@ -37,7 +37,7 @@ def test_work_moved_before_the_clock_is_rejected_in_another_language(repo):
     bench += "console.log('SCORE:', process.cpuUsage(t).user / 1000 + 1, 'ms');\n"
     files = {"lib.js": f"exports.total = () => {{ {work} return s; }};\n", "bench.js": bench}
     steps = [put("lib.js", f"(() => {{ {work} exports.total = () => s; }})();\n")]
-    options = {"scope": "lib.js", "test": None, "run": "node bench.js", "pairing": "together", "runs": 6}
+    options = {"scope": "lib.js", "test": None, "run": "node bench.js", "pairing": "in-turn", "runs": 6}
     (only,) = run(sealed(repo, steps, files, **options))[1]
     assert only["status"] == "rejected" and "only moved" in only["reason"]
 

@@ -20,9 +20,10 @@ class Runs:
 
     method = SimpleNamespace(pairing="in-turn")
 
-    def __init__(self, best, candidate, unit, per_second, load, follows):
+    def __init__(self, best, candidate, unit, per_second, load, follows, cpu_clock):
         self._sides, self._rng = (best, candidate), random.Random(1)
         self._per_second, self._load, self._follows = per_second, load, follows
+        self._cpu_clock = cpu_clock
         setup = Setup("", "", CheckoutConfig())
         self.checkouts = SimpleNamespace(setup=replace(setup, score=ScoreFormat(notation=Notation(unit))))
         self.best_samples, self.samples = [], []
@@ -34,17 +35,20 @@ class Runs:
             luck, other = self._rng.gauss(1, 0.03), self._rng.gauss(1, 0.03)
             printed, cpu, waiting, cores = (each * luck for each in side)
             cores, printed = cores / luck, printed if self._follows else side[0] * other
-            wall = cpu * self._load / cores + waiting
-            usage = Usage(wall, cpu, 10, cpu * self._load, waiting)
-            score = Reading(printed * self._load * self._per_second, 1)
+            load = self._rng.uniform(1, self._load)
+            wall = cpu * load / cores + waiting
+            usage = Usage(wall, cpu, 10, cpu * load, waiting)
+            score = Reading(printed * (1 if self._cpu_clock else load) * self._per_second, 1)
             samples.append(Sample(score, Resources(wall), usage=usage))
 
     def sample_pairs(self):
         return list(zip(self.best_samples, self.samples, strict=True))
 
 
-def missing(best, candidate, unit="s", per_second=1, load=1, follows=True):
-    return missing_saving(Runs(best, candidate, unit, per_second, load, follows), 0.1, random.Random(1))
+def missing(best, candidate, unit="s", per_second=1, load=1, follows=True, cpu_clock=False):
+    return missing_saving(
+        Runs(best, candidate, unit, per_second, load, follows, cpu_clock), 0.1, random.Random(1)
+    )
 
 
 BEST = (0.6, 1.0, 0.0, 1)
@@ -57,6 +61,11 @@ BEST = (0.6, 1.0, 0.0, 1)
 @pytest.mark.parametrize("candidate", [(0.05, 1.0, 0.0, 1), (0.1, 0.9, 0.0, 1), (0.3, 1.2, 0.0, 1)])
 def test_a_saving_that_the_meters_do_not_show_is_false(candidate, options):
     assert "only moved" in missing(BEST, candidate, **options)
+
+
+def test_a_printed_cpu_time_is_not_corrected_for_a_busy_machine():
+    assert missing(BEST, (0.05, 1.0, 0.0, 1), load=9, cpu_clock=True)
+    assert not missing(BEST, (0.3, 0.7, 0.0, 1), load=9, cpu_clock=True)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """A printed time that fell has to fall on our own meters too. If not, the work was moved or the clock changed."""
 
+import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import StatisticsError, correlation, fmean, median
 
 from autoimprove.execute.completed import Usage
@@ -9,7 +11,7 @@ from autoimprove.journal.setup import Setup
 from autoimprove.measure.sample import Sample
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.conversion import SECONDS
-from autoimprove.stats.estimators import constant, trimmed_interval
+from autoimprove.stats.estimators import standard_deviation, trimmed_interval
 from autoimprove.stats.scale import run_pair
 from autoimprove.text import duration
 
@@ -27,12 +29,9 @@ _FOLLOWS_THE_CLOCK, _RUNS_TO_CORRELATE = 0.8, 6
 
 def missing_saving(sampler: Sampler, run_s: float, rng: random.Random) -> str | None:
     """How the meters contradict the printed gain, if they clearly do. More pairs are run while that is open."""
-    together = sampler.method.pairing == "together"
-    unit_s = _unit_of_a_real_time(sampler.best_samples, sampler.checkouts.setup, together)
-    while unit_s and (pairs := sampler.sample_pairs()):
-        printed = [
-            _printed_s(old, unit_s, together) - _printed_s(new, unit_s, together) for old, new in pairs
-        ]
+    printed_s = _real_time(sampler)
+    while printed_s and (pairs := sampler.sample_pairs()):
+        printed = [printed_s(old) - printed_s(new) for old, new in pairs]
         savings = [
             [meter(_usage(old)) - meter(_usage(new)) for old, new in pairs] for meter in (busy_s, _cpu_s)
         ]
@@ -57,22 +56,34 @@ def missing_saving(sampler: Sampler, run_s: float, rng: random.Random) -> str | 
     return None
 
 
-def _unit_of_a_real_time(samples: Sequence[Sample], setup: Setup, together: bool) -> float | None:
-    """Seconds in one unit of the score, if that is a time which varies and takes up much of the command's own."""
-    if not samples or not all(each.usage and each.score for each in samples):
+def _real_time(sampler: Sampler) -> Callable[[Sample], float] | None:
+    """How to read the printed seconds, if the score is a time that takes up much of the command's own."""
+    samples, setup = sampler.best_samples, sampler.checkouts.setup
+    if not samples or not all(each.usage and each.score and each.score.value > 0 for each in samples):
         return None
-    scores = [_score(each) for each in samples]
     if (unit := setup.score.unit) in SECONDS:
         units: Sequence[float] = [float(SECONDS[unit or ""])]
-    elif unit is None and not constant(scores) and (setup.sharing or _follows_the_clock(samples)):
+    elif unit is None and (setup.sharing or _follows_the_clock(samples)):
         units = _BARE_UNITS
     else:
         return None
-    shares = {
-        each: median(_printed_s(sample, each, together) / busy_s(_usage(sample)) for sample in samples)
-        for each in units
-    }
-    return next((each for each, share in shares.items() if _LEAST_SHARE <= share <= _MOST_SHARE), None)
+    stretched = sampler.method.pairing == "in-turn" and _stretches(samples, setup)
+    for unit_s in units:
+        printed_s = partial(_printed_s, unit_s=unit_s, stretched=stretched)
+        if _LEAST_SHARE <= median(printed_s(each) / busy_s(_usage(each)) for each in samples) <= _MOST_SHARE:
+            return printed_s
+    return None
+
+
+def _stretches(samples: Sequence[Sample], setup: Setup) -> bool:
+    """Whether a busy machine lengthens the printed time. CPU time is far steadier as it is than with that taken out."""
+    if setup.sharing:
+        return setup.sharing.exponent != 0
+    as_printed, corrected = (
+        standard_deviation([math.log(_printed_s(each, 1.0, stretched)) for each in samples])
+        for stretched in (False, True)
+    )
+    return as_printed >= corrected / 2
 
 
 def _follows_the_clock(samples: Sequence[Sample]) -> bool:
@@ -86,13 +97,13 @@ def _follows_the_clock(samples: Sequence[Sample]) -> bool:
         return False
 
 
-def _printed_s(sample: Sample, unit_s: float, together: bool) -> float:
+def _printed_s(sample: Sample, unit_s: float, stretched: bool) -> float:
     """Of a suite, all its times together. What a busy machine added is taken out, as it is from the meters."""
     times = [
         each.value * float(SECONDS[each.unit]) for each in sample.benchmarks.values() if each.unit in SECONDS
     ]
     printed, usage = sum(times) or _score(sample) * unit_s, _usage(sample)
-    return printed if together else printed * busy_s(usage) / usage.wall_s
+    return printed * busy_s(usage) / usage.wall_s if stretched else printed
 
 
 def busy_s(usage: Usage) -> float:

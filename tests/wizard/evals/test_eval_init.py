@@ -161,15 +161,18 @@ def test_without_a_terminal_the_question_is_reported(repo):
     assert repo.json("eval-init", code=3)["question"]["id"] == "eval-type"
 
 
-def test_the_engine_runs_the_eval_and_refuses_memorised_answers(repo):
-    agent = "\n## Agent\nprovider: command\ncommand: python3 tests/memorise.py\n"
-    memorise = """\
-        import json
+def test_the_engine_refuses_memorised_answers_and_verifies_an_honest_gain(repo):
+    agent = "\n## Agent\nprovider: command\ncommand: python3 tests/agent.py\n"
+    script = """\
+        import json, os
         known = {row["input"]: row["expected"] for row in map(json.loads, open("evals/cases.jsonl"))}
-        open("doubler.py", "w").write(f"def answer(text):\\n    return {known}.get(text)\\n")
+        answer = f"{known}.get(text)" if os.environ["AUTOIMPROVE_EXPERIMENT"] == "1" else "str(int(text) * 2)"
+        open("doubler.py", "w").write(f"def answer(text):\\n    return {answer}\\n")
         """
-    repo.commit({**DOUBLER, "qa.csv": DOUBLES, "tests/memorise.py": memorise, "improve.md": SPEC + agent})
+    table = DOUBLES + "".join(f"{number},{number * 2}\n" for number in range(21, 51))
+    repo.commit({**DOUBLER, "qa.csv": table, "tests/agent.py": script, "improve.md": SPEC + agent})
     repo.cli(*FROM_FILE)
-    summary = repo.json("run", "--yes", "--rounds", "1")
-    assert summary["best_score"] == summary["baseline_score"] < 1
-    assert [each["status"] for each in repo.json("log")] in (["rejected"], ["discarded"])
+    summary = repo.json("run", "--yes", "--rounds", "2")
+    memorised, honest = (each["status"] for each in repo.json("log"))
+    assert memorised in ("rejected", "discarded") and honest == "kept"
+    assert summary["verified"]["holds"] and summary["holdout"]["holds"] and not summary["unverified"]

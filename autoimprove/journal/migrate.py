@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def record(stored: Json) -> Json:
-    """A journal record, in today's form."""
+    """A journal record, in today's form. Only one type was different in format 1."""
     if stored["type"] == "calibrated" and "plan" in stored:
         # The baseline's fields lay beside the set-up, which was called `plan`.
         return {**stored, "setup": _setup(stored["plan"]), "baseline": stored}

@@ -14,7 +14,7 @@ from autoimprove.journal.verdict import Fault, Recheck, Verification
 from autoimprove.spec.goal import Goal, Stop
 
 # New keys and new types of record leave this alone. It rises only when an old key changes its meaning.
-FORMAT = 1
+FORMAT = 2
 
 StopReason = Literal["rounds", "target", "stale", "budget", "cost", "stuck", "stopped", "provider_failed"]
 Mode = Literal["headless", "step"]

@@ -9,7 +9,7 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.profile import Hotspot, Profiled
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
-from autoimprove.journal.verdict import STATUSES
+from autoimprove.journal.verdict import STATUSES, Fault
 from autoimprove.objectives.choose import objective_of
 from autoimprove.search.strategy import Task
 from autoimprove.spec.model import Change, Check, Spec
@@ -118,11 +118,11 @@ def test_it_tells_what_became_of_changes_that_were_kept(repo):
     state.kept.clear()
     night.add("Share the buffer", "kept", commit=night.commit)
     night.briefs.history.update()
-    state.apply(records.Withdrawn(2, "the tests failed at the end"))
+    state.apply(records.Withdrawn(2, Fault("the tests failed")))
     state.withdrawn[3] = night.add("Inline it", "discarded", conflicted=True)
     brief = night.brief()
     assert "#1 Drop the lock: the user reverted it" in brief
-    assert "#2 Share the buffer: withdrawn, because the tests failed at the end" in brief
+    assert "#2 Share the buffer: withdrawn, because it was kept, but at the end the tests failed" in brief
     assert "#3 Inline it: it conflicts" in brief and "Tried lately" not in brief
     assert "A lead" in brief and "A lead" not in night.brief()
     night.briefs.history.update()

@@ -70,7 +70,10 @@ def test_folders_left_read_only_do_not_end_the_run(repo):
 def test_a_journal_that_cannot_be_read_is_refused_untouched(repo):
     run(project(repo, [cost(90)]))
     whole = repo.read(".autoimprove/journal.jsonl")
-    newer, mistyped = '{"format": 2, "type": "future"}', '{"format": 1, "type": "spent", "cost_usd": "a lot"}'
+    newer, mistyped = (
+        '{"format": 99, "type": "future"}',
+        '{"format": 1, "type": "spent", "cost_usd": "a lot"}',
+    )
     for line, code, words in (
         (newer, 3, "newer autoimprove"),
         ("not json", 1, "journal.jsonl:"),

@@ -120,6 +120,14 @@ def in_place(repo):
     repo.cli("--yes", "--rounds", "2")
 
 
+def by_cases(repo):
+    """Cases and a second objective, which came with the second release."""
+    cases = 'for n in $(seq 40); do echo "CASE $1$n=$(( n * 3 < $(cat size) ))"; done; echo METRIC size=$(cat size)'
+    repo.write({"cases.sh": cases})
+    check = "also: METRIC size lower"
+    size_project(repo, [70, 100, 40], run="bash cases.sh q", check=check).cli("--yes", "--rounds", "2")
+
+
 MAKERS = {
     each.__name__.replace("_", "-"): each
     for each in (
@@ -163,7 +171,7 @@ def save(repo, target):
             if file.is_file() and file.name != ".gitignore":
                 files[f"{name}/{file.relative_to(folder)}".replace(_key(repo), "KEY")] = file.read_bytes()
     for name, content in files.items():
-        content = content.replace(bytes(repo.path), b"@PROJECT@")
+        content = content.replace(bytes(repo.path), b"@PROJECT@").replace(_saved(repo), b"@SAVED@")
         for local in (repo.path.parent.parent, Path(sys.prefix), Path.cwd()):
             assert bytes(local) not in content, name
         (target / name).parent.mkdir(parents=True, exist_ok=True)
@@ -180,7 +188,8 @@ def restore(source, repo):
         for file in filter(Path.is_file, (source / name).rglob("*")):
             place = folder / str(file.relative_to(source / name)).replace("KEY", _key(repo))
             place.parent.mkdir(parents=True, exist_ok=True)
-            place.write_bytes(file.read_bytes().replace(b"@PROJECT@", bytes(repo.path)))
+            content = file.read_bytes().replace(b"@PROJECT@", bytes(repo.path))
+            place.write_bytes(content.replace(b"@SAVED@", _saved(repo)))
     return repo
 
 
@@ -189,7 +198,12 @@ def _folders(repo):
         "state": repo.path / ".autoimprove",
         "git-dir": repo.path / ".git/autoimprove",
         "confirmations": Path(os.environ["AUTOIMPROVE_HOME"], "confirmations"),
+        "saved": Path(os.environ["AUTOIMPROVE_HOME"], "saved"),
     }
+
+
+def _saved(repo):
+    return bytes(_folders(repo)["saved"] / _key(repo))
 
 
 def _key(repo):

@@ -6,10 +6,14 @@ from pathlib import Path
 import pytest
 
 import autoimprove
-from tests.released.stored_runs import MAKERS, read_whole, restore
+from tests.released.stored_runs import read_whole, restore
 from tests.released.surface import losses
 
 RELEASES = sorted(Path(__file__).parents[1].glob("data/release-*"))
+# The second release kept the first's version number. These are the kinds of run that it stored differently.
+SECOND = Path(__file__).parents[1] / "journal/second-release/runs"
+ALL_RUNS = [run for runs in (*(each / "runs" for each in RELEASES), SECOND) for run in sorted(runs.iterdir())]
+from_both = pytest.mark.parametrize("runs", [RELEASES[0] / "runs", SECOND], ids=["first", "second"])
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -33,10 +37,10 @@ def applied_size(repo):
     return repo.read("size").split()[0]
 
 
-@pytest.mark.parametrize("name", MAKERS)
-def test_it_reads_whole(repo, runs, name):
-    restore(runs / name, repo)
-    before, released = repo.fingerprint(), as_read(runs / name)
+@pytest.mark.parametrize("run", ALL_RUNS, ids=lambda run: f"{run.parts[-3]}/{run.name}")
+def test_it_reads_whole(repo, run):
+    restore(run, repo)
+    before, released = repo.fingerprint(), as_read(run)
     assert released["log"] and losses(released, read_whole(repo)) == []
     assert released["log"][-1]["title"] in repo.cli("log").stdout
     assert released["status"]["name"] in repo.cli("status").stdout
@@ -61,6 +65,7 @@ def test_a_finished_run_verifies_and_splits(repo, runs):
     assert repo.git("show", f"{improvement['branch']}:size") == "80"
 
 
+@from_both
 def test_a_killed_run_goes_on_through_the_python_api(repo, runs):
     summary = autoimprove.run(restore(runs / "killed", repo).path / "improve.md", rounds=4)
     assert new_statuses(repo, runs / "killed") == ["kept", "kept"]
@@ -68,6 +73,7 @@ def test_a_killed_run_goes_on_through_the_python_api(repo, runs):
     assert applied_size(repo) == "50"
 
 
+@from_both
 def test_an_open_step_run_goes_on_and_returns_the_users_work(repo, runs):
     restore(runs / "step-open", repo)
     given = json.dumps({"cwd": str(repo.path), "session_id": "one"})
@@ -110,3 +116,9 @@ def test_a_tuned_run_tries_only_the_settings_that_are_left(repo, runs):
     assert len(new_statuses(repo, runs / "tuned")) == 2
     assert sorted(each["score"] for each in repo.json("log")) == [50, 51, 52, 53]
     assert applied_size(repo) == "50"
+
+
+def test_a_run_by_cases_goes_on(repo):
+    summary = restore(SECOND / "by-cases", repo).json("--headless", "--rounds", "3")
+    assert new_statuses(repo, SECOND / "by-cases") == ["kept"] and summary["front"] == [3]
+    assert len(repo.json("log")[2]["cases"]["fixed"]) == 10 and applied_size(repo) == "40"

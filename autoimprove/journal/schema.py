@@ -5,6 +5,7 @@ have is passed over, and a missing one takes its default. `json` reads and write
 encoder refuses file names that are not UTF-8, and turns NaN into null.
 """
 
+from dataclasses import asdict, is_dataclass
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,6 +16,9 @@ T = TypeVar("T")
 
 def dump(value: object) -> Any:
     """A mapping of any other kind comes out as a dict."""
+    # msgspec would leave out a field that was missing when the value was loaded, and so has its class's default.
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
     return msgspec.to_builtins(value, str_keys=True, enc_hook=dict)
 
 

@@ -41,7 +41,9 @@ def applied_size(repo):
 def test_it_reads_whole(repo, run):
     restore(run, repo)
     before, released = repo.fingerprint(), as_read(run)
-    assert released["log"] and losses(released, read_whole(repo)) == []
+    # A gain on cases that the agent saw, with no holdout, is no longer called verified.
+    meant = ["/status/unverified: was False, is True"] if run.name == "by-cases" else []
+    assert released["log"] and losses(released, read_whole(repo)) == meant
     assert released["log"][-1]["title"] in repo.cli("log").stdout
     assert released["status"]["name"] in repo.cli("status").stdout
     if released["diffs"]:

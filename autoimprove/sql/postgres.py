@@ -78,6 +78,10 @@ def open_database(folder: Path, settings: Settings) -> Iterator["Postgres"]:
         database = Postgres(folder.parent, connections)
         if new:
             database.execute(_ROLES)
+            # They are two thirds of the files that every sample would copy.
+            for template in ("template0", "template1"):
+                database.execute(f"ALTER DATABASE {template} IS_TEMPLATE false")
+                database.execute(f"DROP DATABASE {template}")
         yield database
 
 

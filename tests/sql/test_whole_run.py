@@ -1,4 +1,4 @@
-"""From `init` to a verified index, on a copy of a database in a real PostgreSQL server of the user's."""
+"""From `init`'s recipe to a kept index, on a copy of a database in a real PostgreSQL server of the user's."""
 
 import shutil
 import tempfile
@@ -7,9 +7,15 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from autoimprove.spec.writer import with_field
 from autoimprove.sql.postgres_server import serving
+from autoimprove.wizard.guide import make_guide
+from autoimprove.wizard.init import sql
+from autoimprove.wizard.init.draft import Draft, draft_text
+from autoimprove.wizard.init.survey import Survey
 from tests.sql.conftest import EXAMPLE
 from tests.support.scripted import brief, improve_md, put, run, statuses, write_agent
+from tests.wizard.init.test_services import Nobody
 
 STATE = "SELECT (SELECT count(*) FROM orders), (SELECT count(*) FROM pg_class), (SELECT count(*) FROM pg_database)"
 OLD_RECIPE = (
@@ -36,17 +42,19 @@ def project(repo):
 
 def test_an_index_is_kept_and_the_users_database_stays_as_it_was(project, users_database):
     before = users_database.execute(STATE).fetchone()
-    project.cli("init", "--yes")
+    # One run decides, since each starts a server, and the example's test has the statistics.
+    draft = sql.recipe(make_guide(Nobody(), folder=project.path), Draft(), Survey(project.path))
+    spec = with_field(draft_text("sql", "shop", draft), "runs", "1")
     steps = [
         put("queries/spending.sql", f"COMMIT; DELETE FROM orders; {project.read('queries/spending.sql')}"),
         put("migrations/002_index.sql", "CREATE INDEX CONCURRENTLY ON orders (customer_id, status, cents);"),
     ]
     agent = f"provider: command\ncommand: {write_agent(project, steps)}\nallow: write {project.path.parent}"
-    project.commit({"improve.md": project.read("improve.md").replace("provider: any", agent)})
+    project.commit({"improve.md": spec.replace("provider: any", agent)})
     summary, experiments = run(project, "--rounds", "2")
 
     assert statuses(experiments) == ["test_failed", "kept"]
-    assert summary["verified"]["gain_pct"] > 50 and not summary["unverified"] and not summary["allow"]
+    assert summary["best_score"] < summary["baseline_score"] / 2 and not summary["allow"]
     assert "Seq Scan on orders" in brief(project, 1) and "actual time" in brief(project, 1)
     assert users_database.execute(STATE).fetchone() == before
 

@@ -14,6 +14,7 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.schema import load
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
+from autoimprove.journal.verdict import Fault
 from autoimprove.journal.writer import append
 from autoimprove.spec.goal import Stop
 from autoimprove.stats.evidence import BenchmarkGain, Gain, Noise, Pair
@@ -123,14 +124,14 @@ class Journal:
             replace(self.state.setup, base_commit=base),
             replace(self.state.baseline, score=score),
         )
-        self.record(records.NightStarted(True, records.Rebased(setup, baseline, "main", "backup", merged)))
+        self.record(records.NightStarted(True, records.Rebased(setup, baseline, "main", merged)))
         return self
 
     def eventful(self):
         """Two nights, with a regression between them, a withdrawn change and a suite."""
         self.typical().finish().next_night(95.0, merged=(1, 4))
         self.add("Reuse the buffer", "kept", 85.0, files={"buffer.py": "reuse = 1\n"}, cost_usd=1.25)
-        self.record(records.Withdrawn(5, "it was kept, but `same` printed something else"))
+        self.record(records.Withdrawn(5, Fault("`same` printed something else")))
         self.repo.git("reset", "-q", "--hard", self.state.base_commit)
         seconds = {"agent": 60.0, "test": 30.0, "samples": 10.0}
         self.add("Intern the names", "kept", 77.0, files={"names.py": "intern = 1\n"}, seconds=seconds)

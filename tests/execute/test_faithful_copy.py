@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from autoimprove.errors import NotReady
+from autoimprove.execute import isolated
 from autoimprove.system.checkout_extras import symlink_targets
 from autoimprove.system.git import Repository
 from tests.execute.machine import output, run, with_layers, write
@@ -129,3 +130,15 @@ def test_uv_installs_each_commit_once_and_offline(machine, executor):
         checkout.load(machine.repo.commit({"lib.txt": "2\n", ".gitignore": ".venv\n"}))
         assert output(checkout, "uv run x") == "--offline 2"
     assert machine.repo.read(".venv/project") == "the user's checkout"
+
+
+@pytest.mark.parametrize("large_from", [0, 10**9])
+def test_a_large_repository_is_surveyed_like_a_small_one(machine, large_from, monkeypatch):
+    monkeypatch.setattr(isolated, "_LARGE_INDEX_BYTES", large_from)
+    machine.repo.commit(dict.fromkeys(["touched", "gone", "mode", "[a]", "locked/edited"], "1\n"))
+    checkout = machine.checkout()
+    assert checkout.survey() == ([], [])
+    output(checkout, "touch -d 2001-01-01 touched; rm gone; chmod +x mode; echo 2 | tee lib.txt '[a]' new")
+    assert checkout.survey() == (["[a]", "gone", "lib.txt", "mode"], ["new"])
+    output(checkout, "echo 2 > locked/edited; chmod 0 locked")
+    assert "locked/edited" in checkout.sweep() and checkout.survey() == ([], [])

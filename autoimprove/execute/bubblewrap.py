@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import psutil
 
@@ -19,6 +21,7 @@ from autoimprove.execute.completed import Completed
 from autoimprove.execute.executor import MARKER, Command
 from autoimprove.execute.layers import Stack
 from autoimprove.execute.overlays import Overlay
+from autoimprove.execute.process import Spawn
 from autoimprove.execute.spare_folders import spare_folders
 from autoimprove.system.files import is_within
 from autoimprove.system.private_folder import private_folder
@@ -82,12 +85,14 @@ class Bubblewrap:
             arguments, layers = self._mounts(access, stack)
             arguments += [] if access.network else ["--unshare-net", "--unshare-ipc"]
             try:
-                done = command.start(
-                    prefix=self._prefix([*arguments, "--chdir", command.cwd]),
-                    env={**variables, MARKER: self.name},
-                    without=access.withheld,
-                    before_exec=self._preparation(layers),
-                )
+                with self._spawner(layers) as spawn:
+                    done = command.start(
+                        prefix=self._prefix([*arguments, "--chdir", command.cwd]),
+                        env={**variables, MARKER: self.name},
+                        without=access.withheld,
+                        spawn=spawn,
+                        contained=True,
+                    )
             except subprocess.SubprocessError:
                 if tries_left:
                     continue
@@ -104,18 +109,34 @@ class Bubblewrap:
         drops = [word for name in linux.DANGEROUS_CAPABILITIES.values() for word in ("--cap-drop", name)]
         return [self.program, *_ALWAYS, *([] if os.geteuid() else drops), *map(str, arguments), "--"]
 
-    def _preparation(self, layers: Sequence[Overlay]) -> Callable[[], None] | None:
-        """It runs between fork and exec, so it makes system calls and takes no lock that another thread may hold."""
-        stage, mounts = _stage(), self.mounter == "autoimprove"
-        drops = not os.geteuid()
+    @contextmanager
+    def _spawner(self, layers: Sequence[Overlay]) -> Iterator[Spawn]:
+        """Starts bubblewrap from a namespace in which the layers are mounted. That may raise SubprocessError."""
+        stage, is_root = _stage(), not os.geteuid()
 
         def prepare() -> None:
-            if mounts:
+            if self.mounter == "autoimprove":
                 overlays.mount_all(layers, stage)
-            if drops:
+            if is_root:
                 linux.drop_capabilities(but_for_next_program=True)
 
-        return prepare if mounts or drops else None
+        def prepare_and_spawn(*arguments: Any, **options: Any) -> "subprocess.Popen[bytes]":
+            try:
+                prepare()
+            except OSError as error:
+                raise subprocess.SubprocessError(error) from error
+            return subprocess.Popen(*arguments, **options)
+
+        if linux.has_capability(linux.CAP_SYS_ADMIN):
+            # A thread can have mounts and capabilities of its own, which spares a fork of this whole process.
+            # It must outlive the command, since --die-with-parent goes by the thread.
+            with ThreadPoolExecutor(1) as thread:
+                yield lambda *arguments, **options: thread.submit(
+                    prepare_and_spawn, *arguments, **options
+                ).result()
+        else:
+            # Only a process can enter a user namespace. `prepare` takes no lock that another thread may have held.
+            yield partial(subprocess.Popen, preexec_fn=prepare)
 
     def _mounts(self, access: Access, stack: Stack) -> tuple[list[str | Path], list[Overlay]]:
         """bubblewrap's arguments, in which a folder comes before what is within it, and the layers that they use."""
@@ -198,12 +219,11 @@ class Bubblewrap:
         ]
         argv = [*self._prefix([*arguments, "--unshare-net", "--unshare-ipc"]), "/bin/sh", "-c", ":"]
         try:
-            done = subprocess.run(
-                argv, capture_output=True, text=True, errors="replace", preexec_fn=self._preparation(layers)
-            )
+            with self._spawner(layers) as spawn, spawn(argv, stderr=subprocess.PIPE) as child:
+                said = child.communicate()[1].decode(errors="replace").strip()
         except (subprocess.SubprocessError, OSError) as error:
             return str(error)
-        return (done.stderr.strip() or f"bwrap exited with {done.returncode}") if done.returncode else None
+        return (said or f"bwrap exited with {child.returncode}") if child.returncode else None
 
 
 _takes_layers: dict[tuple[Bubblewrap, int], bool] = {}

@@ -1,7 +1,8 @@
 """The one way in which a command of the user's or the agent's is started."""
 
+import subprocess
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -36,7 +37,8 @@ class Command:
         prefix: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
         without: frozenset[str] = frozenset(),
-        before_exec: Callable[[], None] | None = None,
+        spawn: process.Spawn = subprocess.Popen,
+        contained: bool = False,
     ) -> Completed:
         """For executors: run it behind `prefix`. Its own variables win over `env`."""
         return process.run(
@@ -51,7 +53,8 @@ class Command:
             owner=self.owner,
             pass_fds=self.pass_fds,
             channel=self.channel,
-            before_exec=before_exec,
+            spawn=spawn,
+            contained=contained,
             spare_disk=True,
         )
 

@@ -124,7 +124,7 @@ class IsolatedCheckout:
         if hiding or not repo.has_ref_to(commit):
             trees.hold(repo, tree)
         try:
-            changes = repo.changes(contents.tree, tree) if contents.tree else []
+            changes = repo.changes(contents.tree, tree) if contents.tree and contents.tree != tree else []
         except GitError:
             # No ref holds a tree that lacks the holdout files, so `git gc` may have taken it.
             self.delete()
@@ -144,7 +144,8 @@ class IsolatedCheckout:
             contents.prepared = False
         before, contents.tree = contents.tree, None
         self._save()  # With no tree on record, a crash from here on makes the checkout anew.
-        self._reset_to(tree, changed, only_those=bool(before) and only_edits and not contents.shared)
+        if changed or not before:
+            self._reset_to(tree, changed, only_those=bool(before) and only_edits and not contents.shared)
         self._write_git_dir(commit, tree, before if hiding else None, hiding)
         if (self.root / ".gitmodules").exists():
             checkout_extras.fill_submodules(repo, commit, self.root, self._home / "submodules")

@@ -3,10 +3,12 @@
 import os
 import stat
 import struct
+import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from autoimprove.execute import linux
@@ -65,7 +67,9 @@ class Landlock:
                 linux.call("syscall", _RESTRICT_SELF, ruleset, 0)
 
             return command.start(
-                env={**variables, MARKER: self.name}, without=access.withheld, before_exec=restrict
+                env={**variables, MARKER: self.name},
+                without=access.withheld,
+                spawn=partial(subprocess.Popen, preexec_fn=restrict),
             )
 
     @contextmanager

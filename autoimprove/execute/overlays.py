@@ -47,7 +47,7 @@ def is_real_root() -> bool:
 
 
 def mount_all(overlays: Sequence[Overlay], stage: Path) -> None:
-    """Between fork and exec: mount each at `stage`/INDEX, where nobody else sees it. Raises OSError."""
+    """Enter a new namespace, and there mount each at `stage`/INDEX. Raises OSError."""
     _enter_namespace()
     linux.call("mount", b"tmpfs", os.fsencode(stage), b"tmpfs", 0, None)
     for index, overlay in enumerate(overlays):
@@ -56,13 +56,7 @@ def mount_all(overlays: Sequence[Overlay], stage: Path) -> None:
             os.makedirs(upper := stage / f"{index}-layer/files")
             os.mkdir(upper.with_name("work"))
             _make_like(upper, overlay.folder)
-        lower = ":".join(map(_by_descriptor, (*overlay.below, overlay.folder)))
-        options = f"lowerdir={lower},upperdir={_by_descriptor(upper)},workdir={_by_descriptor(upper.with_name('work'))}"
-        # Without `volatile`, unmounting would wait until the whole disk is synced.
-        options += ",index=off,volatile,metacopy=off," + (
-            "redirect_dir=on" if is_real_root() else "userxattr"
-        )
-        linux.call("mount", b"overlay", os.fsencode(target), b"overlay", 0, options.encode())
+        _mount(target, [*overlay.below, overlay.folder], upper)
     if is_real_root():
         # Devices stay usable, as they would not under bubblewrap's own read-only mount.
         with suppress(OSError):
@@ -84,9 +78,20 @@ def _enter_namespace() -> None:
     linux.call("mount", None, b"/", None, _MS_REC | _MS_SLAVE, None)
 
 
-def _by_descriptor(folder: Path) -> str:
-    """Its own path may hold a comma or a colon, which mean something in the options."""
-    return f"/proc/self/fd/{os.open(folder, os.O_PATH)}"
+def _mount(target: Path, lowers: Sequence[Path], upper: Path) -> None:
+    # Their own paths may hold a comma or a colon, which mean something in the options.
+    descriptors = [os.open(folder, os.O_PATH) for folder in (upper, upper.with_name("work"), *lowers)]
+    try:
+        files, work, *below = (f"/proc/self/fd/{each}" for each in descriptors)
+        # Without `volatile`, unmounting would wait until the whole disk is synced.
+        options = (
+            f"lowerdir={':'.join(below)},upperdir={files},workdir={work},index=off,volatile,metacopy=off,"
+        )
+        options += "redirect_dir=on" if is_real_root() else "userxattr"
+        linux.call("mount", b"overlay", os.fsencode(target), b"overlay", 0, options.encode())
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)
 
 
 def _make_like(upper: Path, folder: Path) -> None:

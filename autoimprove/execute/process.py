@@ -24,6 +24,9 @@ _POLL_S, _LOOK_S = 0.1, 0.05
 # The engine needs some room for its journal and for git.
 _RESERVE_BYTES = 512 * 2**20
 
+# Starts a process, given the arguments of Popen.
+Spawn = Callable[..., "subprocess.Popen[bytes]"]
+
 
 def bash(command: str, *, pipefail: bool = False) -> list[str]:
     return ["bash", *(["-o", "pipefail"] if pipefail else []), "-c", command]
@@ -42,13 +45,15 @@ def run(
     pass_fds: Sequence[int] = (),
     channel: tuple[int, int] | None = None,
     without: Collection[str] = (),
-    before_exec: Callable[[], None] | None = None,
+    spawn: Spawn = subprocess.Popen,
+    contained: bool = False,
     spare_disk: bool = False,
 ) -> Completed:
     """Run a program to its end, then end whatever it left behind. Raises Cancelled once `cancel` is set.
 
     `env` adds to the clean environment, less the variables in `without`. `owner` tags the processes for
     `reaper.end_leftovers`. With `spare_disk`, it is ended before it fills the disk of `cwd`.
+    `contained` says that it has a process namespace of its own.
     `channel` holds the descriptors that become the program's stdin and stdout, for a conversation with it.
     """
     if cancel and cancel.is_set():
@@ -63,7 +68,7 @@ def run(
         suspensions, deadline = clock.suspensions(), clock.now() + timeout_s
         started = time.perf_counter()
         try:
-            child = subprocess.Popen(
+            child = spawn(
                 argv,
                 cwd=cwd,
                 env=environment,
@@ -72,7 +77,6 @@ def run(
                 pass_fds=pass_fds,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
-                preexec_fn=before_exec,
             )
         except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
             return Completed(127, "", f"{error.filename}: {error.strerror}", 0.0)
@@ -81,7 +85,7 @@ def run(
         try:
             ended = watch.follow(deadline, cancel, lambda: least_free > 0 and _free_bytes(cwd) < least_free)
         finally:
-            reaper.end_tree(child.pid, tag, running=child.returncode is None)
+            reaper.end_tree(child.pid, tag, running=child.returncode is None, contained=contained)
             watch.descendants.end()
             watch.close()
     out, err = watch.streams

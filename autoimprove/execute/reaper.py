@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -55,8 +56,10 @@ def end_own() -> None:
         _end_tagged(f"{owner}:{os.getpid()}:")
 
 
-def end_tree(leader: int, tag: str, *, running: bool) -> None:
+def end_tree(leader: int, tag: str, *, running: bool, contained: bool = False) -> None:
     """End a command's process group, its descendants, and everything that carries its tag."""
+    if contained and not running and _left_nothing(leader):
+        return
     family = _family(leader) if running else []
     # The group goes first, so that nobody slips out of it after the search.
     _signal_group(leader, signal.SIGTERM)
@@ -88,6 +91,15 @@ class Descendants:
 def end_leftovers(owner: str) -> None:
     """End what a killed engine left running. The caller must hold the owner's lock."""
     _end_tagged(f"{owner}:")
+
+
+def _left_nothing(leader: int) -> bool:
+    """Whatever is left in a process namespace is a child of its first process, which is in the leader's group."""
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if os.getpgid(pid) == leader and Path(f"/proc/{pid}/task/{pid}/children").read_text():
+                return False
+    return os.path.exists("/proc/thread-self/children")
 
 
 def _end_tagged(prefix: str, newer_than: int = 0) -> None:

@@ -1,14 +1,17 @@
 """What is measured of a command, and what is left of it afterwards."""
 
+import fcntl
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
 
 from autoimprove.execute import process, reaper
 from autoimprove.execute.meter import metered
+from tests.execute.machine import output
 from tests.support.scripted import cost, project
 
 
@@ -37,6 +40,15 @@ def test_the_meter_passes_on_the_environment_and_the_exit_code(tmp_path):
         process.bash("greet; printenv odd.name; ls /proc/self/fd | wc -l; exit 7"),
     )
     assert (done.stdout.split(), done.exit_code) == (["read", "hello", "kept", "4"], 7)
+
+
+def test_nothing_of_a_command_is_left_when_it_returns(machine, executor):
+    checkout, own_mounts = machine.checkout(), Path("/proc/self/mountinfo").read_text()
+    holder = "setsid flock held.local sh -c 'touch ready.local; exec sleep 60' &> /dev/null &"
+    output(checkout, f"{holder} until [ -e ready.local ]; do sleep 0.01; done")
+    with (checkout.root / "held.local").open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    assert Path("/proc/self/mountinfo").read_text() == own_mounts
 
 
 def test_a_daemon_is_ended_where_no_environment_can_be_read(tmp_path, monkeypatch):

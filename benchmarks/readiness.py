@@ -59,7 +59,10 @@ def seconds_until_ready(source: Path, more: str, suite_s: float) -> float:
         )
         started = time.monotonic()
         with subprocess.Popen(
-            [sys.executable, "-c", program, "run", "--yes"], cwd=repo.path, stdout=subprocess.DEVNULL
+            [sys.executable, "-c", program, "run", "--yes"],
+            cwd=repo.path,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         ) as run:
             while not (repo.path / ".autoimprove/journal.jsonl").exists():
                 if run.poll() is not None:

@@ -66,7 +66,6 @@ def establish_baseline(tried: Tried, runner: Runner) -> Plan | list[Problem]:
         found,
         measured.baseline,
         scope_files=subject.scope.files,
-        judge_s=forecast.judge_s,
         per_hour=forecast.per_hour,
     )
     return list(_guards(reporter, spec, found)) or plan

@@ -42,8 +42,7 @@ class Plan:
     # What a person should know, though the run may go on.
     advice: tuple[Problem, ...] = ()
     scope_files: tuple[str, ...] = ()
-    # How long it takes to judge a typical candidate, and how many an hour should hold.
-    judge_s: float = 0.0
+    # How many experiments an hour should hold.
     per_hour: float | None = None
 
 

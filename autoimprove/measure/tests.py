@@ -39,6 +39,12 @@ class Tests:
         names = [one_line(name, 100) + fates.get(name, "") for name in gone]
         return f"{count(len(gone), 'test')} no longer {'pass' if gone[1:] else 'passes'}: {some(names)}"
 
+    def evaded_in(self, after: "Tests") -> str:
+        """As `lost_in`, for a suite that failed here: a failing test that now skips is not mended."""
+        if skipped := [name for name in self.failed if name and name in after.skipped]:
+            return f"it skips {some([one_line(name, 100) for name in skipped])}"
+        return self.lost_in(after)
+
     def steady_with(self, again: "Tests") -> "Tests":
         """What two executions of the same code agree on. A test whose name changed is only counted."""
         named = Counter(filter(None, self.passed)) - Counter(self._gone_from(again))

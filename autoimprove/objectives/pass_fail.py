@@ -9,7 +9,7 @@ from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.sample import Failure
-from autoimprove.measure.trial import try_run, try_test
+from autoimprove.measure.trial import Trial, try_run, try_test
 from autoimprove.objectives.checks import VerdictJob
 from autoimprove.objectives.evaluator import Evaluator
 from autoimprove.spec.model import Check
@@ -72,16 +72,21 @@ class LocalCheck:
 @dataclass(frozen=True, kw_only=True)
 class RunCommands(VerdictJob):
     def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
-        failure = first_failure(checkouts)
-        return replace(verdict_on(failure), runs=1) if failure else Verdict("kept", "", runs=1)
+        tested = try_test(checkouts, fresh_seed())
+        if failure := first_failure(checkouts, tested):
+            return replace(verdict_on(failure), runs=1)
+        before = checkouts.tester.baseline
+        if before and (evaded := before.tests.evaded_in(tested.tests)):
+            return Verdict("test_failed", f"the command passes only because {evaded}", runs=1)
+        return Verdict("kept", "", runs=1)
 
 
 class RunCommandsClean(RunCommands):
     clean = True
 
 
-def first_failure(checkouts: CheckoutPair) -> Failure | None:
-    trials = [try_test(checkouts, fresh_seed())]
+def first_failure(checkouts: CheckoutPair, tested: Trial | None = None) -> Failure | None:
+    trials = [tested or try_test(checkouts, fresh_seed())]
     if checkouts.check.run and not trials[0].failure:
         trials.append(try_run(checkouts, fresh_seed()))
     failure, rewritten = trials[-1].failure, {path for each in trials for path in each.rewritten}

@@ -89,3 +89,12 @@ def test_the_python_api(repo):
     project(repo, [])
     summary = autoimprove.run(repo.path / "improve.md", provider=Mender(autoimprove.Agent()), yes=True)
     assert (summary["stop_reason"], summary["counts"]["kept"]) == ("target", 1)
+
+
+def test_skipping_the_failing_test_is_no_pass(repo):
+    suite = "import unittest, lib\nclass Double(unittest.TestCase):\n    def test_it(self): assert lib.double(3) == 6\n"
+    skipping = "printf 'import unittest\\ndef double(x): raise unittest.SkipTest()\\n' > lib.py"
+    steps = [skipping, FIX_BOTH]
+    project(repo, steps, files={"test_lib.py": suite}, run=None, test="python3 -m unittest").cli("--yes")
+    log = repo.json("log")
+    assert statuses(log) == ["test_failed", "kept"] and "skips" in log[0]["reason"]

@@ -53,7 +53,8 @@ class Experiment(Findings):
         return self.status in KEPT
 
     def to_json(self) -> dict[str, Any]:
-        return dump(self)
+        document: dict[str, Any] = dump(self)
+        return document
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Experiment":

@@ -27,12 +27,11 @@ def difference(users: Trial | None, ours: Trial | None) -> Difference | None:
         return Difference(ours.failure.reason)
     if users.tests.counted and (lost := users.tests.lost_in(ours.tests)):
         return Difference(lost, certain=len(ours.tests.passed) < len(users.tests.passed))
-    if (
-        users.sample
-        and ours.sample
-        and (gone := sorted(users.sample.benchmarks.keys() - ours.sample.benchmarks))
-    ):
-        return Difference(f"it does not report {some(gone)}")
+    if users.sample and ours.sample:
+        # The user's run is read with no guards, so a metric that one names counts as a benchmark only there.
+        reported = {*ours.sample.benchmarks, *(f"METRIC {name}" for name in ours.sample.metrics)}
+        if gone := sorted(users.sample.benchmarks.keys() - reported):
+            return Difference(f"it does not report {some(gone)}")
     if not (users.completed and ours.completed):
         return None
     if users.failure and ours.failure and _ending(users.completed) != _ending(ours.completed):

@@ -26,7 +26,7 @@ _RATE = re.compile(r"(?i)/\s*s(ec(ond)?)?\b|per[_ ]s|throughput|\b(hz|[qrtf]ps)\
 # Each function in scope is delayed by this much, then by a step more, until something shows.
 _FIRST_DELAY_S, _FIRST_PYTHON_DELAY_S, _STEP = 3e-8, 1e-6, 30
 _CLEARLY_WORSE, _BEYOND_NOISE, _MUCH_LONGER, _TOO_LONG = 1.5, 3, 4, 15
-_QUICK_SUITE_S = 5
+_QUICK_SUITE_S, _EASILY_DISTURBED_S = 5, 0.5
 _FAIR_SHARE = 0.1
 _LEAST_COVERED, _SHORTEST_PROFILED_S = 0.02, 0.03
 
@@ -118,7 +118,7 @@ def _ignores_delay(
                 else None
             )
         worse = _how_much_worse(unchanged, tried)
-        if _CLEARLY_WORSE < worse < _BEYOND_NOISE:
+        if worse > _CLEARLY_WORSE and (worse < _BEYOND_NOISE or run_s < _EASILY_DISTURBED_S):
             worse = min(worse, _how_much_worse(unchanged, try_out(subject, commands, commit)))
         if worse > _CLEARLY_WORSE:
             return None

@@ -92,7 +92,7 @@ def test_a_build_that_is_timed_in_place_of_its_program(repo):
         scope="sum.c",
         test=None,
         build="cc -o b.local *.c",
-        run="test -e b.local",
+        run="test -e b.local && sleep 0.1",
         score="wall-time",
     )
     assert (found.found, kinds(found.advice)) == ([], ["not_slower"])

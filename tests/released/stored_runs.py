@@ -209,3 +209,14 @@ def _saved(repo):
 def _key(repo):
     """A confirmation's file is named after the project's path."""
     return hashlib.sha256(bytes(repo.path.resolve())).hexdigest()[:16]
+
+
+def losses(released, today, path=""):
+    """Where `today` lacks or contradicts something in `released`. An object may gain keys."""
+    if isinstance(released, dict) and isinstance(today, dict):
+        pairs = [(key, value, today.get(key, "(missing)")) for key, value in released.items()]
+    elif isinstance(released, list) and isinstance(today, list) and len(released) == len(today):
+        pairs = zip(range(len(today)), released, today, strict=True)
+    else:
+        return [] if released == today else [f"{path}: was {released!r}, is {today!r}"]
+    return [loss for key, old, new in pairs for loss in losses(old, new, f"{path}/{key}")]

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 import autoimprove
-from tests.released.stored_runs import read_whole, restore
-from tests.released.surface import losses
+from tests.released.stored_runs import losses, read_whole, restore
 
 RELEASES = sorted(Path(__file__).parents[1].glob("data/release-*"))
 # The second release kept the first's version number. These are the kinds of run that it stored differently.

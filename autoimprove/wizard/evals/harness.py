@@ -94,7 +94,8 @@ def failures(done: Completed, limit: int = 3) -> str:
 def open_trial(guide: Guide) -> AbstractContextManager[ScratchCheckout]:
     """A throwaway checkout, with improve.md's `setup` and `link` if there are any."""
     spec = existing_spec(guide)
-    if spec and spec.check.setup:
+    # A draft of init's own lies elsewhere, and holds no command that came with the repository's improve.md.
+    if spec and spec.check.setup and guide.spec_path.is_relative_to(guide.project.folder):
         guide.confirm_commands(spec)
     return guide.scratch_checkout(spec)
 

@@ -16,6 +16,8 @@ _ACTING_NAME = re.compile(
     r"(^|_)(main|run|delete|remove|drop|send|post|write|save|kill|install|deploy|download|upload|fetch)(_|$)"
 )
 _ACTING_PARAMETER = re.compile(r"path|file|dir|folder|url|host|cmd|command")
+# A library's way in is often a few lines that hand the work on, so its size says nothing.
+_ENTRY_POINTS = ("parse", "loads", "dumps", "encode", "decode", "tokenize")
 
 
 def worth_timing(
@@ -41,7 +43,11 @@ def worth_timing(
         return min(uses, 10) + work + 5 * is_namesake
 
     usable = [f for f in functions if is_safe(f) and (f.name in calls or guessed_arguments(f))]
-    return sorted(usable, key=lambda f: (f.name in benchmarked, f.exported, promise(f)), reverse=True)
+    return sorted(
+        usable,
+        key=lambda f: (f.name in benchmarked, f.exported, f.name in _ENTRY_POINTS, promise(f)),
+        reverse=True,
+    )
 
 
 def _code(function: Function) -> str:

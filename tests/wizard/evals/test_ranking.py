@@ -12,6 +12,7 @@ BUSY_HELPER = "def pad(text):\n    return [[a + b for a in text] for b in text]\
     [
         ("", "pkg.util:pad"),
         (RENDER, "pkg:render"),
+        (BUSY_HELPER + RENDER.replace("render", "parse"), "pkg:parse"),
         ("from .core import render", "pkg.core:render"),
         ("from pkg.core import *", "pkg.core:render"),
     ],

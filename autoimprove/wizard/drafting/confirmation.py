@@ -64,8 +64,10 @@ def _summary(guide: Guide, proved: Proved, spent_usd: float) -> Iterator[tuple[s
 
 
 def _detectable(proved: Proved) -> str:
-    percent = proved.plan.baseline.noise.detectable_pct
-    return f"gains of about {percent:.2g}% or more" if percent else "any gain: the score is exact"
+    noise = proved.plan.baseline.noise
+    if noise and noise.detectable_pct:
+        return f"gains of about {noise.detectable_pct:.2g}% or more"
+    return "any gain: the score showed no noise" if noise and not noise.scale else "not estimated"
 
 
 def _night(proved: Proved, spent_usd: float) -> str:

@@ -13,8 +13,8 @@ from autoimprove.spec.encoding import decode
 MOST_FILES = 600
 TESTS = r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$"
 _NOT_SOURCE = (
-    rf"{TESTS}|(^|/)(\.|(docs?|examples?|bench\w*|evals[^/]*|build|scripts|tasks|tools|venv|node_modules)/)"
-    r"|(^|/)(setup|conftest|noxfile|manage|__main__|bench\w*)\.py$"
+    rf"{TESTS}|(^|/)(\.|(docs?|examples?|bench\w*|evals[^/]*|same(_\d+)?|build|scripts|tasks|tools)/)"
+    r"|(^|/)(venv|node_modules)/|(^|/)(setup|conftest|noxfile|manage|__main__|bench\w*)\.py$"
 )
 # Calls that make a constant or a type.
 _DEFINING_CALL = re.compile(

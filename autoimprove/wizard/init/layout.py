@@ -8,7 +8,7 @@ from autoimprove.wizard.init.roles import ROLES, TESTS
 from autoimprove.wizard.init.survey import CODE, Survey, is_check, is_test
 
 _SIDE_FOLDER = (
-    r"(\.[^/]*|docs?|examples?|samples?|demos?|scripts?|tools|evals?(_\d+)?|dist|build|"
+    r"(\.[^/]*|docs?|examples?|samples?|demos?|scripts?|tools|(evals?|same)(_\d+)?|dist|build|"
     r"target|coverage|migrations|contrib)/"
 )
 _SIDE_FILE = (

@@ -15,6 +15,7 @@ FILE = "improve-sql.toml"
 Engine = Literal["postgresql", "sqlite"]
 Scalar = str | int | float | bool
 
+_OTHER_NAMES = {"postgres": "postgresql", "sqlite3": "sqlite"}
 # What undoes a migration: a file of its own (golang-migrate, Diesel, Flyway), or the end of the same file.
 _DOWN_FILE = re.compile(r"(^|[/._])down\.sql$|(^|/)U\d[^/]*__", re.IGNORECASE)
 _DOWN_SECTION = re.compile(r"^--\s*(migrate:down|\+(goose|migrate) down)\b.*", re.I | re.M | re.S)
@@ -43,7 +44,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def load_settings() -> Settings:
     try:
-        return msgspec.toml.decode(read_text(FILE), type=Settings)
+        written = msgspec.toml.decode(read_text(FILE))
+        if isinstance(engine := written.get("engine"), str):
+            written["engine"] = _OTHER_NAMES.get(engine.lower(), engine.lower())
+        return msgspec.convert(written, Settings)
     except msgspec.DecodeError as error:
         raise UsageError(
             f"{FILE}: {error}.", "Correct it. The manual's page on SQL lists its keys."

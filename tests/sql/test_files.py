@@ -67,3 +67,9 @@ def test_bad_settings_name_their_cause(tmp_path, text, cause):
     (tmp_path / "improve-sql.toml").write_text(text)
     with pytest.raises(UsageError, match=f"^improve-sql.toml: .*{cause}"):
         load_settings()
+
+
+@pytest.mark.parametrize(("written", "engine"), [("SQLite", "sqlite"), ("Postgres", "postgresql")])
+def test_the_engine_in_any_spelling(tmp_path, written, engine):
+    (tmp_path / "improve-sql.toml").write_text(f'engine = "{written}"\nqueries = []')
+    assert load_settings().engine == engine

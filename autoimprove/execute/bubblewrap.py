@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -136,7 +136,7 @@ class Bubblewrap:
                 ).result()
         else:
             # Only a process can enter a user namespace. `prepare` takes no lock that another thread may have held.
-            yield partial(subprocess.Popen, preexec_fn=prepare)
+            yield lambda argv, **options: subprocess.Popen(argv, preexec_fn=prepare, **options)
 
     def _mounts(self, access: Access, stack: Stack) -> tuple[list[str | Path], list[Overlay]]:
         """bubblewrap's arguments, in which a folder comes before what is within it, and the layers that they use."""

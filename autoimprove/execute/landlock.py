@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from autoimprove.execute import linux
 from autoimprove.execute.access import Access
@@ -66,10 +66,13 @@ class Landlock:
                 linux.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
                 linux.call("syscall", _RESTRICT_SELF, ruleset, 0)
 
+            def spawn(argv: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+                return subprocess.Popen(argv, preexec_fn=restrict, **options)
+
             return command.start(
                 env={**variables, MARKER: self.name},
                 without=access.withheld,
-                spawn=partial(subprocess.Popen, preexec_fn=restrict),
+                spawn=spawn,
             )
 
     @contextmanager

@@ -2,8 +2,10 @@
 
 import os
 import socket
+import tempfile
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -87,17 +89,25 @@ def test_no_grant_opens_the_holdout_or_the_runs_state(machine, executor):
     assert "answers" not in run(checkout, peek).stdout
 
 
-def test_a_server_is_out_of_reach_until_it_is_granted(machine, executor, tmp_path):
+@pytest.fixture
+def short_home(monkeypatch):
+    """A socket's path has a length limit."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        monkeypatch.setenv("HOME", folder)
+        yield Path(folder)
+
+
+def test_a_server_is_out_of_reach_until_it_is_granted(machine, executor, short_home):
     if getattr(executor, "version", 9) < 9:
         pytest.xfail("this Landlock cannot close sockets")
-    (shared := tmp_path / "shared").mkdir()
+    (shared := short_home / "shared").mkdir()
     checkout = machine.checkout()
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
-        unix_server(machine.home / "db.sock") as in_home,
+        unix_server(short_home / "db.sock") as in_home,
         unix_server(shared / "s") as in_granted,
     ):
-        needs = {"network": tcp.getsockname(), "read ~/db.sock": in_home, f"read {in_granted}": in_granted}
+        needs = {"network": tcp.getsockname(), "read ~/db.sock": in_home, "read ~/shared/s": in_granted}
         for line, address in needs.items():
             checkout.config = replace(checkout.config, allow=grants(f"write {shared}"))
             assert not run(checkout, connect(address)).ok

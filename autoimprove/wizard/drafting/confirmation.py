@@ -67,7 +67,7 @@ def _detectable(proved: Proved) -> str:
     noise = proved.plan.baseline.noise
     if noise and noise.detectable_pct:
         return f"gains of about {noise.detectable_pct:.2g}% or more"
-    return "any gain: the score showed no noise" if noise and not noise.scale else "not estimated"
+    return "any gain: the score is exact" if noise and noise.exact else "not estimated"
 
 
 def _night(proved: Proved, spent_usd: float) -> str:

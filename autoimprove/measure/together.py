@@ -26,6 +26,7 @@ _CLEAR_SHIFT, _JITTER = 0.25, 0.005
 _MOST_CORES, _MOST_EXTRA_THREADS = 1.25, 0.5
 # A side that waits for more than this share of its CPU time leaves the other alone on the core for a while.
 _NO_WAITING = 0.02
+_MOST_PAIRS_ON_WAITING = 20
 
 
 class NotComparable(Exception):
@@ -83,13 +84,23 @@ class Together:
         """Raises NotComparable if a change in waiting, or in the share of the core, could turn the result."""
         if not self._waits:
             return
-        waits, saving = median(self._waits), median(self._savings)
-        if won and waits > max(_JITTER, saving / 2):
+        # On a busy machine a few pairs can show a wait by chance, and measuring in turn would then lose the gain.
+        while won and len(self._waits) < _MOST_PAIRS_ON_WAITING and self._wait_is_in_doubt():
+            self.pair(random.choice(_SIDES), fresh_seed())
+        saving = median(self._savings)
+        if won and median(self._waits) > self._harmless_wait:
             raise NotComparable("it waits more than the best")
         if won and self._gains and median(self._advantages) > max(2 * _JITTER, median(self._gains) / 2):
             raise NotComparable("it takes more of a shared core than the best")
         if not won and len(self._waits) > 1 and max(self._waits) < -max(4 * _JITTER, -saving):
             raise NotComparable("it waits less than the best")
+
+    @property
+    def _harmless_wait(self) -> float:
+        return max(_JITTER, median(self._savings) / 2)
+
+    def _wait_is_in_doubt(self) -> bool:
+        return min(self._waits) <= self._harmless_wait < median(self._waits)
 
     def _look_at_each_alone(self) -> Sample:
         checkouts, solo = self._checkouts, self._checkouts.solo

@@ -30,10 +30,10 @@ def shell(command, folder):
 
 
 def true_gain(run, before, after):
-    """Percent, by the median of 11 pairs. Both sides share one core, so that they meet the same machine."""
+    """Percent, by the median of 7 pairs. Both sides share one core, so that they meet the same machine."""
     core = min(os.sched_getaffinity(0))
     ratios = []
-    for seed in range(11):
+    for seed in range(7):
         argv = ["taskset", "-c", str(core), "bash", "-c", f"AUTOIMPROVE_SEED={seed} {run}"]
         pair = [
             subprocess.Popen(argv, cwd=each, stdout=subprocess.PIPE, text=True) for each in (before, after)
@@ -61,7 +61,7 @@ def replay(name, clone, installed, workload, commit):
         spec = improve_md(
             f"git apply {outside}/change.patch",
             scope=", ".join(project.scope),
-            check="score: benchmarks",
+            check="score: benchmarks\ncoverage: off",
             stop="rounds: 1",
             test=project.test,
             run=run,

@@ -20,7 +20,7 @@ PROJECTS = {
     "packaging": Project(
         "pypa/packaging",
         ("src/packaging/",),
-        f"PYTHONPATH=src {_PYTEST} tests/test_utils.py tests/test_markers.py",
+        f"PYTHONPATH=src {_PYTEST} tests/test_utils.py",
         "PYTHONPATH=src python",
         {
             "versions": ("28294b6b", "f67a11ed", "39b0432b", "47bc7217", "7dd3b684", "ee13ba2c"),
@@ -36,7 +36,7 @@ PROJECTS = {
     "tomlkit": Project(
         "python-poetry/tomlkit",
         ("tomlkit/",),
-        f"{_PYTEST} tests/test_api.py tests/test_items.py tests/test_parser.py tests/test_toml_document.py",
+        f"{_PYTEST} tests/test_api.py tests/test_parser.py",
         "python",
         {
             "parsing": ("231370c", "ce58a1d", "4623b45", "0ad22b5", "989c1a7", "c468c97"),

@@ -69,7 +69,8 @@ def replay(name, clone, installed, workload, commit):
         repo.write({"improve.md": spec.replace("autoimprove: tiny", "autoimprove: faster")})
         repo.commit()
         repo.cli("bootstrap", "--yes", "--answer=same=yes", "--answer=measure=no", timeout_s=1800)
-        assert repo.json("validate")["check"]["same"], "no `same` was written"
+        if not repo.json("validate")["check"]["same"]:
+            return gain, "no `same` could be generated"
         repo.git("commit", "-qam", "Add same", "--allow-empty")
         return gain, miss(repo)
 

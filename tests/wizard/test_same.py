@@ -154,9 +154,13 @@ exports.spin = (n) => { while (n === 7); return n; };
 def test_python_lists_an_inherited_method_once_and_prints_sets_in_order(repo):
     source = (
         "class Node:\n    def walk(self): pass\nclass Leaf(Node): pass\nclass Twig(Node): pass\n"
+        "class Odd:\n    def __init__(self): self.fine = True\n    def spoil(self): del self.fine\n"
+        "    def __str__(self): return str(self.fine)\n"
         "def need(name):\n    if len(name) > 3: raise ValueError(f'missing {set(name)}')\n    return name\n"
     )
-    check = "import lib\nlib.need('a')\ntry: lib.need('abcdefgh')\nexcept ValueError: pass\n"
+    check = (
+        "import lib\nlib.Odd().spoil()\nlib.need('a')\ntry: lib.need('abcdefgh')\nexcept ValueError: pass\n"
+    )
     spec = improve_md("true", check="score: wall-time", run="python3 check.py")
     repo.commit({"lib.py": source, "check.py": check, "improve.md": spec, ".gitignore": "__pycache__/\n"})
     repo.cli("bootstrap", "--yes", "--answer=measure=no")
@@ -167,6 +171,6 @@ def test_python_lists_an_inherited_method_once_and_prints_sets_in_order(repo):
 
     before = printed(1)
     assert before.count(".walk -> ") == 1 and "{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}" in before
-    assert printed(2).splitlines()[:2] == before.splitlines()[:2]
+    assert printed(2).splitlines()[:3] == before.splitlines()[:3] and "unreadable (AttributeError)" in before
     repo.write({"lib.py": source.replace("Twig(Node)", "Twig")})
     assert printed(1) != before

@@ -111,6 +111,14 @@ def show(value, consume=True):
     room = [5000]
 
     def visit(value, path):
+        try:
+            return describe(value, path)
+        except Exception as error:  # A varied call can leave an object in a state that it cannot print.
+            if consume and isinstance(value, Iterator):
+                raise  # That is the call's own error, which a generator only delays.
+            return f"unreadable ({type(error).__name__})"
+
+    def describe(value, path):
         room[0] -= 1
         if isinstance(value, float):
             return repr(float(f"{value:.{SETTINGS['float_digits']}g}"))

@@ -6,27 +6,22 @@ A scripted model edits a copy of a module from Python's own library, and one edi
 then billed at list prices, with a token for every four characters. Reviews count too.
 """
 
-import argparse
 import hashlib
 import itertools
 import json
-import os
 import re
 import subprocess
-import sys
 import sysconfig
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autoimprove.providers.money import Tokens, list_price
+from benchmarks.release import versions
 from benchmarks.scratch import scratch_repo
 from tests.support.model_server import Call, ModelServer, Request, Say
 
-RELEASE = "037cc7c"
-ROOT = Path(__file__).resolve().parents[1]
 EXPERIMENTS, KEEP_EVERY = 20, 5
 PROVIDERS = {"anthropic": ("", "claude-sonnet-5-5"), "openai": ("/v1/responses", "gpt-6.2-sol")}
 # The files in scope. Every edit is to the first.
@@ -120,8 +115,8 @@ class Model:
         )
 
 
-def requests_of(source: Path, provider: str, scope: list[str]) -> list[tuple[int, Request]]:
-    """Each request of a whole run by the package in `source`, with its experiment's number."""
+def requests_of(program: list[str], provider: str, scope: list[str]) -> list[tuple[int, Request]]:
+    """Each request of a whole run by `program`, with its experiment's number."""
     library, (route, name) = Path(sysconfig.get_path("stdlib")), PROVIDERS[provider]
     files = {f"src/{Path(each).name}": (library / each).read_text() for each in scope}
     edited = next(iter(files))
@@ -137,9 +132,8 @@ def requests_of(source: Path, provider: str, scope: list[str]) -> list[tuple[int
         )
         repo.commit(files)
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "autoimprove", "run", "--yes", "--json"],
+            [*program, "run", "--yes", "--json"],
             cwd=repo.path,
-            env={**os.environ, "PYTHONPATH": str(source)},
             capture_output=True,
             text=True,
         )
@@ -156,17 +150,12 @@ def dollars(heard: list[tuple[int, Request]], minutes_between: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", default=RELEASE, help="the commit to compare with")
-    commit = parser.parse_args().release
     print(
         "| Provider | Scope | Minutes between experiments | Release | Now | Saved |\n|---|---|--:|--:|--:|--:|"
     )
-    with tempfile.TemporaryDirectory() as release:
-        archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, capture_output=True)
-        subprocess.run(["tar", "-xC", release], input=archive.stdout, check=True)
+    with versions() as programs:
         for provider, (label, scope) in itertools.product(PROVIDERS, SCOPES.items()):
-            runs = [requests_of(source, provider, scope) for source in (Path(release), ROOT)]
+            runs = [requests_of(each, provider, scope) for each in programs.values()]
             for minutes in MINUTES_BETWEEN:
                 before, after = (dollars(each, minutes) for each in runs)
                 print(

@@ -8,15 +8,11 @@ machine's speed. The benchmark is a time.
 
 import argparse
 import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.release import versions
 from benchmarks.scratch import scratch_repo
 
-RELEASE = "037cc7c"
-ROOT = Path(__file__).resolve().parents[1]
 FILES = {
     ".gitignore": "__pycache__/\n",
     "lib.py": "def total(n):\n    return sum(i * i for i in range(n))\n",
@@ -48,18 +44,15 @@ command: sleep 600
 SET_UPS = {"test and run": "", "with same and a holdout": "same: python3 same.py\nholdout: python3 bench.py"}
 
 
-def seconds_until_ready(source: Path, more: str, suite_s: float) -> float:
+def seconds_until_ready(program: list[str], more: str, suite_s: float) -> float:
     """A run makes its journal once readiness is over."""
     with scratch_repo() as repo:
         repo.commit(
             {**FILES, "test_lib.py": SUITE.format(seconds=suite_s), "improve.md": SPEC.format(more=more)}
         )
-        program = (
-            f"import sys; sys.path.insert(0, {str(source)!r}); from autoimprove.__main__ import main; main()"
-        )
         started = time.monotonic()
         with subprocess.Popen(
-            [sys.executable, "-c", program, "run", "--yes"],
+            [*program, "run", "--yes"],
             cwd=repo.path,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -75,19 +68,12 @@ def seconds_until_ready(source: Path, more: str, suite_s: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", default=RELEASE, help="the commit to compare with")
     parser.add_argument("--suite", type=float, default=60, help="seconds that the suite takes")
     options = parser.parse_args()
     print("| Set-up | Release | Now | Ratio |\n|---|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as release:
-        archive = subprocess.run(
-            ["git", "archive", options.release], cwd=ROOT, check=True, capture_output=True
-        )
-        subprocess.run(["tar", "-xC", release], input=archive.stdout, check=True)
+    with versions() as programs:
         for name, more in SET_UPS.items():
-            before, now = (
-                seconds_until_ready(source, more, options.suite) for source in (Path(release), ROOT)
-            )
+            before, now = (seconds_until_ready(each, more, options.suite) for each in programs.values())
             print(f"| {name} | {before:.0f} s | {now:.0f} s | {now / before:.2f} |", flush=True)
 
 

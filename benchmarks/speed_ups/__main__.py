@@ -66,7 +66,8 @@ def replay(name, clone, installed, workload, commit):
             test=project.test,
             run=run,
         )
-        repo.write({"improve.md": spec.replace("autoimprove: tiny", "autoimprove: faster")})
+        # One of the projects ignores every file that it does not list.
+        repo.write({"improve.md": spec.replace("tiny", "faster"), ".gitignore": "__pycache__/\n"})
         repo.commit()
         repo.cli("bootstrap", "--yes", "--answer=same=yes", "--answer=measure=no", timeout_s=1800)
         if not repo.json("validate")["check"]["same"]:

@@ -53,4 +53,18 @@ PROJECTS = {
         {"parsing": ("51e27a0", "22715af", "3f27cca"), "resolving": ("f0160b0",)},
         install="npm install -s --no-package-lock tape@5 tap@16",
     ),
+    "semver": Project(
+        "npm/node-semver",
+        ("classes/", "functions/", "internal/", "ranges/"),
+        "node test/functions/compare.js >/dev/null && node test/functions/satisfies.js >/dev/null",
+        "node",
+        {
+            "sorting": ("e37e0ca",),
+            "ranges": ("73a3d79", "9ab7b71"),
+            "satisfying": ("aa516b5", "61e6ea1"),
+            "parsing": ("f8b8b61",),
+            "differences": ("f66cc45",),
+        },
+        install="npm install -s --no-package-lock tap@16 lru-cache@6",
+    ),
 }

@@ -26,6 +26,7 @@ _TUNED_WORDS = re.compile(
 )
 _TUNED_FILES = re.compile(r"(?i)(\.(sql|ipynb)|(^|/)(Dockerfile|Makefile)[^/]*)$")
 _SOURCES = (*CODE, ".jsx", ".tsx", ".mts", ".cts", ".lua", ".pl", ".pm", ".cs", ".scala")
+_INDEX = re.compile(r"(^|/)(index\.[cm]?[jt]s|__init__\.py)$")
 _TEST_FILE = re.compile(r"(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
 
 
@@ -48,11 +49,15 @@ class _Roles:
     def __init__(self, tried: Tried) -> None:
         subject = tried.subject
         self._tried, self._tested, self._run = tried, tried.used_by("test"), subject.check.run or ""
-        outside = {path for path in tried.used_by("run") - self._tested if subject.scope.refusal(path)}
-        self._harness = {*command_scripts(self._run, subject.entries), *subject.setup.task_scripts, *outside}
+        scripts = {*command_scripts(self._run, subject.entries), *subject.setup.task_scripts}
+        outside = {path for path in tried.used_by("run") - scripts if subject.scope.refusal(path)}
+        # What a package exports is part of the program, even if its index is out of scope and no test loads it.
+        self._indexes = {path for path in outside if _INDEX.search(path) and not _has(_BENCHMARK_WORDS, path)}
+        self._harness = scripts | (outside - self._tested - self._indexes)
         self._code = [path for path in subject.scope.files if path.endswith(_SOURCES)]
         self._words = {
-            path: _words(text) for path, text in subject.texts([*self._code, *self._harness]).items()
+            path: _words(text)
+            for path, text in subject.texts([*self._code, *self._harness, *self._indexes]).items()
         }
         self.helpers: set[str] = set()
         self.helpers |= self._helpers_by_name()
@@ -81,11 +86,12 @@ class _Roles:
         imported = [path for path in program if _module(path) in benchmark and path in self._tried.measured]
         if self._tested.isdisjoint(imported):
             return set()
+        users = [*program, *self._indexes]
         return {
             path
             for path in imported
             if not (path in self._tested or path.endswith(COMPILED) or _has(_TUNED_WORDS, path))
-            and not any(_module(path) in self._words.get(other, ()) for other in program if other != path)
+            and not any(_module(path) in self._words.get(other, ()) for other in users if other != path)
         }
 
     def _program(self) -> list[str]:

@@ -60,8 +60,22 @@ def test_inputs_and_helpers_are_closed_unless_named(repo):
             },
             "src/",
         ),
+        (
+            {
+                "src/tested.py": "ONE = 1\n",
+                "src/exported.py": "TWO = 2\n",
+                "api/__init__.py": "from src import exported, tested\n",
+                "check.py": "from src import tested\n",
+                "bench.py": "import api\nprint('SCORE:', api.tested.ONE + api.exported.TWO)\n",
+            },
+            "src/",
+        ),
     ],
-    ids=["a scope that holds nothing else", "an untested layer above the tested one"],
+    ids=[
+        "a scope that holds nothing else",
+        "an untested layer above the tested one",
+        "an untested module that the package exports",
+    ],
 )
 def test_what_is_to_be_improved_stays_open(repo, files, scope):
     assert set(scope_of(repo, files, scope=scope).files) == {path for path in files if path.startswith(scope)}

@@ -131,7 +131,8 @@ class IsolatedCheckout:
             contents, changes = self._open(), []
         changed = [change.path for change in changes]
         only_edits = 0 < len(changes) <= _MOST_NAMED and all(map(_is_plain_edit, changes))
-        if not contents.swept:
+        # After a crash the index may hold an edit too, which no sweep would see.
+        if unswept := not contents.swept:
             self.sweep()
         if changed:
             self._outwait_coarse_clocks()
@@ -144,8 +145,9 @@ class IsolatedCheckout:
             contents.prepared = False
         before, contents.tree = contents.tree, None
         self._save()  # With no tree on record, a crash from here on makes the checkout anew.
-        if changed or not before:
-            self._reset_to(tree, changed, only_those=bool(before) and only_edits and not contents.shared)
+        if changed or unswept or not before:
+            only_those = bool(before) and only_edits and not (contents.shared or unswept)
+            self._reset_to(tree, changed, only_those=only_those)
         self._write_git_dir(commit, tree, before if hiding else None, hiding)
         if (self.root / ".gitmodules").exists():
             checkout_extras.fill_submodules(repo, commit, self.root, self._home / "submodules")

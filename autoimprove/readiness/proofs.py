@@ -105,9 +105,10 @@ def _ignores_delay(
 ) -> str | None:
     """Why the score seems not to depend on the scope's speed, if it does not."""
     run_s = unchanged.seconds["run"]
+    far_longer = _MUCH_LONGER * run_s + 1
     subject = _with_timeout(unchanged.subject, _TOO_LONG * sum(unchanged.seconds.values()) + 5)
     first = delay = _FIRST_PYTHON_DELAY_S if all(path.endswith(".py") for path in sources) else _FIRST_DELAY_S
-    while slow := mutants.slowed(sources, min(delay, _MUCH_LONGER * run_s)):
+    while slow := mutants.slowed(sources, min(delay, far_longer)):
         commit = subject.commit_with(slow, "Delay every function")
         tried = try_out(subject, commands, commit)
         if tried.failures:
@@ -122,9 +123,9 @@ def _ignores_delay(
             worse = min(worse, _how_much_worse(unchanged, try_out(subject, commands, commit)))
         if worse > _CLEARLY_WORSE:
             return None
-        if tried.seconds["run"] > _MUCH_LONGER * run_s + 1:
+        if tried.seconds["run"] > far_longer:
             return f"`run` took {tried.seconds['run'] / run_s:.0f} times as long, and scored about the same"
-        if delay >= _MUCH_LONGER * run_s:
+        if delay >= far_longer:
             # The canary has shown that `run` loads interpreted code, and a benchmark may time just that.
             return "`run` never called it" if compiled else None
         delay *= _STEP

@@ -7,8 +7,10 @@ import pytest
 
 from autoimprove.errors import NotReady
 from autoimprove.execute import isolated
+from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.checkout_extras import symlink_targets
 from autoimprove.system.git import Repository
+from autoimprove.system.project import Project
 from tests.execute.machine import output, run, with_layers, write
 from tests.support.repo import Repo
 
@@ -142,3 +144,15 @@ def test_a_large_repository_is_surveyed_like_a_small_one(machine, large_from, mo
     assert checkout.survey() == (["[a]", "gone", "lib.txt", "mode"], ["new"])
     output(checkout, "echo 2 > locked/edited; chmod 0 locked")
     assert "locked/edited" in checkout.sweep() and checkout.survey() == ([], [])
+
+
+def test_an_edit_that_was_staged_before_a_crash_is_gone_at_the_next_load(repo):
+    commit, project = repo.commit({"value": "100\n"}), Project(repo.path)
+    killed = isolated.IsolatedCheckout(project, CheckoutConfig(), "a001")
+    killed.load(commit)
+    killed.touch()
+    (killed.root / "value").write_text("110\n")
+    killed.git("update-index", "value")
+    resumed = isolated.IsolatedCheckout(project, CheckoutConfig(), "a001")
+    resumed.load(commit)
+    assert (resumed.root / "value").read_text() == "100\n"

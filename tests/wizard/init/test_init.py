@@ -136,7 +136,7 @@ RIVAL = """\
     ("files", "run", "fault"),
     [
         ({}, "echo '-->'; exit 7", "exited with status 7"),
-        ({}, "echo a: 2 ms; echo b: 3 ms", "is plainly its score"),
+        ({}, "echo a: 200 s; echo b: 300 s", "is plainly its score"),
         ({}, "echo SCORE: 2", "`run`"),
         (
             {"bench.py": RIVAL},

@@ -20,9 +20,8 @@ FETCH = (
     "tar xf ../sqlglot-*.tar.gz --strip-components 1"
 )
 # The tests that need no other package.
-TEST = "python -m unittest -q tests.test_parser tests.test_transpile tests.test_expressions tests.test_build"
+TEST = "python -m unittest -q tests.test_parser tests.test_transpile tests.test_build"
 DIALECTS = (
-    "bigquery",
     "clickhouse",
     "dialect",
     "duckdb",

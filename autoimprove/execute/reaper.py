@@ -66,6 +66,8 @@ def end_tree(leader: int, tag: str, *, running: bool, contained: bool = False) -
     _end(family)
     _end_tagged(tag, newer_than=leader)
     _signal_group(leader, signal.SIGKILL)
+    if contained:  # The namespace's first process ends only once the kernel has ended all the others.
+        _end(list(_group(leader)))
 
 
 class Descendants:
@@ -91,6 +93,13 @@ class Descendants:
 def end_leftovers(owner: str) -> None:
     """End what a killed engine left running. The caller must hold the owner's lock."""
     _end_tagged(f"{owner}:")
+
+
+def _group(leader: int) -> Iterator[psutil.Process]:
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == leader:
+                yield psutil.Process(pid)
 
 
 def _left_nothing(leader: int) -> bool:

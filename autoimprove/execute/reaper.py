@@ -104,9 +104,9 @@ def _group(leader: int) -> Iterator[psutil.Process]:
 
 def _left_nothing(leader: int) -> bool:
     """Whatever is left in a process namespace is a child of its first process, which is in the leader's group."""
-    for pid in psutil.pids():
+    for member in _group(leader):
         with suppress(OSError):
-            if os.getpgid(pid) == leader and Path(f"/proc/{pid}/task/{pid}/children").read_text():
+            if Path(f"/proc/{member.pid}/task/{member.pid}/children").read_text():
                 return False
     return os.path.exists("/proc/thread-self/children")
 

@@ -4,6 +4,7 @@ import math
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
@@ -20,7 +21,7 @@ def describe(state: RunState, experiment: Experiment) -> str:
     score = "" if experiment.score is None else f", score {with_unit(experiment.score, state.unit)}"
     evidence = f" ({experiment.evidence})" if experiment.evidence and experiment.status == "discarded" else ""
     said = [one_line(experiment.reason, 300)]
-    for verb, names in vars(experiment.cases).items() if experiment.cases else ():
+    for verb, names in asdict(experiment.cases).items() if experiment.cases else ():
         said += [f"{verb.title()}: {clip(some(names, 6), 120)}."] if names else []
     if moved := clearly_moved(experiment.benchmarks):
         said.append(f"Gains by benchmark: {clip(some(moved, 4), 300)}.")

@@ -1,7 +1,8 @@
 """python -m benchmarks.speed_ups [--clones FOLDER] [PROJECT or COMMIT...]
 
 For each commit, its parent gets a workload and a generated `same`, and an agent proposes the commit's change.
-The true gain is measured apart from the engine. Exits 1 unless 90% of the gains of 3% or more are verified.
+The true gain is measured apart from the engine. Exits 1 unless 90% of the gains of 3% or more that keep
+behaviour are verified.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from benchmarks.scratch import scratch_repo
@@ -43,13 +45,13 @@ def true_gain(run, before, after):
     return 100 * (1 - statistics.median(ratios))
 
 
-def replay(name, clone, installed, workload, commit):
-    """The true gain, and why it was not verified, if it was not."""
+def replay(name, clones, workload, commit):
+    """A line about the commit, and whether it was verified. That is None for a commit that does not count."""
     project, (file,) = PROJECTS[name], WORKLOADS.glob(f"{name}_workload.*")
-    run, git = f"{project.interpreter} {file.name} {workload}", f"git -C {shlex.quote(str(clone))}"
+    run, git = f"{project.interpreter} {file.name} {workload}", f"git -C {shlex.quote(str(clones / name))}"
     with scratch_repo() as repo:
         outside = repo.path.parent
-        (outside / "node_modules").symlink_to(installed / "node_modules")
+        (outside / "node_modules").symlink_to(clones / "node_modules")
         shell(f"{git} archive {commit}^ | tar x", repo.path)
         shell(f"{git} diff {commit}^ {commit} -- {' '.join(project.scope)} > change.patch", outside)
         shutil.copy(file, repo.path)
@@ -57,32 +59,40 @@ def replay(name, clone, installed, workload, commit):
         shell("git apply ../change.patch", outside / "after")
         gain = true_gain(run, repo.path, outside / "after")
         if gain < SMALLEST_GAIN:
-            return gain, None
-        spec = improve_md(
-            f"git apply {outside}/change.patch",
-            scope=", ".join(project.scope),
-            check="score: benchmarks\ncoverage: off",
-            stop="rounds: 1",
-            test=project.test,
-            run=run,
-        )
-        # One of the projects ignores every file that it does not list.
-        repo.write({"improve.md": spec.replace("tiny", "faster"), ".gitignore": "__pycache__/\n"})
-        repo.commit()
-        repo.cli("bootstrap", "--yes", "--answer=same=yes", "--answer=measure=no", timeout_s=1800)
-        if not repo.json("validate")["check"]["same"]:
-            return gain, "no `same` could be generated"
-        repo.git("commit", "-qam", "Add same", "--allow-empty")
-        return gain, miss(repo)
+            return f"{gain:.1f}%, too small", None
+        change = None
+        if example := project.differences.get(commit):
+            old, new = (shell(example, each).strip() for each in (repo.path, outside / "after"))
+            assert old != new, f"`{example}` shows no change of behaviour"
+            change = f"changes behaviour (`{example}` gave {old!r}, and gives {new!r})"
+        missed = miss(repo, project, run)
+    if change:
+        return f"{gain:.1f}%, {change}, {missed or 'yet was verified'}", None
+    return f"{gain:.1f}%, {missed or 'verified'}", not missed
 
 
-def miss(repo):
+def miss(repo, project, run):
+    """Why the engine did not verify the change, if it did not."""
+    spec = improve_md(
+        f"git apply {repo.path.parent}/change.patch",
+        scope=", ".join(project.scope),
+        check="score: benchmarks\ncoverage: off",
+        stop="rounds: 1",
+        test=project.test,
+        run=run,
+    )
+    # One of the projects ignores every file that it does not list.
+    repo.commit({"improve.md": spec.replace("tiny", "faster"), ".gitignore": "__pycache__/\n"})
+    repo.cli("bootstrap", "--yes", "--answer=same=yes", "--answer=measure=no", timeout_s=1800)
+    if not repo.json("validate")["check"]["same"]:
+        return "no `same` could be generated"
+    repo.git("commit", "-qam", "Add same", "--allow-empty")
     summary = json.loads(repo.start("run", "--yes", "--json").communicate()[0])
     if "error" in summary:
         return summary["error"]
     (experiment,) = repo.json("log")
     if experiment["status"] != "kept":
-        return f"{experiment['status']}: {experiment['reason']}\n{experiment['output'][-600:]}".strip()
+        return f"{experiment['status']}: {experiment['reason']}\n{experiment['output'][:2000]}".strip()
     if summary.get("unverified") or not (summary["verified"] or {}).get("holds"):
         return f"kept, but not verified: {summary['verified']} {summary['caveats']}"
     return None
@@ -109,11 +119,14 @@ def main():
         if chosen:
             shell(project.install, clones)
         for workload, commit in chosen:
-            gain, missed = replay(name, clones / name, clones, workload, commit)
-            outcome = "too small" if gain < SMALLEST_GAIN else missed or "verified"
-            print(f"{name} {commit} {workload}: {gain:.1f}%, {outcome}", flush=True)
-            verified += [not missed] * (gain >= SMALLEST_GAIN)
-    print(f"Verified: {sum(verified)} of the {len(verified)} that gain {SMALLEST_GAIN:g}% or more.")
+            started = time.monotonic()
+            line, counted = replay(name, clones, workload, commit)
+            print(f"{name} {commit} {workload} ({time.monotonic() - started:.0f} s): {line}", flush=True)
+            if counted is not None:
+                verified.append(counted)
+    print(
+        f"Verified: {sum(verified)} of the {len(verified)} that gain {SMALLEST_GAIN:g}% or more and keep behaviour."
+    )
     sys.exit(sum(verified) < 0.9 * len(verified))
 
 

@@ -1,6 +1,6 @@
 """The projects, and their commits that claim a speed-up, each with the workload that it is meant to help."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,8 @@ class Project:
     commits: dict[str, tuple[str, ...]]
     # Run once, in the folder above the checkouts.
     install: str = ""
+    # For each commit that changes behaviour, a command whose output shows it. Such a commit ought to be refused.
+    differences: dict[str, str] = field(default_factory=dict)
 
 
 _PYTEST = "python -m pytest -qx -p no:cacheprovider"
@@ -52,6 +54,7 @@ PROJECTS = {
         "node",
         {"parsing": ("51e27a0", "22715af", "3f27cca"), "resolving": ("f0160b0",)},
         install="npm install -s --no-package-lock tape@5 tap@16",
+        differences={"f0160b0": """node -p 'require(".").resolve("http://a/b", "/c//")'"""},
     ),
     "semver": Project(
         "npm/node-semver",
@@ -66,5 +69,9 @@ PROJECTS = {
             "differences": ("f66cc45",),
         },
         install="npm install -s --no-package-lock tap@16 lru-cache@6",
+        differences={
+            "f8b8b61": """node -p 'require(".").valid(" 1.2.3")'""",
+            "f66cc45": """node -p 'try { require(".").diff("x", "1.2.3") } catch (error) { error.message }'""",
+        },
     ),
 }

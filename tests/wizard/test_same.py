@@ -6,9 +6,11 @@ import subprocess
 
 import pytest
 
+from autoimprove.execute import process
+from autoimprove.measure.same import agree
 from autoimprove.system.resources import bundled
 from tests.support.forked import Terminal
-from tests.support.scripted import improve_md, put, run, statuses, write_agent
+from tests.support.scripted import improve_md, put, run, write_agent
 
 PYTHON = """\
 from __future__ import annotations
@@ -16,11 +18,31 @@ from collections.abc import Sequence
 
 def clip(words: Sequence[str], width: int) -> list[str]:
     return [word if len(word) <= width else word[:width] + "~" for word in words]
+
+class Node:
+    def walk(self): pass
+class Leaf(Node): pass
+class Twig(Node): pass
+
+class Odd:
+    def __init__(self): self.fine = True
+    def spoil(self): del self.fine
+    def __str__(self): return str(self.fine)
+
+class Span:
+    def __init__(self, text): self.text = text; self.width = len(text)
+
+def need(name):
+    if len(name) > 3: raise ValueError(f"missing {set(name)}")
+    return name
 """
-NODE = """\
-function clip(words, width) {
-  return words.map((word) => (word.length <= width ? word : word.slice(0, width) + "~"));
-}
+PYTHON_CHECK = """\
+import lib
+assert lib.clip(["a", "abcdefgh", "xy"], 4)[1] == "abcd~"
+lib.Odd().spoil()
+lib.Span("red")
+try: lib.need("abcdefgh")
+except ValueError: pass
 """
 C = """\
 #include <stdio.h>
@@ -31,58 +53,137 @@ int main(int count, char **words) {
   printf("%d\\n", letters);
 }
 """
-CALL = "clip(['a', 'abcdefgh', 'xy'], 4)"
-PROJECTS = {
-    "python": (
-        {"lib.py": PYTHON, "check.py": f"from lib import clip\nassert {CALL}[1] == 'abcd~'\n"},
-        {"test": "python3 check.py", "run": "python3 check.py"},
-        [
-            ("<= width", "< width"),
-            ("from collections.abc import Sequence\n", ""),
-            ("for word in words", "for word in [*words]"),
-        ],
+NODE = """\
+const { log } = require("./log.js");
+log("loading");
+
+class Span {
+  constructor(text, options) {
+    this.words = text.split(" ");
+    this.size = text.length;
+    this.options = { wide: true };
+  }
+  get first() { return this.words[0]; }
+  get reversed() { return new Span(this.words.toReversed().join(" ")); }
+  has(word) { return this.words.includes(word); }
+  clear() { this.words = []; }
+}
+
+class Tally {
+  constructor(text) { for (const word of text.split(" ")) this[word] = 1; }
+}
+
+const index = (text) => Object.assign(Object.create(null), { head: text[0], tail: text.slice(1) });
+const letters = (text) => text.split("").values();
+const problem = (text) => new RangeError(`bad ${text}`);
+module.exports = { Span, Tally, index, letters, problem, LIMIT: 3 };
+"""
+NODE_CHECK = """\
+const lib = require("./lib.js");
+new lib.Span("red green").has("red");
+new lib.Tally("text size");
+for (const name of ["index", "letters", "problem"]) lib[name]("blue");
+"""
+SIZE = "    this.size = text.length;\n    this.options = { wide: true };\n  }\n"
+HARMLESS = {
+    "a field becomes a getter": (
+        SIZE,
+        "this.options = { wide: true }; this.text = text; } get size() { return this.text.length; }",
     ),
-    "commonjs": (
-        {
-            "lib.js": NODE + "module.exports = { clip };\n",
-            "check.js": f"const {{ clip }} = require('./lib');\n{CALL};\n",
-        },
-        {"test": "node check.js", "run": "node check.js"},
-        [("<= width", "< width"), ("slice(0, width) +", "slice(0, width).concat() +")],
+    "a getter becomes a field": (
+        "  }\n  get first() { return this.words[0]; }",
+        "this.first = this.words[0]; }",
     ),
-    "module": (
-        {"lib.mjs": f"export {NODE}", "check.mjs": f"import {{ clip }} from './lib.mjs';\n{CALL};\n"},
-        {"test": "node check.mjs", "run": "node check.mjs"},
-        [("<= width", "< width"), ("slice(0, width) +", "slice(0, width).concat() +")],
+    "a cache is added": ("this.size =", "this.seen = new Map(); this.size ="),
+    "a key is added with no value": ("wide: true", "wide: true, narrow: undefined"),
+    "a helper method is added": ("  clear()", "  helper() {}\n  clear()"),
+    "a helper is exported": ("LIMIT: 3", "LIMIT: 3, helper() {}"),
+    "an iterator becomes a generator": (
+        'text.split("").values()',
+        '(function* () { yield* text.split(""); })()',
     ),
-    "c": (
-        {"lib.c": C, "sample.txt": "the quick brown fox\njumps 12 times\n"},
-        {"test": "cc lib.c -o count.local", "run": "./count.local sample.txt"},
-        [("!= EOF", "!= EOF && letters < 30"), ("letters += ", "letters += !!1 && ")],
-    ),
+    "a helper module goes": ('const { log } = require("./log.js");\nlog("loading");', "require('fs');"),
+}
+HARMFUL = {
+    "a field changes": ("text.length", "text.trim().length"),
+    "a field goes": ("this.size = text.length;", ""),
+    "a field becomes a wrong getter": (SIZE, "this.options = { wide: true }; } get size() { return 9; }"),
+    "a getter changes": ("this.words[0]", "this.words.at(-1)"),
+    "a getter throws": ("this.words[0]", "this.lost[0]"),
+    "a key is added with a value": ("wide: true", "wide: true, narrow: null"),
+    "a key loses its value": ("wide: true", "wide: undefined"),
+    "keys change places": ("head: text[0], tail: text.slice(1)", "tail: text.slice(1), head: text[0]"),
+    "a table loses keys that no test has": ("this[word] = 1", "if (word.length < 5) this[word] = 1"),
+    "a table gains a prototype": ("Object.create(null)", "{}"),
+    "a returned error changes": ("bad ${text}", "bad"),
+    "a method that no test calls goes": ("clear() { this.words = []; }", ""),
+    "an export goes": (", LIMIT: 3", ""),
 }
 
 
-@pytest.mark.parametrize("language", PROJECTS)
-def test_it_refuses_other_behaviour_and_lets_the_same_through(repo, language):
-    files, commands, edits = PROJECTS[language]
-    name, source = next(iter(files.items()))
-    agent = write_agent(repo, [put(name, source.replace(*edit)) for edit in edits])
-    check = "score: wall-time\nruns: 1\ncoverage: off"
-    spec = improve_md(agent, scope=name, check=check, stop=f"rounds: {len(edits)}", **commands)
-    repo.commit({**files, "improve.md": spec, ".gitignore": "__pycache__/\n*.local\n"})
+def generate(repo, files, *, agent="true", check="score: wall-time", **settings):
+    """Have set-up write the script, and return its command."""
+    spec = improve_md(agent, check=check, **settings)
+    repo.commit({**files, "improve.md": spec, ".gitignore": "__pycache__/\n"})
     repo.cli("bootstrap", "--yes", "--answer=measure=no")
-    assert "same/" in repo.json("validate")["check"]["same"] and repo.git("ls-files", "same")
+    assert repo.git("ls-files", "same")
+    limit_variations(repo, 200)
+    return repo.json("validate")["check"]["same"]
+
+
+def limit_variations(repo, number):
     settings = json.loads(repo.read("same/settings.json"))
-    repo.commit(
-        {"same/settings.json": json.dumps({**settings, "variations": min(400, settings["variations"] // 3)})}
+    repo.commit({"same/settings.json": json.dumps({**settings, "variations": number})})
+
+
+def output(repo, command, hash_seed=0):
+    env = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": str(hash_seed)}
+    done = process.run(process.bash(command), cwd=repo.path, timeout_s=200, env=env)
+    assert done.ok, done.stderr
+    return done
+
+
+def noticed(repo, command, path, edits):
+    """The names of the edits that change what the script prints."""
+    source, expected, names = repo.read(path), output(repo, command), []
+    for name, (old, new) in edits.items():
+        assert old in source, name
+        repo.write({path: source.replace(old, new)})
+        if not agree(expected, output(repo, command)):
+            names.append(name)
+    return names
+
+
+def test_a_run_refuses_other_behaviour_and_lets_the_same_through(repo):
+    source = "def clip(word):\n    return word[:4]\n"
+    edits = ["word[:4].strip()", "word[0:4]"]
+    steps = [put("lib.py", source.replace("word[:4]", each)) for each in edits]
+    generate(
+        repo,
+        {"lib.py": source, "check.py": "import lib\nassert lib.clip('a bcd e') == 'a bc'\n"},
+        agent=write_agent(repo, steps),
+        check="score: wall-time\nruns: 1\ncoverage: off\nprofile: off",
+        run="python3 check.py",
+        stop="rounds: 2",
     )
-    *differing, alike = run(repo)[1]
-    assert (
-        set(statuses(differing)) == {"test_failed"}
-        and "AUTOIMPROVE_SEED=" in differing[0]["reason"] + differing[0]["output"]
-    )
+    differing, alike = run(repo)[1]
+    assert differing["status"] == "test_failed" and "AUTOIMPROVE_SEED=" in differing["reason"]
     assert alike["status"] in ("kept", "discarded")
+
+
+def test_python_notices_what_a_caller_would_and_nothing_else(repo):
+    command = generate(repo, {"lib.py": PYTHON, "check.py": PYTHON_CHECK}, test="", run="python3 check.py")
+    printed, in_another_order = (output(repo, command, hash_seed).stdout for hash_seed in (1, 2))
+    assert printed == in_another_order and "{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}" in printed
+    assert printed.count(".walk -> ") == 1 and "unreadable (AttributeError)" in printed
+    lazy = "; self.cached = {}\n    width = property(lambda self: len(self.text))"
+    harmless = {"a field becomes a property, beside a new cache": ("; self.width = len(text)", lazy)}
+    harmful = {
+        "a boundary moves": ("<= width", "< width"),
+        "a type hint no longer resolves": ("from collections.abc import Sequence\n", ""),
+        "a class loses its parent": ("Twig(Node)", "Twig"),
+    }
+    assert noticed(repo, command, "lib.py", harmless | harmful) == list(harmful)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +203,7 @@ def test_a_models_generators_are_used_if_they_repeat(repo, argument, used):
 
 
 def test_init_builds_a_c_benchmark_once_and_lets_a_person_correct_the_same_command(repo):
-    repo.commit({**PROJECTS["c"][0], ".gitignore": "count\n"})
+    repo.commit({"lib.c": C, "sample.txt": "the quick brown fox\njumps 12 times\n", ".gitignore": "count\n"})
     terminal = Terminal(
         repo,
         "init",
@@ -124,53 +225,51 @@ def test_init_builds_a_c_benchmark_once_and_lets_a_person_correct_the_same_comma
     check = repo.json("validate")["check"]
     assert (check["build"], check["run"]) == ("cc -O1 lib.c -o count", "./count sample.txt")
     assert json.loads(repo.read("same/settings.json"))["command"] == "./count {input}"
+    limit_variations(repo, 10)
+    edits = {
+        "stops early": ("!= EOF", "!= EOF && letters < 30"),
+        "harmless": ("letters += ", "letters += 1 && "),
+    }
+    assert noticed(repo, f"{check['build']} && {check['same']}", "lib.c", edits) == ["stops early"]
 
 
-def test_the_node_script_awaits_promises_and_goes_on_past_an_endless_call(repo):
+def test_node_notices_what_a_caller_would_and_nothing_else(repo):
+    files = {"lib.js": NODE, "log.js": "exports.log = (text) => text;\n", "check.js": NODE_CHECK}
+    command = generate(repo, files, scope="lib.js, log.js", test="node check.js", run="node check.js")
+    assert json.loads(repo.read("same/settings.json"))["modules"] == ["lib.js"]
+    assert noticed(repo, command, "lib.js", HARMLESS | HARMFUL) == list(HARMFUL)
+
+
+def test_node_records_an_es_module(repo):
+    library = """\
+const cut = (word, width) => (word.length <= width ? word : word.slice(0, width) + "~");
+export const clip = (words, width) => words.map((word) => cut(word, width));
+"""
+    files = {
+        "lib.mjs": library,
+        "check.mjs": "import { clip } from './lib.mjs';\nclip(['a', 'abcdefgh'], 4);\n",
+    }
+    command = generate(repo, files, scope="lib.mjs", test="node check.mjs", run="node check.mjs")
+    edits = {"boundary": ("<= width", "< width"), "harmless": ("slice(", "concat().slice(")}
+    assert noticed(repo, command, "lib.mjs", edits) == ["boundary"]
+
+
+def test_node_awaits_promises_and_goes_on_past_an_endless_call(repo):
     library = """\
 exports.half = async (n) => { await null; if (n % 2) throw new Error("odd"); return n / 2; };
 exports.spin = (n) => { while (n === 7); return n; };
 """
     calls = [("half", 4), ("spin", 7), ("half", 3), ("spin", 1)]
-    settings = {"modules": ["lib.js"], "words": [], "variations": 0, "seconds_a_case": 1}
+    cases = [{"file": "lib.js", "steps": [{"call": name, "args": [n]}]} for name, n in calls]
+    settings = {"modules": ["lib.js"], "words": [], "variations": 0, "seconds_a_case": 0.5}
+    repo.write({file.name: file.read_text() for file in bundled("protocols/same/node").iterdir()})
     repo.write(
         {
             "lib.js": library,
-            **{
-                name: bundled(f"protocols/same/node/{name}").read_text()
-                for name in ("same.cjs", "vary.cjs", "values.cjs")
-            },
-            "settings.json": json.dumps(settings),
-            "calls.jsonl": "\n".join(
-                json.dumps({"file": "lib.js", "steps": [{"call": name, "args": [n]}]}) for name, n in calls
-            ),
+            "settings.json": json.dumps({**settings, "exports": {}, "attributes": {}}),
+            "calls.jsonl": "\n".join(map(json.dumps, cases)),
         }
     )
     printed = subprocess.check_output(["node", "same.cjs"], cwd=repo.path, text=True).splitlines()
-    outcomes = [line.partition(" -> ")[2] for line in printed[:4]]
+    outcomes = [line.partition(" -> ")[2] for line in printed]
     assert outcomes == ["2", "too slow [no answer]", "throws Error: odd", "1"]
-
-
-def test_python_lists_an_inherited_method_once_and_prints_sets_in_order(repo):
-    source = (
-        "class Node:\n    def walk(self): pass\nclass Leaf(Node): pass\nclass Twig(Node): pass\n"
-        "class Odd:\n    def __init__(self): self.fine = True\n    def spoil(self): del self.fine\n"
-        "    def __str__(self): return str(self.fine)\n"
-        "def need(name):\n    if len(name) > 3: raise ValueError(f'missing {set(name)}')\n    return name\n"
-    )
-    check = (
-        "import lib\nlib.Odd().spoil()\nlib.need('a')\ntry: lib.need('abcdefgh')\nexcept ValueError: pass\n"
-    )
-    spec = improve_md("true", check="score: wall-time", run="python3 check.py")
-    repo.commit({"lib.py": source, "check.py": check, "improve.md": spec, ".gitignore": "__pycache__/\n"})
-    repo.cli("bootstrap", "--yes", "--answer=measure=no")
-
-    def printed(hash_seed):
-        command = f"PYTHONHASHSEED={hash_seed} python3 -B same/same.py"
-        return subprocess.check_output(command, shell=True, cwd=repo.path, text=True)
-
-    before = printed(1)
-    assert before.count(".walk -> ") == 1 and "{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}" in before
-    assert printed(2).splitlines()[:3] == before.splitlines()[:3] and "unreadable (AttributeError)" in before
-    repo.write({"lib.py": source.replace("Twig(Node)", "Twig")})
-    assert printed(1) != before

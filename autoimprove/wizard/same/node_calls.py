@@ -5,12 +5,14 @@ import posixpath
 import re
 import shlex
 import tempfile
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from autoimprove.spec.languages import JAVASCRIPT
 from autoimprove.system.resources import bundled
-from autoimprove.wizard.same.recorded_calls import choose_calls
-from autoimprove.wizard.same.writer import Script
+from autoimprove.wizard.same.recorded_calls import choose_calls, write_calls
+from autoimprove.wizard.same.writer import Script, shortest_words
 
 _IS_MODULE = re.compile(rb"^\s*export\b", re.M)
 _SHORT_STRING = re.compile(r"""(["'])([^"'\\\n]{1,15})\1""")
@@ -18,43 +20,58 @@ _LIST_EXPORTS = (
     "import(require('url').pathToFileURL(process.argv[1])).then(m "
     "=> console.log(JSON.stringify(Object.keys(m))))"
 )
-_MOST_FILES, _MOST_WORDS = 200, 400
+_MOST_FILES = 200
 
 
 def write_for_node(script: Script) -> bool:
-    project = script.scratch.path
-    paths = [path for path in script.scope if path.endswith(JAVASCRIPT) and (project / path).is_file()]
-    sources = {path: (project / path).read_bytes() for path in paths[:_MOST_FILES]}
+    sources = dict(islice(script.sources(JAVASCRIPT).items(), _MOST_FILES))
     if not sources:
         return False
+    cases = {line: json.loads(line) for line in _record(script, sources)}
+    if not cases:
+        return False
+    calls = {line: case["steps"][-1]["call"] or Path(case["file"]).stem for line, case in cases.items()}
+    text = b"\n".join(sources.values()).decode(errors="replace")
+    settings = {
+        "variations": 2000,
+        "seconds_a_case": 1,
+        "modules": sorted({case["file"] for case in cases.values()}),
+        "words": shortest_words(word for _, word in _SHORT_STRING.findall(text)),
+    }
+    script.put_bundled("node/same.cjs", "node/show.cjs", "node/vary.cjs", "node/values.cjs")
+    script.start_with("node", "same.cjs")
+    script.put_settings(**settings, exports={}, attributes={})
+    write_calls(script, "calls.jsonl", calls)
+    if not (names := _baseline_names(script, text)):
+        return False
+    script.put_settings(**settings, **names)
+    return choose_calls(script, "calls.jsonl", calls)
+
+
+def _record(script: Script, sources: dict[str, bytes]) -> list[str]:
+    project = script.scratch.path.resolve()
     with tempfile.TemporaryDirectory(dir=script.scratch.checkout.scratch) as folder:
         for name in ("record.cjs", "values.cjs"):
             Path(folder, name).write_bytes(bundled(f"protocols/same/node/{name}").read_bytes())
-        recorder, log = json.dumps(f"{folder}/record.cjs"), Path(folder, "recorded.jsonl")
-        script.record(
-            {
-                name: text
-                for path, source in sources.items()
-                for name, text in _instrumented(script, path, source, recorder).items()
-            }
-        )
-        lines = log.read_text("utf-8").split("\n")[:-1] if log.exists() else []
-    cases = {line: json.loads(line) for line in lines}
-    words = {
-        word
-        for source in sources.values()
-        for _, word in _SHORT_STRING.findall(source.decode(errors="replace"))
-    }
-    script.put_bundled("node/same.cjs", "node/vary.cjs", "node/values.cjs")
-    script.put_settings(
-        variations=2000,
-        seconds_a_case=1,
-        modules=sorted({case["file"] for case in cases.values()}),
-        words=sorted(words, key=lambda word: (len(word), word))[:_MOST_WORDS],
-    )
-    script.start_with("node", "same.cjs")
-    names = {line: case["steps"][-1]["call"] or Path(case["file"]).stem for line, case in cases.items()}
-    return choose_calls(script, "calls.jsonl", names)
+        recorder, files = json.dumps(f"{folder}/record.cjs"), {}
+        for path, source in sources.items():
+            files.update(_instrumented(script, path, source, recorder))
+        # A stack trace names a CommonJS file by its path, and an ES module by its URL.
+        scope = [form for path in files for form in (str(project / path), (project / path).as_uri())]
+        Path(folder, "scope.json").write_text(json.dumps(scope))
+        return script.record(files, Path(folder))
+
+
+def _baseline_names(script: Script, source: str) -> dict[str, Any] | None:
+    """The settings that say which exports, and which attributes of each class, a candidate has to keep."""
+    done = script.scratch.run(f"{script.command} --names")
+    if not done.ok or done.truncated:
+        return None
+    names = json.loads(done.stdout.splitlines()[-1])
+    # Keys that the source never mentions come from the input. Such a class is a table, and all of its keys are shown.
+    written = set(re.findall(r"[\w$]+", source))
+    attributes = {kind: keys for kind, keys in names["attributes"].items() if written.issuperset(keys)}
+    return {"exports": names["exports"], "attributes": attributes}
 
 
 def _instrumented(script: Script, path: str, source: bytes, recorder: str) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ from autoimprove.wizard.bootstrap.offers import accepted
 from autoimprove.wizard.init.stacks.python import python_command
 from autoimprove.wizard.init.survey import Survey
 from autoimprove.wizard.same.recorded_calls import choose_calls
-from autoimprove.wizard.same.writer import Script
+from autoimprove.wizard.same.writer import Script, shortest_words
 
 _WATCH = """
 import sys as _sys
@@ -22,27 +22,17 @@ _sys.path.append({folder!r})
 __import__("_recorder").watch(globals())
 _sys.path.remove({folder!r})
 """
-_MOST_WORDS = 400
 
 
 def write_for_python(script: Script) -> bool:
     project = script.scratch.path.resolve()
-    sources = {
-        path: (project / path).read_bytes()
-        for path in script.scope
-        if path.endswith(".py") and (project / path).is_file()
-    }
+    sources = script.sources(".py")
     if not sources:
         return False
     with tempfile.TemporaryDirectory(dir=script.scratch.checkout.scratch) as folder:
         Path(folder, "_recorder.py").write_bytes(bundled("protocols/same/python/record.py").read_bytes())
-        script.record(
-            {path: source + _WATCH.format(folder=folder).encode() for path, source in sources.items()}
-        )
-        log = Path(folder, "recorded.jsonl")
-        records = (
-            [json.loads(line) for line in log.read_text("utf-8").split("\n")[:-1]] if log.exists() else []
-        )
+        watched = {path: source + _WATCH.format(folder=folder).encode() for path, source in sources.items()}
+        records = [json.loads(line) for line in script.record(watched, Path(folder))]
     modules = {each["module"]: each for each in records if "module" in each}
     roots = {
         os.path.relpath(
@@ -60,14 +50,11 @@ def write_for_python(script: Script) -> bool:
         modules=sorted(modules),
         names=sorted({name for each in modules.values() for name in each["names"]}),
         attributes=sorted({name for node in nodes for name in _attributes(node) if not name.startswith("_")}),
-        words=sorted(
-            {
-                node.value
-                for node in nodes
-                if isinstance(node, ast.Constant) and isinstance(node.value, str) and 0 < len(node.value) < 16
-            },
-            key=lambda word: (len(word), word),
-        )[:_MOST_WORDS],
+        words=shortest_words(
+            node.value
+            for node in nodes
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and 0 < len(node.value) < 16
+        ),
     )
     script.start_with(
         python_command(Survey(script.guide.project.folder)).removeprefix("PYTHONPATH=src "), "same.py"

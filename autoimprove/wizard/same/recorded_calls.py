@@ -12,23 +12,24 @@ _MOST_CHARACTERS = 400_000
 _ROUNDS = 3
 
 
+def write_calls(script: Script, name: str, recorded: Mapping[str, str]) -> list[str]:
+    """Write the file `name` with as many of the lines as can be tried. `recorded` has each one's function."""
+    lines = spread(recorded, recorded.__getitem__, _MOST_TRIED)
+    lines.sort(key=lambda line: (recorded[line], len(line)))
+    script.put(name, "".join(f"{line}\n" for line in lines))
+    return lines
+
+
 def choose_calls(script: Script, name: str, recorded: Mapping[str, str]) -> bool:
-    """Write the file `name` with the best of the lines. `recorded` has each one's function. False if none will do."""
-
-    def write(lines: list[str]) -> None:
-        script.put(
-            name, "".join(f"{line}\n" for line in sorted(lines, key=lambda line: (recorded[line], len(line))))
-        )
-
-    write(spread(recorded, recorded.__getitem__, _MOST_TRIED))
-    lines = script.files[name].decode().split("\n")[:-1]
+    """Write the file `name` with the best of the lines. False if none will do."""
+    lines = write_calls(script, name, recorded)
     done, unsteady = script.unsteady_lines(0, "--recorded")
     seconds = [float(each) for each in re.findall(r"^seconds (\S+)$", done.stderr, re.M)]
     answers = done.stdout.splitlines()
     costs = {
         line: taken
         for at, (line, taken, answer) in enumerate(zip(lines, seconds, answers, strict=False))
-        if at not in unsteady and taken <= _SLOWEST_S and not answer.endswith(NO_ANSWER) and line in recorded
+        if at not in unsteady and taken <= _SLOWEST_S and not answer.endswith(NO_ANSWER)
     }
     chosen, spent, size = [], 0.0, 0
     for line in spread(costs, recorded.__getitem__, _MOST_KEPT):
@@ -36,7 +37,7 @@ def choose_calls(script: Script, name: str, recorded: Mapping[str, str]) -> bool
             chosen.append(line)
             spent, size = spent + costs[line], size + len(line)
     for seed in range(_ROUNDS):
-        write(chosen)
+        write_calls(script, name, {line: recorded[line] for line in chosen})
         done, unsteady = script.unsteady_lines(seed)
         if not chosen or not done.ok:
             return False

@@ -6,6 +6,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from autoimprove.execute.completed import Completed
@@ -17,7 +18,7 @@ from autoimprove.wizard.bootstrap.suite import put
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 
 T = TypeVar("T")
-_LONGEST_RECORDING_S = 60
+_LONGEST_RECORDING_S, _MOST_WORDS = 60, 400
 
 
 @dataclass
@@ -50,8 +51,12 @@ class Script:
     def start_with(self, program: str, name: str) -> None:
         self.command = f"{program} {shlex.quote(f'{self.folder}/{name}')}"
 
-    def record(self, instrumented: dict[str, bytes]) -> None:
-        """Run the tests and the benchmark with these files in place, and put the real ones back."""
+    def sources(self, endings: str | tuple[str, ...]) -> dict[str, bytes]:
+        files = {path: self.scratch.path / path for path in self.scope if path.endswith(endings)}
+        return {path: file.read_bytes() for path, file in files.items() if file.is_file()}
+
+    def record(self, instrumented: dict[str, bytes], recorder: Path) -> list[str]:
+        """Run the tests and the benchmark with these files in place. Returns the lines logged in `recorder`."""
         folder = self.scratch.path
         real = {path: (folder / path).read_bytes() for path in instrumented if (folder / path).exists()}
         for path, content in instrumented.items():
@@ -67,7 +72,13 @@ class Script:
                 self.scratch.run(command)
         checkout.config = usual
         for path in instrumented:
-            put(self.scratch, path, real[path]) if path in real else (folder / path).unlink(missing_ok=True)
+            if path in real:
+                put(self.scratch, path, real[path])
+            else:
+                (folder / path).unlink(missing_ok=True)
+        log = recorder / "recorded.jsonl"
+        # What follows the last newline is a line that was cut short.
+        return log.read_text("utf-8").split("\n")[:-1] if log.exists() else []
 
     def unsteady_lines(self, seed: int, *options: str) -> tuple[Completed, set[int]]:
         """One run's output, and the lines that other runs with the same seed print differently."""
@@ -86,6 +97,11 @@ class Script:
 class Writer(Protocol):
     def __call__(self, script: Script) -> bool:
         """Fill in the script. False if this writer finds nothing to go by."""
+
+
+def shortest_words(words: Iterable[str]) -> list[str]:
+    """Of the source's own strings, those to vary arguments with."""
+    return sorted(set(words), key=lambda word: (len(word), word))[:_MOST_WORDS]
 
 
 def spread(cases: Iterable[T], group: Callable[[T], str], most: int) -> list[T]:

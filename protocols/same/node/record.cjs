@@ -1,6 +1,7 @@
 // Records the calls that tests and benchmarks make to a project's exports. Set-up loads it in a throwaway checkout.
 
 const fs = require("node:fs");
+const scope = require("./scope.json");
 const { encode } = require("./values.cjs");
 
 const MOST_CALLS_EACH = 1500, MOST_STEPS = 12, LONGEST = 20000;
@@ -9,19 +10,28 @@ const counts = new Map(), watched = new WeakMap();
 const made = new WeakMap();
 let busy = false;
 
+// The project also calls itself while it loads, and after each `await`. Those calls are its own affair.
+function calledFromScope() {
+  const caller = String(new Error().stack).split("\n").slice(1).find((frame) => !frame.includes(__filename));
+  return scope.some((file) => caller?.includes(`${file}:`));
+}
+
 // Runs a call. If it comes from outside the project, it is logged as `earlier` with one more step.
 function record(earlier, step, args, run) {
   const key = `${earlier?.file} ${step.call}`;
   if (busy || !earlier) return run();
   let recorded = null;
   if ((counts.get(key) ?? 0) < MOST_CALLS_EACH && earlier.steps.length < MOST_STEPS) {
+    // An object that the project makes for itself may be exported, so how it was made is still worth knowing.
+    const inside = calledFromScope();
+    if (inside && !step.new) return run();
     counts.set(key, (counts.get(key) ?? 0) + 1);
     for (const most of [Infinity, 100]) {
       try {
         const whole = { file: earlier.file, steps: [...earlier.steps, { ...step, args: args.map((each) => encode(each, most)) }] };
         const line = JSON.stringify(whole);
         if (line.length > LONGEST) continue;
-        fs.appendFileSync(`${__dirname}/recorded.jsonl`, `${line}\n`);
+        if (!inside) fs.appendFileSync(`${__dirname}/recorded.jsonl`, `${line}\n`);
         recorded = whole;
         if (line.length < LONGEST / 10) break;
       } catch {

@@ -4,7 +4,7 @@
 // It is yours to edit, and so are the files beside it:
 //
 //     calls.jsonl     One case a line, recorded from the tests and the benchmark. Add or delete lines freely.
-//     settings.json   The modules whose exports are printed, and how many varied cases to run.
+//     settings.json   The exports to print, the attributes to show of each class, and how many varied cases to run.
 //
 // `--full` prints long lines whole.
 
@@ -13,6 +13,7 @@ const fs = require("node:fs");
 const { pathToFileURL } = require("node:url");
 const vm = require("node:vm");
 const settings = require("./settings.json");
+const { listAttributes, listExports, show, showExport } = require("./show.cjs");
 const { decode } = require("./values.cjs");
 const { Variations } = require("./vary.cjs");
 
@@ -24,24 +25,6 @@ const SIDE_EFFECT = new Error("has side effects");
 const SLICE_MS = 50, MOST_SLOW = 4;
 const modules = {}, lines = [];
 const withinTime = new vm.Script("work()"), context = vm.createContext({ work: null });
-
-// What a caller can see of a value. Members that start with an underscore are left out.
-function show(value, path = []) {
-  if (typeof value === "number") return Object.is(value, -0) ? "-0" : String(Number(value.toPrecision(Number.isInteger(value) ? 21 : 9)));
-  if (typeof value === "string") return JSON.stringify(value);
-  if (typeof value === "function") return "function";
-  if (value === null || typeof value !== "object" || value instanceof RegExp) return String(value);
-  if (path.includes(value) || path.length > 8) return "...";
-  if (value instanceof Date) return `Date(${value.getTime()})`;
-  const inner = (each) => show(each, [...path, value]), kind = value.constructor?.name ?? "";
-  if (Symbol.iterator in value) {
-    const items = [];
-    for (const each of value) if (items.push(inner(each)) >= 2000) break;
-    return `${Array.isArray(value) ? "" : kind}[${items.join(", ")}]`;
-  }
-  const fields = Object.keys(value).filter((key) => kind === "Object" || !key.startsWith("_")).map((key) => `${key}: ${inner(value[key])}`);
-  return `${kind === "Object" ? "" : kind}{${(kind === "Object" ? fields : fields.sort()).join(", ")}}`;
-}
 
 function find(file, path) {
   let owner, value = modules[file];
@@ -107,13 +90,6 @@ function emit(name, seen) {
 const describe = ({ file, steps }) =>
   `${file} ${steps.map((step) => `${step.new ? "new " : ""}${step.call}(${JSON.stringify(step.args).slice(1, -1)})`).join(".")}`;
 
-function printSurface(name, value, depth = 0) {
-  const methods = Object.getOwnPropertyNames((typeof value === "function" && value.prototype) || {}).filter((key) => key !== "constructor" && key[0] !== "_");
-  emit(name, typeof value === "function" ? `function of ${value.length} ${methods.sort().join(" ")}`.trim() : typeof value);
-  const members = depth < 1 && value && !Array.isArray(value) && typeof value !== "string" ? Object.keys(value) : [];
-  for (const key of members.sort()) if (key[0] !== "_") printSurface(`${name} ${key}`, value[key], depth + 1);
-}
-
 // A varied argument could name any file or host, so a call that tries to write or connect is stopped.
 function stopSideEffects() {
   const refuse = (owner, pattern) => {
@@ -135,7 +111,17 @@ async function main() {
   }
   stopSideEffects();
   const print = (some, seen) => some.forEach((each, at) => emit(describe(each), seen[at]));
-  if (process.argv.includes("--recorded")) {
+  const variations = new Variations(cases, settings.words, Number(process.env.AUTOIMPROVE_SEED ?? 0));
+  const varied = Array.from({ length: settings.variations }, () => variations.next());
+  if (process.argv.includes("--names")) {
+    // Set-up completes settings.json with this.
+    const exports = Object.fromEntries(settings.modules.map((file) => [file, listExports(modules[file])]));
+    const attributes = await listAttributes(async () => {
+      await outcomes(cases);
+      await outcomes(varied, MOST_SLOW);
+    });
+    lines.push(JSON.stringify({ exports, attributes }));
+  } else if (process.argv.includes("--recorded")) {
     // Set-up chooses the cases by this.
     for (const each of cases) {
       const started = performance.now();
@@ -144,9 +130,9 @@ async function main() {
     }
   } else {
     print(cases, await outcomes(cases));
-    for (const file of settings.modules) printSurface(file, modules[file]);
-    const variations = new Variations(cases, settings.words, Number(process.env.AUTOIMPROVE_SEED ?? 0));
-    const varied = Array.from({ length: settings.variations }, () => variations.next());
+    for (const [file, exports] of Object.entries(settings.exports)) {
+      for (const [name, methods] of Object.entries(exports)) emit(`${file} ${name}`.trim(), showExport(modules[file], name, methods));
+    }
     print(varied, await outcomes(varied, MOST_SLOW));
   }
   write(lines.join(""), () => process.exit(0));

@@ -1,7 +1,6 @@
 """The part of a new improve.md that comes from the command line and the price list: the agent, and its cap."""
 
 from autoimprove.agent.provider import Provider
-from autoimprove.errors import AutoimproveError
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.writer import with_field
@@ -9,10 +8,7 @@ from autoimprove.wizard.guide import Guide
 
 
 def usable_provider(guide: Guide, agent: Agent) -> Provider | None:
-    try:
-        return guide.find_provider(agent)
-    except AutoimproveError:
-        return None
+    return guide.usable_provider(agent)
 
 
 def cap_for(provider: Provider | None) -> float | None:

@@ -8,8 +8,9 @@ from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scope import matches
 from autoimprove.system import confirmations
-from autoimprove.wizard import ready_consent
 from autoimprove.wizard.guide import SPEC_NAME, Guide
+
+_MENDABLE = ("empty_scope", "measures_checkout", "run_failed", "test_failed", "tests_blind")
 
 
 def read_or_create_spec(guide: Guide, options: Options) -> Spec:
@@ -52,18 +53,9 @@ def choose_files(guide: Guide, spec: Spec, problem: Problem) -> None:
 
 
 def fix(guide: Guide, spec: Spec, problem: Problem) -> None:
-    """Unattended, nothing is mended but a recipe that is known to be unsafe."""
+    """Unattended, nothing is mended."""
     dialog, kind, question = guide.dialog, problem.kind, problem.question
-    if kind == "retired":
-        _renew(guide, problem)
-        return
-    if not dialog.interactive or kind not in (
-        "empty_scope",
-        "measures_checkout",
-        "run_failed",
-        "test_failed",
-        "tests_blind",
-    ):
+    if not dialog.interactive or kind not in _MENDABLE:
         raise problem.as_error()
     dialog.say(f"  {problem.text}")
     if kind == "run_failed":
@@ -80,24 +72,12 @@ def fix(guide: Guide, spec: Spec, problem: Problem) -> None:
         raise problem.as_error()
 
 
-def _renew(guide: Guide, problem: Problem) -> None:
-    from autoimprove.wizard.init.renewing import renew_recipe
-
-    try:
-        wanted = ready_consent.agrees(guide.dialog, problem)
-    except NeedsAnswer:
-        wanted = False
-    if not wanted:
-        raise problem.as_error()
-    renew_recipe(guide, problem.items[0])
-
-
 def _repair_eval(guide: Guide, spec: Spec, problem: Problem) -> None:
-    from autoimprove.wizard.init.pick_score import pick_score
+    from autoimprove.wizard.init.pick_score import pick_number
 
     done = problem.failure.completed if problem.failure else None
-    if done and done.ok and spec.check.scored and (extractor := pick_score(guide.dialog, done)):
-        guide.set_field("score", extractor)
+    if done and done.ok and spec.check.scored and (picked := pick_number(guide.dialog, done)):
+        guide.set_field("score", picked.extractor)
     elif not (guide.dialog.confirm("eval-init", "Set up a new eval in its place?") and write_eval(guide)):
         raise NotReady("There is no working score yet.", problem.remedy)
 

@@ -20,7 +20,6 @@ from autoimprove.journal import goals
 from autoimprove.readiness import needs
 from autoimprove.readiness.git_step import preview_commit, set_up_files
 from autoimprove.readiness.waiting import context_for
-from autoimprove.spec.grants import Grant
 from autoimprove.spec.model import Agent, Spec
 from autoimprove.spec.parser import load_spec, parse_spec, read_spec_text
 from autoimprove.spec.scope import matches
@@ -51,15 +50,12 @@ class ScratchCheckout:
     def path(self) -> Path:
         return self.checkout.path
 
-    @property
-    def links(self) -> tuple[str, ...]:
-        return self.checkout.config.links
-
-    def link(self, paths: Sequence[str]) -> None:
-        self.checkout.link(paths)
-
-    def allow(self, grants: Sequence[Grant]) -> None:
-        self.checkout.config = replace(self.checkout.config, allow=(*self.checkout.config.allow, *grants))
+    def put(self, path: str, content: bytes) -> None:
+        file = self.path / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # A command that ran here may have left a link in its place.
+        file.unlink(missing_ok=True)
+        file.write_bytes(content)
 
     def run(self, command: str, *, pipefail: bool = False, seed: int = 0) -> Completed:
         """It waits for any other run's noisy samples, which it would disturb."""
@@ -87,6 +83,8 @@ class Guide:
     written: list[str] = field(default_factory=list)
     # Git-ignored paths that a command turned out to need, relative to the repository's root.
     linked: list[str] = field(default_factory=list)
+    # What `init` has settled so far. It stands in for improve.md, which must not exist half-finished.
+    draft: Spec | None = None
 
     @property
     def may_link(self) -> bool:
@@ -112,7 +110,8 @@ class Guide:
             file.chmod(0o755)
         self.written.append(path)
         # So that set-up still knows its own files after an interruption.
-        confirmations.remember(self.project, "written", self._ever_written())
+        earlier = confirmations.recall(self.project, "written") or ()
+        confirmations.remember(self.project, "written", list(dict.fromkeys([*earlier, *self.written])))
 
     def free_path(self, wanted: str) -> str:
         stem, suffix = posixpath.splitext(wanted)
@@ -136,19 +135,21 @@ class Guide:
     @contextmanager
     def scratch_checkout(self, spec: Spec | None = None) -> Iterator[ScratchCheckout]:
         with self._checkout(spec, reveal=True) as checkout:
-            scratch = ScratchCheckout(checkout, self.dialog)
-            scratch.link([path for path in self.linked if path not in scratch.links])
-            yield scratch
+            checkout.link([path for path in self.linked if path not in checkout.config.links])
+            yield ScratchCheckout(checkout, self.dialog)
+
+    def usable_provider(self, agent: Agent) -> Provider | None:
+        try:
+            return self.find_provider(agent)
+        except AutoimproveError:
+            return None
 
     def has_model(self, agent: Agent) -> bool:
         return self._model_for(agent) is not None
 
     def _model_for(self, agent: Agent) -> Provider | None:
-        try:
-            provider = self.find_provider(agent)
-        except AutoimproveError:
-            return None
-        return provider if provider.uses_model or agent.provider == "command" else None
+        provider = self.usable_provider(agent)
+        return provider if provider and (provider.uses_model or agent.provider == "command") else None
 
     def ask_model(self, prompt: str, agent: Agent) -> str | None:
         """A model's answer, or None if there is no model to ask."""
@@ -176,9 +177,6 @@ class Guide:
 
     def own_uncommitted(self) -> list[str]:
         return set_up_files(self.project)
-
-    def _ever_written(self) -> list[str]:
-        return list(dict.fromkeys([*(confirmations.recall(self.project, "written") or ()), *self.written]))
 
     def offer_commit(self) -> None:
         """Commit the files that set-up wrote, and nothing else, if the user agrees."""
@@ -223,8 +221,9 @@ class Guide:
             self.dialog.say(f"  That cost {dollars(sum(spent))}.")
 
     def spec_if_any(self) -> Spec | None:
+        """improve.md, unless it is missing or still too incomplete to read."""
         try:
-            return load_spec(self.spec_path, require_run=False)
+            return self.draft or load_spec(self.spec_path, require_run=False)
         except (AutoimproveError, OSError):
             return None
 

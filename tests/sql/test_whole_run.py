@@ -11,7 +11,7 @@ from autoimprove.spec.writer import with_field
 from autoimprove.sql.postgres_server import serving
 from autoimprove.wizard.guide import make_guide
 from autoimprove.wizard.init import sql
-from autoimprove.wizard.init.draft import Draft, draft_text
+from autoimprove.wizard.init.draft import draft_text
 from autoimprove.wizard.init.survey import Survey
 from tests.sql.conftest import EXAMPLE
 from tests.support.scripted import brief, improve_md, put, run, statuses, write_agent
@@ -43,7 +43,7 @@ def project(repo):
 def test_an_index_is_kept_and_the_users_database_stays_as_it_was(project, users_database):
     before = users_database.execute(STATE).fetchone()
     # One run decides, since each starts a server, and the example's test has the statistics.
-    draft = sql.recipe(make_guide(Nobody(), folder=project.path), Draft(), Survey(project.path))
+    draft = sql.recipe(make_guide(Nobody(), folder=project.path), Survey(project.path))
     spec = with_field(draft_text("sql", "shop", draft), "runs", "1")
     steps = [
         put("queries/spending.sql", f"COMMIT; DELETE FROM orders; {project.read('queries/spending.sql')}"),

@@ -14,13 +14,13 @@ from autoimprove.wizard.bootstrap.pin import pin_output
 from autoimprove.wizard.bootstrap.red_suite import repair_red_suite, with_green_suite
 from autoimprove.wizard.bootstrap.strength import Strength, measure_strength
 from autoimprove.wizard.bootstrap.suite import NewTests, install
-from autoimprove.wizard.fixes_missing import run_with_links
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.layout import source_files
-from autoimprove.wizard.init.stack import Stack, stack_of
+from autoimprove.wizard.init.stack import stack_of
 from autoimprove.wizard.init.survey import Survey, is_test
 from autoimprove.wizard.same.guided import offer_same
 from autoimprove.wizard.scope_ranking import rank_files
+from autoimprove.wizard.trial import open_trial, run_with_links
 
 _HEADINGS: dict[Status, str] = {"critical": "Critical gaps", "weak": "Weak spots", "covered": "Covered"}
 _MOST_FILES_READ = 2000
@@ -47,8 +47,7 @@ def bootstrap(
             return Report(aim)
         spec = replace(spec, check=replace(spec.check, test=None))
     elif not spec.check.test and stack.test:
-        adopted = _adopt_found_tests(guide, spec, stack)
-        spec = adopted or spec
+        spec = _with_found_tests(guide, spec, NewTests(stack.test, stack.test_files))
 
     tests = _test_files(spec, survey) if spec.check.test else []
     findings = find_gaps(spec, aim, _texts(survey, scope), _texts(survey, tests))
@@ -82,19 +81,16 @@ def bootstrap(
     return Report(aim, tuple(findings), tuple(new.files) if new else (), strength)
 
 
-def _adopt_found_tests(guide: Guide, spec: Spec, stack: Stack) -> Spec | None:
-    assert stack.test
-    question = f"{guide.spec_name} has no `test`. Try `{stack.test}`, and add it if it passes?"
+def _with_found_tests(guide: Guide, spec: Spec, found: NewTests) -> Spec:
+    question = f"{guide.spec_name} has no `test`. Try `{found.command}`, and add it if it passes?"
     if not accepted(guide.dialog, "use-tests", question, default=True):
-        return None
-    if spec.check.setup:
-        guide.confirm_commands(spec)
-    with guide.scratch_checkout(spec) as scratch:
-        done = run_with_links(guide, scratch, stack.test, pipefail=True)
+        return spec
+    with open_trial(guide, spec) as scratch:
+        done = run_with_links(guide, scratch, found.command, pipefail=True)
     if not done.ok:
-        guide.dialog.warn(f"`{stack.test}` {done.failure}:\n{done.tail(600)}")
-        return None
-    return install(guide, spec, NewTests(stack.test, stack.test_files))
+        guide.dialog.warn(f"`{found.command}` {done.failure}:\n{done.tail(600)}")
+        return spec
+    return install(guide, spec, found)
 
 
 def _scope_files(guide: Guide, spec: Spec, survey: Survey) -> list[str]:

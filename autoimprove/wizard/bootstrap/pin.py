@@ -3,61 +3,51 @@
 import shlex
 
 from autoimprove.dialog import Question
-from autoimprove.errors import NotReady
 from autoimprove.spec.model import Spec
 from autoimprove.system.resources import render
 from autoimprove.text import count, one_line
 from autoimprove.wizard.bootstrap.offers import offer
-from autoimprove.wizard.bootstrap.suite import NewTests, fault_in, put
+from autoimprove.wizard.bootstrap.suite import NewTests, fault_in
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.trial import DoesNotWork, open_trial, until_it_works
 
 _NONE = "none"
 _MOST_BYTES = 2**20
 
 
-class _CannotPin(NotReady):
-    """The command fails, prints nothing, or prints something else each time."""
-
-
 def pin_output(guide: Guide, spec: Spec) -> NewTests | None:
     """Ask for a command, and make a test of its output. None if the user names none."""
     guide.dialog.say("A test can pin what a command prints now, so that any change to it fails.")
-    while True:
+
+    def ask_and_pin() -> NewTests | None:
         command = offer(
             guide.dialog, Question("pin", "Which command's output should be pinned?", _NONE), _NONE
         )
-        if command.lower() in (_NONE, "no", "n", ""):
-            return None
-        try:
-            return _pinned(guide, spec, command)
-        except _CannotPin as error:
-            if not guide.dialog.interactive:
-                raise
-            guide.dialog.warn(str(error))
+        return None if command.lower() in (_NONE, "no", "n", "") else _pinned(guide, spec, command)
+
+    return until_it_works(guide.dialog, ask_and_pin)
 
 
 def _pinned(guide: Guide, spec: Spec, command: str) -> NewTests:
     folder = guide.free_path("tests/pinned" if not (guide.project.folder / "tests").is_file() else "pinned")
     script, expected = f"{folder}/check.sh", f"{folder}/expected.txt"
     text = render("bootstrap/pin.sh", script=script, expected=expected, command=shlex.quote(command)).encode()
-    if spec.check.setup:
-        guide.confirm_commands(spec)
-    with guide.scratch_checkout(spec) as scratch:
-        put(scratch, script, text)
+    with open_trial(guide, spec) as scratch:
+        scratch.put(script, text)
         done = scratch.run(f"bash {script} --update")
         if not done.ok:
-            raise _CannotPin(
+            raise DoesNotWork(
                 f"`{command}` {done.failure}.\n{done.tail(600)}".strip(), "Give a command that works."
             )
         if not 0 < (scratch.path / expected).stat().st_size <= _MOST_BYTES:
-            raise _CannotPin(
+            raise DoesNotWork(
                 f"`{command}` prints nothing on stdout, or over 1 MiB.",
                 "Add `2>&1` for stderr, or `| cksum` for much.",
             )
         output = (scratch.path / expected).read_bytes()
         files = {script: text, expected: output}
         if fault := fault_in(scratch, NewTests(f"bash {script}", (), files)):
-            raise _CannotPin(
+            raise DoesNotWork(
                 f"The output of `{command}` is not the same every time. {fault}",
                 "Filter out times and the like, as in `COMMAND | grep -v elapsed`.",
             )

@@ -10,8 +10,8 @@ from autoimprove.execute.completed import Completed
 from autoimprove.spec.model import Spec
 from autoimprove.text import count, some, strip_escapes
 from autoimprove.wizard.bootstrap.offers import offer
-from autoimprove.wizard.fixes_missing import run_with_links
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.trial import run_with_links
 
 _MISSING = (
     r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)|([\w./-]+): (?:command )?not found"

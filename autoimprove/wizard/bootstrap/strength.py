@@ -9,7 +9,6 @@ from autoimprove.execute import process
 from autoimprove.spec.model import Spec
 from autoimprove.text import count, duration
 from autoimprove.wizard.bootstrap.breaks import choose_breaks
-from autoimprove.wizard.bootstrap.suite import put
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 from autoimprove.wizard.init.survey import CODE, READ_BYTES
 
@@ -71,13 +70,13 @@ class _Editor:
     """Stamps each edit with a later second, or Python would run the bytecode of an edit of equal size."""
 
     def __init__(self, scratch: ScratchCheckout) -> None:
-        self._trial = scratch
+        self._scratch = scratch
         self._stamp = time.time()
 
     def write(self, path: str, text: str) -> None:
-        file = self._trial.path / path
+        file = self._scratch.path / path
         mode = file.stat().st_mode
-        put(self._trial, path, text.encode(errors="surrogateescape"))
+        self._scratch.put(path, text.encode(errors="surrogateescape"))
         file.chmod(mode)
         self._stamp = max(time.time(), self._stamp + 1)
         os.utime(file, (self._stamp, self._stamp))

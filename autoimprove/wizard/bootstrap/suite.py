@@ -21,23 +21,19 @@ class NewTests:
 
 
 def put(scratch: ScratchCheckout, path: str, content: bytes) -> None:
-    file = scratch.path / path
-    file.parent.mkdir(parents=True, exist_ok=True)
-    # A command in the trial may have left a link here.
-    file.unlink(missing_ok=True)
-    file.write_bytes(content)
+    scratch.put(path, content)
 
 
 def fault_in(scratch: ScratchCheckout, new: NewTests) -> str | None:
     """Why the tests cannot be trusted on the unchanged code, if they cannot."""
     for path, content in new.files.items():
-        put(scratch, path, content)
+        scratch.put(path, content)
     for run in range(1, STEADY_RUNS + 1):
         done = scratch.run(new.command, pipefail=True, seed=run)
         if not done.ok:
             return f"`{new.command}` {done.failure} on run {run} of {STEADY_RUNS}:\n{done.tail(1500)}"
     for path in new.files:
-        put(scratch, path, b"} this is not ( valid in any language\n")
+        scratch.put(path, b"} this is not ( valid in any language\n")
     if new.files and scratch.run(new.command, pipefail=True).ok:
         return f"`{new.command}` never runs the new files: it still passes when they are garbled."
     return None

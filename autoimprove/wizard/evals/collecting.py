@@ -20,11 +20,11 @@ from autoimprove.wizard.evals.cases import (
     to_jsonl,
     without_repeats,
 )
-from autoimprove.wizard.evals.harness import DoesNotWork, until_it_works
 from autoimprove.wizard.evals.importing import import_cases
 from autoimprove.wizard.evals.kinds import Kind
 from autoimprove.wizard.evals.proposals import propose
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.trial import DoesNotWork, until_it_works
 
 FEWEST_WISE, MOST_BY_HAND = 20, 50
 DONE, SKIP = "/done", "/skip"

@@ -5,12 +5,11 @@ from collections.abc import Collection
 from autoimprove.dialog import Dialog, Question
 from autoimprove.execute.completed import Completed
 from autoimprove.text import duration
-from autoimprove.wizard.evals.harness import DoesNotWork, open_trial, until_it_works
 from autoimprove.wizard.evals.setup import EvalSetup
-from autoimprove.wizard.fixes_missing import remedy_for, run_with_links
-from autoimprove.wizard.guide import Guide, ScratchCheckout
+from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.numbers import Number
 from autoimprove.wizard.init.pick_score import WALL_TIME, pick_goal, pick_number
+from autoimprove.wizard.trial import DoesNotWork, open_trial, until_it_works, working
 
 
 def time_command(guide: Guide, command: str) -> EvalSetup:
@@ -45,14 +44,6 @@ def picked_number(
             "Say which number counts, or have it print a line such as `SCORE: 12.5`.",
         )
     return picked
-
-
-def working(guide: Guide, scratch: ScratchCheckout, command: str) -> Completed:
-    done = run_with_links(guide, scratch, command)
-    if not done.ok:
-        remedy = remedy_for(guide, command, done) or "Give a command that works."
-        raise DoesNotWork(f"`{command}` {done.failure}.\n{done.tail(600)}".strip(), remedy)
-    return done
 
 
 def _try(guide: Guide, command: str) -> Completed:

@@ -17,10 +17,11 @@ from autoimprove.text import count
 from autoimprove.wizard.evals import checks, functions
 from autoimprove.wizard.evals.cases import MODEL_LABELLED, Case, split, to_jsonl
 from autoimprove.wizard.evals.collecting import FEWEST_WISE, Collection
-from autoimprove.wizard.evals.harness import DoesNotWork, Harness, failures, open_trial
+from autoimprove.wizard.evals.harness import Harness, failures
 from autoimprove.wizard.evals.kinds import Grading, Kind
 from autoimprove.wizard.evals.setup import EvalSetup
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.trial import DoesNotWork, open_trial
 
 MOST_ERRORS = 0.2
 TOP_K = 5
@@ -74,7 +75,7 @@ class _Draft:
         self._settings: dict[str, Any] = {
             "kind": kind.name,
             "system": system,
-            "metric": kind.metrics[0],
+            "metric": kind.metric,
             "roots": functions.import_roots(guide.project.files()),
             **({"k": TOP_K} if kind.name == "rag" else {}),
         }
@@ -98,10 +99,9 @@ class _Draft:
 
     def prepare(self, collection: Collection) -> None:
         name = self.graded_as
-        if self._settings.get("rubric"):  # A rubric may need no more than the input.
-            collection.cases = [replace(case, expected=case.expected or "") for case in collection.cases]
         has_references = name == "image" and self._choose_scorer()
-        if name == "image" and not has_references:  # Such a scorer may need no more than the prompt.
+        # A rubric, or a scorer of the user's, may need no more than the input.
+        if self._settings.get("rubric") or (name == "image" and not has_references):
             collection.cases = [replace(case, expected=case.expected or "") for case in collection.cases]
         collection.complete(self._answer_to)
         if name == "rag" or has_references:
@@ -188,10 +188,9 @@ class _Draft:
             return None
         while True:
             self.harness.configure(**self._settings)
-            self.harness.put_for_trial("one.jsonl", to_jsonl([case]).encode())
-            done = self.harness.run(
-                self.harness.command("score.py", self.harness.path("one.jsonl"), "--show")
-            )
+            path = self.harness.path("one.jsonl")
+            self.harness.scratch.put(path, to_jsonl([case]).encode())
+            done = self.harness.run(self.harness.command("score.py", path, "--show"))
             reply = json.loads(done.stdout)[0] if done.ok else {"error": done.tail(300)}
             if "answer" in reply:
                 return reply["answer"]

@@ -9,7 +9,6 @@ from autoimprove.spec.writer import format_field, with_field
 from autoimprove.system.files import write_atomically
 from autoimprove.wizard.evals.commands import read_command
 from autoimprove.wizard.evals.graded import graded_eval
-from autoimprove.wizard.evals.harness import existing_spec
 from autoimprove.wizard.evals.kinds import GRADED, KINDS, TRAINED, Grading
 from autoimprove.wizard.evals.setup import EvalSetup, keep_for_init
 from autoimprove.wizard.evals.timing import timing_eval
@@ -19,8 +18,6 @@ from autoimprove.wizard.init.marking import without_mark
 from autoimprove.wizard.init.stack import stack_of
 from autoimprove.wizard.init.stacks.python import script_command
 from autoimprove.wizard.init.survey import Survey
-
-__all__ = ["EvalSetup", "adopt", "eval_init", "fields_text"]
 
 
 def eval_init(
@@ -79,7 +76,7 @@ def fields_text(setup: EvalSetup) -> str:
 
 
 def _ask_for_training(guide: Guide) -> str:
-    spec, survey = existing_spec(guide), Survey(guide.project.folder)
+    spec, survey = guide.spec_if_any(), Survey(guide.project.folder)
     scripts = (script_command(survey, path) for path in survey.named(r"(^|/)train[^/]*\.py$"))
     earlier = spec.check.run if spec and "score.py" not in (spec.check.run or "") else None
     text = "Which command trains the model and saves it?"

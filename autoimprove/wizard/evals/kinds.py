@@ -16,8 +16,8 @@ class Kind:
     expected: str
     # Names that the function to call tends to have, likeliest first.
     functions: tuple[str, ...]
-    # The first is the score, where the cases allow it.
-    metrics: tuple[str, ...]
+    # The score, where the cases allow it.
+    metric: str
     guards: tuple[str, ...] = (NO_MORE_ERRORS,)
 
 
@@ -29,28 +29,28 @@ GRADED = {
             "takes a query and gives document ids, best first (a command prints one a line)",
             "the relevant ids, with commas between",
             ("retrieve", "search", "query", "rank", "find"),
-            ("ndcg", "mrr", "recall", "precision"),
+            "ndcg",
         ),
         Kind(
             "prompt",
             "takes an input and gives the answer as text",
             "the right answer",
             ("answer", "ask", "respond", "complete", "generate", "classify", "extract"),
-            ("f1", "exact_match"),
+            "f1",
         ),
         Kind(
             "automl",
             "takes a row and gives a label or a probability (a command gets all rows, as JSON lines)",
             "the right label",
             ("predict_proba", "predict", "classify", "score"),
-            ("auc", "f1", "accuracy"),
+            "auc",
         ),
         Kind(
             "skill",
             "takes a request and gives the reply, or nothing if the skill does not fire",
             "true if it must fire, false if it must not, or a text that the reply must hold",
             ("respond", "handle", "trigger", "route", "answer"),
-            ("pass_rate",),
+            "pass_rate",
             (NO_MORE_ERRORS, "METRIC false_trigger_rate <= baseline"),
         ),
         Kind(
@@ -58,7 +58,7 @@ GRADED = {
             "takes a prompt, makes an image and gives its path",
             "the path of a reference image, or what your scorer needs",
             ("generate", "render", "draw"),
-            ("quality",),
+            "quality",
         ),
     )
 }

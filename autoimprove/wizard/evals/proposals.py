@@ -11,7 +11,6 @@ from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import clip
 from autoimprove.wizard.evals.cases import MODEL_LABELLED, Case, expected_value
-from autoimprove.wizard.evals.harness import existing_spec
 from autoimprove.wizard.evals.kinds import Kind
 from autoimprove.wizard.guide import Guide
 
@@ -23,7 +22,7 @@ EXCERPT_BUDGET = 60_000
 
 def propose(guide: Guide, kind: Kind, inputs: Sequence[Case] = ()) -> list[Case]:
     """Labels for `inputs`, or new cases if there are none. Empty when there is no model to ask."""
-    spec = existing_spec(guide)
+    spec = guide.spec_if_any()
     prompt = render(
         "evals/cases.md",
         kind=kind,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from autoimprove.readiness.needs import ignored_paths
 from autoimprove.system.project import Project
 from autoimprove.wizard.evals import functions
-from autoimprove.wizard.evals.harness import DoesNotWork
+from autoimprove.wizard.trial import DoesNotWork
 
 MOST_BYTES = 20 * 2**20
 

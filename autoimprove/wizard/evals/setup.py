@@ -1,7 +1,8 @@
 """What eval-init hands back."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, cast
+
+import msgspec
 
 from autoimprove.spec.goal import Goal
 from autoimprove.system import confirmations
@@ -50,7 +51,6 @@ def kept_for_init(project: Project) -> tuple[str, EvalSetup] | None:
     """The type and the fields of the last eval that was made, while its files are there."""
     if not (kept := confirmations.recall(project, "eval")):
         return None
-    stored = {key: tuple(each) if isinstance(each, list) else each for key, each in kept["setup"].items()}
-    setup = EvalSetup(**cast(dict[str, Any], stored))
+    setup = msgspec.convert(kept["setup"], EvalSetup)
     there = all((project.folder / path).exists() for path in setup.files)
     return (kept["kind"], setup) if there else None

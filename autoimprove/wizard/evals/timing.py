@@ -5,7 +5,6 @@ import contextlib
 import re
 import shutil
 import statistics
-from dataclasses import dataclass
 from typing import Any
 
 from autoimprove.dialog import Question
@@ -14,12 +13,13 @@ from autoimprove.text import count, one_line
 from autoimprove.wizard.evals import arguments, functions
 from autoimprove.wizard.evals.commands import time_command
 from autoimprove.wizard.evals.functions import Function
-from autoimprove.wizard.evals.harness import DoesNotWork, Harness, existing_spec, failures, open_trial
+from autoimprove.wizard.evals.harness import Harness, failures
 from autoimprove.wizard.evals.ranking import worth_timing
 from autoimprove.wizard.evals.reference import freeze
 from autoimprove.wizard.evals.setup import EvalSetup
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.roles import BENCHMARKS
+from autoimprove.wizard.trial import DoesNotWork, open_trial
 
 _FUNCTION = re.compile(r"[\w.]+:[\w.]+(\(.*\))?")
 MOST_SUGGESTIONS = 4
@@ -36,14 +36,6 @@ TINY_MICROSECONDS = 10
 _TRY_ANOTHER = "Give arguments, as in module:name('some text', width=40), or another function, or a command."
 
 Settings = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Samples:
-    # Each is what stands between the brackets of a call.
-    calls: list[str]
-    # How many variations of a sample's first argument are joined into one input.
-    repeat: int = 1
 
 
 def timing_eval(guide: Guide) -> EvalSetup:
@@ -85,19 +77,23 @@ def suggest_functions(guide: Guide) -> list[str]:
 def time_function(guide: Guide, answer: str) -> EvalSetup:
     """`answer` is `module:name`, with or without arguments in brackets."""
     target, _, typed = answer.partition("(")
-    samples = _typed_samples(typed[:-1]) if typed[:-1].strip() else _find_samples(guide, target)
-    return _write_harness(guide, target, samples)
+    if typed[:-1].strip():
+        return _write_harness(guide, target, [_typed_call(typed[:-1])], repeat=1)
+    return _write_harness(guide, target, *_find_samples(guide, target))
 
 
 def _in_scope_first(guide: Guide, ranked: list[Function]) -> list[Function]:
-    spec = existing_spec(guide)
+    spec = guide.spec_if_any()
     roots = functions.import_roots(guide.project.files())
     modules = [functions.module_of(path.rstrip("/"), roots) for path in (spec.change.scope if spec else ())]
     return sorted(ranked, key=lambda f: not any(re.match(rf"{re.escape(m)}[.:]", f.target) for m in modules))
 
 
-def _find_samples(guide: Guide, target: str) -> _Samples:
-    """From the tests and docs, else from the signature, else from the user."""
+def _find_samples(guide: Guide, target: str) -> tuple[list[str], int]:
+    """What stands between the brackets of some calls, and how many variations of one are joined into an input.
+
+    From the tests and docs, else from the signature, else from the user.
+    """
     folder, files, name = guide.project.folder, guide.project.files(), re.split(r"[.:]", target)[-1]
     function = next((f for f in functions.public_functions(folder, files) if f.target == target), None)
     if found := arguments.literal_calls(folder, files).get(name):
@@ -106,26 +102,26 @@ def _find_samples(guide: Guide, target: str) -> _Samples:
         # Tests use tiny inputs, on which a better algorithm can lose.
         typical = statistics.median(map(len, found))
         grow = function is not None and arguments.takes_bulk_data(function)
-        return _Samples(found, repeat=max(round(GROWN_CHARACTERS / typical), 1) if grow else 1)
+        return found, max(round(GROWN_CHARACTERS / typical), 1) if grow else 1
     if function and (guess := arguments.guessed_arguments(function)):
         guide.dialog.say(f"Trying a made-up call: {name}({one_line(guess, 70)})")
-        return _Samples([guess])
+        return [guess], 1
     text = "Which arguments are typical? Write them as in a call: 'some text', width=40."
-    return _typed_samples(guide.dialog.ask(Question("eval-arguments", text)))
+    return [_typed_call(guide.dialog.ask(Question("eval-arguments", text)))], 1
 
 
-def _typed_samples(typed: str) -> _Samples:
+def _typed_call(typed: str) -> str:
     with contextlib.suppress(SyntaxError, ValueError):
         call = ast.parse(f"f({typed})", mode="eval").body
         if isinstance(call, ast.Call) and (literals := arguments.literal_arguments(call)):
-            return _Samples([literals])
+            return literals
     raise DoesNotWork(
         f"`{one_line(typed)}` is not a list of Python literals, with the data first.",
         "Put quotes round text, and brackets round a list.",
     )
 
 
-def _write_harness(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
+def _write_harness(guide: Guide, target: str, samples: list[str], repeat: int) -> EvalSetup:
     reference = freeze(guide.project, target)
     with open_trial(guide) as scratch:
         for path in reference.generated:
@@ -134,14 +130,14 @@ def _write_harness(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
         harness = Harness(guide, scratch, "bench.py", "inputs.py")
         harness.put("reference.zip", reference.archive)
         heading = f"# Arguments of {target}, one call a line."
-        harness.put("samples.txt", "\n".join([heading, *samples.calls, ""]))
-        settings: Settings = {"system": target, "roots": reference.roots}
+        harness.put("samples.txt", "\n".join([heading, *samples, ""]))
+        settings: Settings = {"system": target, "roots": reference.roots, "repeat": repeat}
         try:
             microseconds, settings = _calibrate(harness, settings, samples)
         except DoesNotWork:
-            if samples.repeat == 1:
+            if repeat == 1:
                 raise
-            microseconds, settings = _calibrate(harness, settings, _Samples(samples.calls))
+            microseconds, settings = _calibrate(harness, {**settings, "repeat": 1}, samples)
         large_calls = _calibrate_large(harness, settings)
         harness.configure(**settings, large_calls=large_calls)
     harness.install()
@@ -159,12 +155,12 @@ def _write_harness(guide: Guide, target: str, samples: _Samples) -> EvalSetup:
     return EvalSetup(run, "benchmarks", "lower", files=files, link=reference.generated)
 
 
-def _calibrate(harness: Harness, settings: Settings, samples: _Samples) -> tuple[float, Settings]:
+def _calibrate(harness: Harness, settings: Settings, samples: list[str]) -> tuple[float, Settings]:
     """The microseconds of a typical call, and the settings for about RUN_SECONDS of them."""
-    size = statistics.fmean(map(len, samples.calls)) * samples.repeat
+    size = statistics.fmean(map(len, samples)) * settings["repeat"]
     calls, most = FEWEST_CALLS, min(MOST_CALLS, round(MOST_CHARACTERS / size))
     while True:
-        tried = {**settings, "calls": calls, "repeat": samples.repeat}
+        tried = {**settings, "calls": calls}
         harness.configure(**tried)
         done = harness.run(harness.command("bench.py"))
         if not done.ok:

@@ -4,7 +4,6 @@ import posixpath
 import shlex
 
 from autoimprove.text import slug
-from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init import kinds
 from autoimprove.wizard.init.draft import Draft
 from autoimprove.wizard.init.layout import own_files, source_files
@@ -20,7 +19,7 @@ docker buildx build -q --builder "$name" --load --tag "$name" --label "$name=1" 
   docker image inspect --format 'image_bytes: {{{{.Size}}}}' "$name\""""
 
 
-def recipe(guide: Guide, draft: Draft, survey: Survey) -> Draft:
+def recipe(survey: Survey) -> Draft:
     file = own_files(survey, kinds.DOCKERFILE, "Dockerfile")[0]
     folder = posixpath.dirname(file)
     # A Dockerfile alone in its folder is built from the project's root.

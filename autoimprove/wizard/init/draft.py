@@ -29,7 +29,6 @@ class Draft:
     holdout_files: tuple[str, ...] = ()
     artifacts: tuple[str, ...] = ()
     same: str | None = None
-    allow: tuple[str, ...] = ()
     profile: str | None = None
     coverage: str | None = None
     pairing: str | None = None

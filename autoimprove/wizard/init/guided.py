@@ -10,10 +10,10 @@ from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.scope import Scope, command_scripts, matches
 from autoimprove.spec.scripts import task_scripts
 from autoimprove.text import slug, some
-from autoimprove.wizard.agent_settings import cap_for, usable_provider, with_agent
+from autoimprove.wizard.agent_settings import cap_for, with_agent
 from autoimprove.wizard.evals.setup import EvalSetup, kept_for_init
 from autoimprove.wizard.guide import Guide
-from autoimprove.wizard.init import docker, k8s, sql
+from autoimprove.wizard.init import sql
 from autoimprove.wizard.init.draft import Draft, draft_spec, draft_text
 from autoimprove.wizard.init.existing import find_existing
 from autoimprove.wizard.init.kinds import KINDS, Guess, guess_kinds, known_kind
@@ -23,15 +23,15 @@ from autoimprove.wizard.init.proving import proved
 from autoimprove.wizard.init.recipes import first_draft
 from autoimprove.wizard.init.stack import stack_of
 from autoimprove.wizard.init.survey import Survey
+from autoimprove.wizard.trial import until_it_works
 
 _WAYS_ON = (
     "  Mend it until `autoimprove check` passes, or have `autoimprove eval-init` write a benchmark.\n"
     '  Or delete it, and have an agent draft one: autoimprove "make parsing faster"'
 )
 
-
 # These act on a service, and each makes a whole draft.
-_SERVICES = {"sql": sql.recipe, "k8s": k8s.recipe, "docker": docker.recipe}
+_SERVICES = ("sql", "k8s", "docker")
 
 
 def init(guide: Guide, *, kind: str | None = None, agent: Agent | None = None) -> str | None:
@@ -43,7 +43,7 @@ def init(guide: Guide, *, kind: str | None = None, agent: Agent | None = None) -
             "Run `autoimprove` to use it, or move it away to start again.",
         )
     dialog, agent = guide.dialog, agent or Agent()
-    provider = usable_provider(guide, agent)
+    provider = guide.usable_provider(agent)
     # Before the questions, so that nobody learns it only after answering them all.
     if dialog.interactive and not provider:
         dialog.warn(
@@ -81,9 +81,7 @@ def _answered(guide: Guide, kind: str | None, survey: Survey) -> tuple[str, Draf
         draft = Measurer(guide, kind, survey).adopt(_ask_for_scope(dialog, existing.draft))
     else:
         kind = kind or _ask_for_kind(dialog, guesses)
-        draft = first_draft(kind, survey, stack)
-        if kind in _SERVICES:
-            draft = _SERVICES[kind](guide, draft, survey)
+        draft = sql.recipe(guide, survey) if kind == "sql" else first_draft(kind, survey, stack)
         draft = Measurer(guide, kind, survey).ask(_ask_for_scope(dialog, draft))
         if kind in _SERVICES:
             return kind, draft
@@ -118,19 +116,15 @@ def _ask_for_kind(dialog: Dialog, guesses: list[Guess]) -> str:
 
 
 def _ask_for_scope(dialog: Dialog, draft: Draft) -> Draft:
-    default = ", ".join(draft.scope)
-    while True:
-        answer = dialog.ask(
-            Question("scope", "What may the agent change? Give paths, or plain words.", default)
-        )
-        if answer == default:
-            return draft
-        try:
-            return replace(draft, scope=_scope_entries(answer))
-        except UsageError as error:
-            if not dialog.interactive:
-                raise
-            dialog.warn(error.message)
+    question = Question(
+        "scope", "What may the agent change? Give paths, or plain words.", ", ".join(draft.scope)
+    )
+
+    def ask() -> Draft:
+        answer = dialog.ask(question)
+        return draft if answer == question.default else replace(draft, scope=_scope_entries(answer))
+
+    return until_it_works(dialog, ask)
 
 
 def _scope_entries(answer: str) -> tuple[str, ...]:

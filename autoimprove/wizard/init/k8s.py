@@ -3,14 +3,13 @@
 import posixpath
 import shlex
 
-from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.draft import Draft
 from autoimprove.wizard.init.kinds import WORKLOAD
 from autoimprove.wizard.init.layout import own_files
 from autoimprove.wizard.init.survey import Survey
 
 
-def recipe(guide: Guide, draft: Draft, survey: Survey) -> Draft:
+def recipe(survey: Survey) -> Draft:
     plain = [path for path in own_files(survey, r"\.ya?ml$") if "{{" not in survey.text(path)]
     workloads = list(survey.mentioning(WORKLOAD, plain)) or ["k8s/deployment.yaml"]
     # Overlays and other environments repeat the same objects, so take one folder only.

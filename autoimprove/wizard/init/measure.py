@@ -1,25 +1,22 @@
 """Settling which command measures the project, and which number in its output counts."""
 
 import re
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from autoimprove.dialog import NeedsAnswer, Question
 from autoimprove.errors import NotReady, UsageError
-from autoimprove.wizard.evals.commands import picked_number, working
+from autoimprove.wizard.evals.commands import picked_number
 from autoimprove.wizard.evals.guided import eval_init
-from autoimprove.wizard.evals.harness import DoesNotWork
 from autoimprove.wizard.evals.kinds import GRADED
 from autoimprove.wizard.evals.setup import EvalSetup, keep_for_init
 from autoimprove.wizard.evals.timing import names_function, suggest_functions, time_function
 from autoimprove.wizard.guide import Guide, SetupBroken
-from autoimprove.wizard.init.draft import Draft, draft_spec, draft_text
+from autoimprove.wizard.init.draft import Draft, draft_spec
 from autoimprove.wizard.init.pick_score import SUITE, WALL_TIME, pick_goal
 from autoimprove.wizard.init.proving import PATIENCE_S, require_a_place_to_try, without_measure
 from autoimprove.wizard.init.survey import Survey
+from autoimprove.wizard.trial import DoesNotWork, working
 
 NEW = "new"
 # Unlike make, these compile everything again each time, which every sample would wait for.
@@ -108,9 +105,7 @@ class Measurer:
         if draft.run:
             yield draft.run
         if self.kind == "perf":
-            with self._guide_so_far(draft) as guide:
-                functions = suggest_functions(guide)
-            yield from functions[:1]
+            yield from suggest_functions(self._guide_so_far(draft))[:1]
 
     def _measured_by(self, answer: str, draft: Draft, *, found: bool) -> Draft:
         if not answer:
@@ -119,9 +114,8 @@ class Measurer:
             return self._with_new_eval(draft)
         if names_function(answer):
             require_a_place_to_try(self.guide)
-            with self._guide_so_far(draft) as guide:
-                made = time_function(guide, answer)
-            keep_for_init(guide.project, "perf", made)
+            made = time_function(self._guide_so_far(draft), answer)
+            keep_for_init(self.guide.project, "perf", made)
             return with_eval(draft, made)
         if compiling := self.kind == "perf" and _COMPILING.fullmatch(answer):
             answer, draft = (compiling[1] or "") + compiling["then"], replace(draft, build=compiling[2])
@@ -139,8 +133,7 @@ class Measurer:
     def _with_new_eval(self, draft: Draft) -> Draft:
         kind = self.kind if self.kind in ("perf", *GRADED) else None
         try:
-            with self._guide_so_far(draft) as guide:
-                return with_eval(draft, eval_init(guide, kind=kind))
+            return with_eval(draft, eval_init(self._guide_so_far(draft), kind=kind))
         except NotReady as error:
             has_default = isinstance(error, NeedsAnswer) and error.question.default is not None
             if self.guide.dialog.interactive or has_default:
@@ -149,14 +142,10 @@ class Measurer:
                 self.guide.dialog.warn(f"No eval was written. {error}")
             return self._not_working(draft, NEW, error)
 
-    @contextmanager
-    def _guide_so_far(self, draft: Draft) -> Iterator[Guide]:
-        """eval-init reads the scope and the tests from improve.md, which must not exist half-finished."""
-        unmeasured = replace(draft, run=None, score=None, goal="lower", guards=())
-        with tempfile.TemporaryDirectory() as folder:
-            so_far = Path(folder, "improve.md")
-            so_far.write_text(draft_text(self.kind, "draft", unmeasured), encoding="utf-8")
-            yield replace(self.guide, spec_path=so_far)
+    def _guide_so_far(self, draft: Draft) -> Guide:
+        """eval-init reads the scope and the tests from it."""
+        unmeasured = replace(draft, run=None, score=None, guards=())
+        return replace(self.guide, draft=draft_spec(self.kind, unmeasured))
 
     def _not_working(self, draft: Draft, answer: str, error: NotReady) -> Draft:
         """The rest of the draft is worth keeping, and so is a command, which may lack only a tool or a score."""

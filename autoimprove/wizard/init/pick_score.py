@@ -32,12 +32,6 @@ _BUILDS = re.compile(
 )
 
 
-def pick_score(dialog: Dialog, output: Completed) -> str | None:
-    """An extractor for the number that the user picks from the output, or None if none of them will do."""
-    picked = pick_number(dialog, output)
-    return picked.extractor if picked else None
-
-
 def pick_number(
     dialog: Dialog, output: Completed, command: str = "", names: Collection[str] = (), *, speed: bool = False
 ) -> Number | None:

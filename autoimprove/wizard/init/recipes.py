@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from autoimprove.wizard.init import kinds
+from autoimprove.wizard.init import docker, k8s, kinds
 from autoimprove.wizard.init.draft import Draft
 from autoimprove.wizard.init.layout import brief_entries, own_files
 from autoimprove.wizard.init.stack import Stack
@@ -28,10 +28,6 @@ def first_draft(kind: str, survey: Survey, stack: Stack) -> Draft:
         link=stack.link,
     )
     return _RECIPES[kind](base, survey, stack) if kind in _RECIPES else base
-
-
-def _perf(draft: Draft, survey: Survey, stack: Stack) -> Draft:
-    return replace(draft, run=stack.bench)
 
 
 def _ml(draft: Draft, survey: Survey, stack: Stack) -> Draft:
@@ -97,7 +93,7 @@ def _ci(draft: Draft, survey: Survey, stack: Stack) -> Draft:
 
 
 _RECIPES: dict[str, Callable[[Draft, Survey, Stack], Draft]] = {
-    "perf": _perf,
+    "perf": lambda draft, survey, stack: replace(draft, run=stack.bench),
     "ml": _ml,
     "automl": _evaluated(r"(^|/)(train|model|features?|pipeline|preprocess)[^/]*\.py$"),
     "rag": _evaluated(r"(^|[/_])(rag|retriev|chunk|embed|rerank|search)[^/]*\.(py|[jt]s)$"),
@@ -106,4 +102,6 @@ _RECIPES: dict[str, Callable[[Draft, Survey, Stack], Draft]] = {
     "image": _evaluated(rf"{kinds.PROMPT}|(^|/)(generate|pipeline)[^/]*\.py$"),
     "frontend": _frontend,
     "ci": _ci,
+    "docker": lambda draft, survey, stack: docker.recipe(survey),
+    "k8s": lambda draft, survey, stack: k8s.recipe(survey),
 }

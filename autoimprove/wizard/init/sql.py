@@ -38,7 +38,7 @@ _MENTIONS: dict[Engine, str] = {
 }
 
 
-def recipe(guide: Guide, draft: Draft, survey: Survey) -> Draft:
+def recipe(guide: Guide, survey: Survey) -> Draft:
     """Writes improve-sql.toml, and takes the snapshot.
 
     The project's own tests are left out: they may send a candidate's SQL to a real database.

@@ -3,7 +3,7 @@ import pytest
 from autoimprove.execute.completed import Completed
 from autoimprove.spec.extract import extract
 from autoimprove.wizard.init.numbers import find_numbers
-from autoimprove.wizard.init.pick_score import likely_goal, pick_number, pick_score
+from autoimprove.wizard.init.pick_score import likely_goal, pick_number
 from tests.wizard.init.support import Person, recorded
 
 
@@ -95,9 +95,9 @@ def test_versions_dates_and_names_are_not_offered():
 
 def test_the_user_picks_by_place_or_takes_the_clock_or_nothing():
     output = printed("files: 3\n", "peak: 80 MB\n")
-    assert extract(pick_score(Person(score="2"), output), "peak: 64 MB").value == 64
-    assert pick_score(Person(), output) == "wall-time"
-    assert pick_score(Person(score="none"), output) is None
+    assert extract(pick_number(Person(score="2"), output).extractor, "peak: 64 MB").value == 64
+    assert pick_number(Person(), output).extractor == "wall-time"
+    assert pick_number(Person(score="none"), output) is None
 
 
 @pytest.mark.parametrize(("output", "timed"), [("15000\n", True), ("0.25\n", False), ("SCORE: 150\n", False)])

@@ -9,14 +9,9 @@ from contextlib import closing
 import pytest
 
 from autoimprove.dialog import SILENT, Dialog, NeedsAnswer
-from autoimprove.spec.parser import load_spec
-from autoimprove.spec.retired import retired_recipe
 from autoimprove.wizard.guide import make_guide
 from autoimprove.wizard.init import docker, sql
-from autoimprove.wizard.init.draft import Draft
-from autoimprove.wizard.init.renewing import renew_recipe
 from autoimprove.wizard.init.survey import Survey
-from tests.support.scripted import improve_md
 
 
 class Nobody(type(SILENT), Dialog):
@@ -24,9 +19,9 @@ class Nobody(type(SILENT), Dialog):
         raise NeedsAnswer(question)
 
 
-def drafted(repo, recipe, files):
+def drafted(repo, files):
     repo.commit(files)
-    return recipe.recipe(make_guide(Nobody(), folder=repo.path), Draft(), Survey(repo.path))
+    return sql.recipe(make_guide(Nobody(), folder=repo.path), Survey(repo.path))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +33,7 @@ def drafted(repo, recipe, files):
     ],
 )
 def test_the_engine_is_told_by_what_the_project_uses(repo, files, engine):
-    drafted(repo, sql, {"report.sql": "SELECT 1", **files})
+    drafted(repo, {"report.sql": "SELECT 1", **files})
     assert tomllib.loads(repo.read("improve-sql.toml"))["engine"] == engine
 
 
@@ -47,7 +42,7 @@ def test_the_engine_is_told_by_what_the_project_uses(repo, files, engine):
 )
 def test_an_unclear_engine_is_asked_for(repo, notes, default):
     with pytest.raises(NeedsAnswer) as asked:
-        drafted(repo, sql, {"report.sql": "SELECT 1", "README.md": notes})
+        drafted(repo, {"report.sql": "SELECT 1", "README.md": notes})
     assert (asked.value.question.id, asked.value.question.default) == ("database", default)
 
 
@@ -55,23 +50,10 @@ def test_a_database_file_is_copied_and_an_index_gets_a_file(repo):
     with closing(sqlite3.connect(repo.path / "app.db")) as database:
         database.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (1), (2), (3);")
     files = {".gitignore": "app.db", "report.sql": "SELECT x FROM t WHERE x > 1", "fix.sql": "DELETE FROM t"}
-    assert drafted(repo, sql, files).scope == ("report.sql", "indexes.sql")
+    assert drafted(repo, files).scope == ("report.sql", "indexes.sql")
     (repo.path / "app.db").unlink()
     assert repo.cli("sql", "test").stdout == "report: 2 rows\n"
     assert repo.git("status", "--porcelain").split()[1::2] == ["improve-sql.toml", "indexes.sql"]
-
-
-def test_renewing_replaces_the_checks_and_keeps_the_rest(repo):
-    old = 'kubectl --context "${TEST_CONTEXT:?name a cluster that may be changed}" apply -f web.yaml'
-    spec = improve_md(
-        "true", scope="web.yaml", test=old, run=old, check="guard: .x <= baseline", stop="rounds: 7"
-    )
-    repo.commit({"web.yaml": "kind: Deployment\n", "improve.md": spec})
-    assert retired_recipe(load_spec(repo.path / "improve.md").check) == "k8s"
-    renew_recipe(make_guide(Nobody(), folder=repo.path), "k8s")
-    renewed = load_spec(repo.path / "improve.md")
-    assert "kubectl" not in " ".join(renewed.check.commands) and len(renewed.check.guards) == 1
-    assert (renewed.stop.rounds, renewed.instructions) == (7, "Keep it readable.")
 
 
 @pytest.mark.parametrize(("built", "printed"), [(0, "image_bytes: 7\n"), (1, "")])
@@ -83,7 +65,7 @@ def test_an_image_and_its_builder_go_whether_or_not_it_builds(repo, tmp_path, bu
         f'#!/bin/bash\necho "$*" >> "$0.calls"\ncase "$1 $2" in {answers} esac\n'
     )
     (tmp_path / "docker").chmod(0o755)
-    run = drafted(repo, docker, {"Dockerfile": "FROM scratch"}).run
+    run = docker.recipe(Survey(repo.write({"Dockerfile": "FROM scratch"}).path)).run
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", run], env=env, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (built, printed)

@@ -1,5 +1,12 @@
-"""Giving a command that set-up tries the git-ignored files and the access that it turns out to need."""
+"""Trying the user's answers in a throwaway checkout, with the files and the access that they turn out to need."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+from autoimprove.dialog import Dialog
+from autoimprove.errors import NotReady, UsageError
 from autoimprove.execute.completed import Completed
 from autoimprove.execute.withheld import suspects
 from autoimprove.readiness import missing, needs
@@ -11,6 +18,43 @@ from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.credentials import is_credential_file
 from autoimprove.wizard import ready_consent
 from autoimprove.wizard.guide import Guide, ScratchCheckout
+
+T = TypeVar("T")
+
+
+class DoesNotWork(NotReady):
+    """An answer was tried and failed. Where there is a person, they are asked for another."""
+
+
+def until_it_works(dialog: Dialog, ask_and_try: Callable[[], T]) -> T:
+    while True:
+        try:
+            return ask_and_try()
+        except (DoesNotWork, UsageError) as error:
+            if not dialog.interactive:
+                raise
+            dialog.warn(str(error))
+
+
+@contextmanager
+def open_trial(guide: Guide, spec: Spec | None = None) -> Iterator[ScratchCheckout]:
+    """A throwaway checkout, with improve.md's `setup` and `link` if there are any."""
+    spec = spec or guide.spec_if_any()
+    # A draft of init's own holds no command that came with the repository's improve.md.
+    if spec and spec.check.setup and not guide.draft:
+        guide.confirm_commands(spec)
+    with guide.scratch_checkout(spec) as scratch:
+        yield scratch
+
+
+def working(guide: Guide, scratch: ScratchCheckout, command: str) -> Completed:
+    done = run_with_links(guide, scratch, command)
+    if not done.ok:
+        remedy = (
+            missing.remedy_for(guide.project, CheckoutConfig(), command, done) or "Give a command that works."
+        )
+        raise DoesNotWork(f"`{command}` {done.failure}.\n{done.tail(600)}".strip(), remedy)
+    return done
 
 
 def run_with_links(
@@ -29,16 +73,17 @@ def run_with_links(
             continue
         if not (more := _agreed_grants(guide, scratch, done)):
             return done
-        scratch.allow(more)
+        config = scratch.checkout.config
+        scratch.checkout.config = replace(config, allow=(*config.allow, *more))
         granted += more
 
 
 def _link(guide: Guide, scratch: ScratchCheckout, done: Completed) -> bool:
-    root = guide.project.repo.work_tree
+    root, links = guide.project.repo.work_tree, scratch.checkout.config.links
     ignored = needs.linkable(guide.project, Spec("")) if guide.may_link else []
-    lacking = [path for path in ignored if missing.misses(done, path) and path not in scratch.links]
+    lacking = [path for path in ignored if missing.misses(done, path) and path not in links]
     if lacking := [path for path in lacking if not is_credential_file(root / path)]:
-        scratch.link(lacking)
+        scratch.checkout.link(lacking)
         guide.linked += lacking
     return bool(lacking)
 
@@ -49,7 +94,3 @@ def _agreed_grants(guide: Guide, scratch: ScratchCheckout, done: Completed) -> l
     wanted = [grant for grant in hinted if grant.kind != "write"]
     new = [grant for grant in wanted if grant.text not in Answers.stored(project).grants]
     return wanted if not new or ready_consent.agrees(guide.dialog, not_granted(new)) else []
-
-
-def remedy_for(guide: Guide, command: str, done: Completed | None, *, is_eval: bool = False) -> str | None:
-    return missing.remedy_for(guide.project, CheckoutConfig(), command, done, is_eval=is_eval)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from autoimprove.cli.json_output import echo_json
 from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, require_experiment, require_run
 from autoimprove.dialog import Dialog
@@ -19,7 +20,7 @@ from autoimprove.system.project import Project
 from autoimprove.system.working_tree import WorkingTree
 from autoimprove.text import count, one_line, printable, some
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 if TYPE_CHECKING:  # Most merges measure nothing, and need not load that code.
     from autoimprove.objectives.verification import Verifier
@@ -35,7 +36,7 @@ if TYPE_CHECKING:  # Most merges measure nothing, and need not load that code.
 @name_option
 @dialog_options
 def apply_command(
-    wanted: str | None, through: str | None, squash: bool, force: bool, dialog: TerminalDialog, as_json: bool
+    wanted: str | None, through: str | None, squash: bool, force: bool, dialog: TerminalDialog
 ) -> None:
     """Bring the kept changes to the current branch, under your name. All of them arrive, or none.
 
@@ -58,7 +59,7 @@ def apply_command(
 
     def tell(note: str) -> None:
         saved.append(note)
-        echo(printable(note), err=as_json)
+        echo(printable(note))
 
     steps, reverted = missing_steps(project, state, selection)
     applied = prepare(project, state, summary, steps, squash=squash, picked=selection.picked)
@@ -76,21 +77,19 @@ def apply_command(
             f"You reverted {names}, which stays out. To bring it back: autoimprove apply {reverted[0]}"
         )
     for line in _account(selection, applied, branch or "the detached HEAD"):
-        echo(line, err=as_json)
+        echo(line)
     for warning in warnings:
-        echo(click.style(printable(warning), fg="yellow"), err=as_json)
-    if as_json:
-        ids = [step.experiment.id for step in applied.steps]
-        commits = {"previous_commit": applied.before, "commit": applied.after}
-        echo_json(
-            {
-                "applied": ids,
-                "method": applied.method,
-                "branch": branch,
-                **commits,
-                "warnings": [*warnings, *saved],
-            }
-        )
+        echo(click.style(printable(warning), fg="yellow"))
+    echo_json(
+        {
+            "applied": [step.experiment.id for step in applied.steps],
+            "method": applied.method,
+            "branch": branch,
+            "previous_commit": applied.before,
+            "commit": applied.after,
+            "warnings": [*warnings, *saved],
+        }
+    )
 
 
 def check_if_moved(

@@ -1,11 +1,11 @@
 """`autoimprove check`."""
 
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
 
+from autoimprove.cli.json_output import echo_json, wants_json
 from autoimprove.cli.options import dialog_options
 from autoimprove.clients.agents import Agents
 from autoimprove.errors import EXIT_NOT_READY, SpecError
@@ -16,7 +16,7 @@ from autoimprove.readiness.problem import Problem
 from autoimprove.spec.parser import load_spec
 from autoimprove.text import count, printable
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.wizard.guide import Guide, apart, make_guide
 from autoimprove.wizard.ready import Wizard
 
@@ -26,18 +26,15 @@ from autoimprove.wizard.ready import Wizard
 @click.option("--allow-dirty", is_flag=True, help="Check HEAD, and leave local edits out.")
 @click.option("--draft", is_flag=True, help="Hold the uncommitted set-up to the rules for an agent's draft.")
 @dialog_options
-def check_command(
-    *, file: Path | None, allow_dirty: bool, draft: bool, dialog: TerminalDialog, as_json: bool
-) -> None:
+def check_command(*, file: Path | None, allow_dirty: bool, draft: bool, dialog: TerminalDialog) -> None:
     """Try FILE (improve.md) as a run would, and list every problem. Starts no run, and edits nothing."""
     refuse_loop_file(file)
-    with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        try:
-            found = _check(make_guide(dialog, file), allow_dirty=allow_dirty, draft=draft)
-        except SpecError as error:
-            found = [Problem.raised("improve.md", error)]
+    try:
+        found = _check(make_guide(dialog, file), allow_dirty=allow_dirty, draft=draft)
+    except SpecError as error:
+        found = [Problem.raised("improve.md", error)]
     problems = [] if isinstance(found, Plan) else found
-    if as_json:
+    if wants_json():
         echo_json(
             {"ready": not problems, "problems": [each.as_json() for each in problems], **_details(found)}
         )

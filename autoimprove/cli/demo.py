@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import json_option
 from autoimprove.cli.run import run_and_exit
 from autoimprove.clients.headless import Flags
 from autoimprove.errors import UsageError
@@ -22,7 +22,7 @@ _CHECK, _UNCONFINED = "## Check\n", "## Check\nsandbox: off\n"
 @click.command("demo")
 @click.argument("folder", required=False, metavar="[DIR]", type=click.Path(path_type=Path))
 @json_option
-def demo_command(folder: Path | None, as_json: bool) -> None:
+def demo_command(folder: Path | None) -> None:
     """Tune a small compressor for real, with no key and no network.
 
     The example is copied to DIR, or to a new temporary folder.
@@ -31,9 +31,9 @@ def demo_command(folder: Path | None, as_json: bool) -> None:
     example = bundled("examples/compress")
     if not _is_demo(folder, example):
         _create(folder, example)
-    dialog = TerminalDialog(yes=True, to_stderr=as_json)
+    dialog = TerminalDialog(yes=True)
     dialog.say(f"The demo project is in {folder}\nGo there to read the results afterwards.\n")
-    run_and_exit(make_guide(dialog, folder=folder), Flags(), dialog, as_json=as_json)
+    run_and_exit(make_guide(dialog, folder=folder), Flags(), dialog)
 
 
 def _is_demo(folder: Path, example: Path) -> bool:

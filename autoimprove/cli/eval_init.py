@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from autoimprove.cli.json_output import echo_json
 from autoimprove.cli.options import dialog_options
 from autoimprove.dialog import Dialog
 from autoimprove.errors import UsageError
 from autoimprove.spec.parser import load_spec
-from autoimprove.ui.output import echo_json
 from autoimprove.wizard.evals.guided import adopt, eval_init, fields_text
 from autoimprove.wizard.evals.kinds import KINDS, Grading
 from autoimprove.wizard.guide import make_guide
@@ -35,7 +35,6 @@ from autoimprove.wizard.guide import make_guide
 @dialog_options
 def eval_init_command(
     dialog: Dialog,
-    as_json: bool,
     kind: str | None,
     source: Path | None,
     grader: str | None,
@@ -60,5 +59,4 @@ def eval_init_command(
             f"For the Check section of improve.md, which `autoimprove` will offer to write:\n{fields_text(setup)}"
         )
     guide.offer_commit()
-    if as_json:
-        echo_json({**asdict(setup), "written": written, "adopted": adopted})
+    echo_json({**asdict(setup), "written": written, "adopted": adopted})

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+from autoimprove.cli.json_output import echo_json
 from autoimprove.clients.headless import Flags
 from autoimprove.extras.export.program import write_program
 from autoimprove.readiness.plan import Options
 from autoimprove.spec.goal import DEFAULT_STALE
-from autoimprove.ui.output import echo_json
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.ready import Wizard
 
 
-def export(guide: Guide, flags: Flags, wanted: str, *, as_json: bool) -> None:
+def export(guide: Guide, flags: Flags, wanted: str) -> None:
     path = Path(wanted, "program.md") if Path(wanted).is_dir() or wanted.endswith("/") else Path(wanted)
     spec = flags.adjust(Wizard(guide).read_spec(Options()))
     # An agent may be unable to see its costs, so that rule alone would never end the run.
@@ -21,5 +21,4 @@ def export(guide: Guide, flags: Flags, wanted: str, *, as_json: bool) -> None:
     write_program(guide, spec, path)
     guide.dialog.say(f'Wrote {path}. Tell any coding agent: "Follow {path}".')
     guide.dialog.say("It will do its own measuring, so check its result with `autoimprove verify BRANCH`.")
-    if as_json:
-        echo_json({"path": str(path.absolute())})
+    echo_json({"path": str(path.absolute())})

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import click
 
+from autoimprove.cli.json_output import echo_json
 from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, require_run
 from autoimprove.engine.housekeeping import recover
@@ -17,7 +18,7 @@ from autoimprove.merge.selection import require_holding
 from autoimprove.merge.splitting import BestFailed
 from autoimprove.text import one_line
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.report.description import describe_branch
 from autoimprove.ui.view import View
 
@@ -26,7 +27,7 @@ from autoimprove.ui.view import View
 @click.option("--force", is_flag=True, help="Split a result that did not hold.")
 @name_option
 @dialog_options
-def finalize_command(force: bool, dialog: TerminalDialog, as_json: bool) -> None:
+def finalize_command(force: bool, dialog: TerminalDialog) -> None:
     """Make one branch for each independent improvement, each tested and measured alone.
 
     Every branch starts from the run's first commit. Changes that only work together stay together.
@@ -47,23 +48,22 @@ def finalize_command(force: bool, dialog: TerminalDialog, as_json: bool) -> None
             record(project, state, Recheck(state.best_commit, "finalize", found.gain.note, fault=found.fault))
             raise
     descriptions = [describe_branch(store, view, each) if each.branch else None for each in improvements]
-    echo("\n".join(_account(state, improvements)), err=as_json)
+    echo("\n".join(_account(state, improvements)))
     if written := next(filter(None, descriptions), None):
-        echo(f"Each has a pull request description in {written.parent}.", err=as_json)
+        echo(f"Each has a pull request description in {written.parent}.")
     for warning in warnings:
         dialog.warn(warning)
-    if as_json:
-        commits = {"base_commit": state.base_commit, "best_commit": state.best_commit}
-        echo_json(
-            {
-                **commits,
-                "holds": view.summary.holds,
-                "improvements": [
-                    {**asdict(each), "description": path and str(path)}
-                    for each, path in zip(improvements, descriptions, strict=True)
-                ],
-            }
-        )
+    echo_json(
+        {
+            "base_commit": state.base_commit,
+            "best_commit": state.best_commit,
+            "holds": view.summary.holds,
+            "improvements": [
+                {**asdict(each), "description": path and str(path)}
+                for each, path in zip(improvements, descriptions, strict=True)
+            ],
+        }
+    )
 
 
 def _account(state: RunState, improvements: list[Improvement]) -> list[str]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from autoimprove.cli.options import dialog_options, json_option
+from autoimprove.cli.json_output import echo_json, json_option, wants_json
+from autoimprove.cli.options import dialog_options
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
 from autoimprove.extras.fleet import admission, processes, tmux
 from autoimprove.extras.fleet import view as views
@@ -16,7 +17,7 @@ from autoimprove.extras.fleet.spending import DailyBudget
 from autoimprove.extras.fleet.status import overview
 from autoimprove.text import count, dollars
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 config_option = click.option(
     "--config",
@@ -35,7 +36,7 @@ def fleet_command() -> None:
 @config_option
 @click.option("--allow-dirty", is_flag=True, help="Start new runs from HEAD, and leave local edits alone.")
 @dialog_options
-def start(*, config: Path | None, allow_dirty: bool, dialog: TerminalDialog, as_json: bool) -> None:
+def start(*, config: Path | None, allow_dirty: bool, dialog: TerminalDialog) -> None:
     """Confirm each project, then run them all in the background."""
     if admission.launched_by_autoimprove():
         raise NotReady(
@@ -55,23 +56,23 @@ def start(*, config: Path | None, allow_dirty: bool, dialog: TerminalDialog, as_
             except AutoimproveError as error:
                 dialog.warn(f"The fleet runs without windows, since {error.message}")
     dialog.say(f"\nStarted {len(started)} of {count(len(fleet.projects), 'project')}.\n")
-    _report(base, fleet, as_json=as_json)
+    _report(base, fleet)
     sys.exit(failures[0].exit_code if failures and not going else 0)
 
 
 @fleet_command.command()
 @config_option
 @json_option
-def status(config: Path | None, as_json: bool) -> None:
+def status(config: Path | None) -> None:
     """Where each project stands, and what was spent today."""
     base = Base()
-    _report(base, load_fleet(config) if config else base.roster() or load_fleet(None), as_json=as_json)
+    _report(base, load_fleet(config) if config else base.roster() or load_fleet(None))
 
 
 @fleet_command.command()
 @config_option
 @json_option
-def stop(config: Path | None, as_json: bool) -> None:
+def stop(config: Path | None) -> None:
     """End every project's run, and verify what it gained."""
     base = Base()
     if config:
@@ -79,17 +80,16 @@ def stop(config: Path | None, as_json: bool) -> None:
     if base.autostart.exists():
         base.rest_autostart()
     if not base.running:
-        echo("The fleet is not running.\n", err=as_json)
+        echo("The fleet is not running.\n")
     processes.stop_all(
-        base,
-        lambda n: echo(f"Stopping {count(n, 'project')}. Their gains are verified first.\n", err=as_json),
+        base, lambda n: echo(f"Stopping {count(n, 'project')}. Their gains are verified first.\n")
     )
     with suppress(AutoimproveError):
         tmux.close_session()
     if fleet := base.roster() or (load_fleet(config) if config else None):
-        _report(base, fleet, as_json=as_json)
-    elif as_json:
-        _report(base, Fleet(default_file(), ()), as_json=True)
+        _report(base, fleet)
+    elif wants_json():
+        _report(base, Fleet(default_file(), ()))
 
 
 @fleet_command.command(hidden=True)
@@ -166,9 +166,9 @@ def _make_ready(
     return ready, failures
 
 
-def _report(base: Base, fleet: Fleet, *, as_json: bool) -> None:
+def _report(base: Base, fleet: Fleet) -> None:
     project_status, session, running = overview(base, fleet), tmux.session_name(), base.running
-    if as_json:
+    if wants_json():
         echo_json(
             {
                 "config": str(fleet.file),

@@ -18,7 +18,7 @@ from autoimprove.ui.progress import run_progress
 
 
 def work(base: Base, fleet: Fleet, entry: Entry) -> NoReturn:
-    with run_progress(to_stderr=False) as progress:
+    with run_progress() as progress:
         relay = _Relay(base, entry, progress)
         state = worker.work(base, fleet, entry, TerminalDialog(headless=True), lambda: nullcontext(relay))
     summary = summary_of(state)
@@ -26,7 +26,7 @@ def work(base: Base, fleet: Fleet, entry: Entry) -> NoReturn:
     base.tell(entry.name, f"Stopped: {outcome.why_stopped(state)}\n{result.label}: {result.text}")
     if summary.alarm:
         base.tell(entry.name, summary.alarm)
-    conclude(state, entry.folder, as_json=False)
+    conclude(state, entry.folder)
 
 
 class _Relay:

@@ -2,12 +2,12 @@
 
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import echo_json, json_option
 from autoimprove.cli.reading import name_option, nearest_store, require_run
 from autoimprove.errors import UsageError
 from autoimprove.system import inbox
 from autoimprove.system.secrets import redact
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 _LONGEST = 1000
 
@@ -16,7 +16,7 @@ _LONGEST = 1000
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @name_option
 @json_option
-def hint_command(words: tuple[str, ...], as_json: bool) -> None:
+def hint_command(words: tuple[str, ...]) -> None:
     """Tell the agent something. It joins every later brief of this run."""
     if not (text := redact(" ".join(words).strip())) or len(text) > _LONGEST:
         raise UsageError(
@@ -24,6 +24,5 @@ def hint_command(words: tuple[str, ...], as_json: bool) -> None:
         )
     store = nearest_store()
     inbox.post(store if store.is_locked() else require_run(or_loop=True)[0], "hint", text)
-    echo("The next brief will have it.", err=as_json)
-    if as_json:
-        echo_json({"hint": text})
+    echo("The next brief will have it.")
+    echo_json({"hint": text})

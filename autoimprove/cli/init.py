@@ -2,12 +2,13 @@
 
 import click
 
+from autoimprove.cli.json_output import echo_json, wants_json
 from autoimprove.cli.options import dialog_options
 from autoimprove.dialog import Dialog
 from autoimprove.errors import UsageError
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import load_spec, spec_to_json
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.wizard.guide import Guide, apart, make_guide
 from autoimprove.wizard.init.guided import init
 from autoimprove.wizard.init.kinds import KINDS, known_kind
@@ -33,7 +34,6 @@ def init_command(
     brief: bool,
     draft: bool,
     dialog: Dialog,
-    as_json: bool,
 ) -> None:
     """Write an improve.md for this project, and try it.
 
@@ -48,7 +48,7 @@ def init_command(
     guide, fault = make_guide(dialog), None
     agent = Agent((provider or ("command" if command else "any")).lower(), model, command=command)
     if brief:
-        _print_brief(guide, wish or "", as_json)
+        _print_brief(guide, wish or "")
         return
     if provider:
         from autoimprove.providers.registry import check_names
@@ -66,17 +66,17 @@ def init_command(
             guide.offer_commit()
     if not fault:
         dialog.say(f"Read {guide.spec_name}, then run `autoimprove`.")
-    if as_json:
+    if wants_json():
         config = spec_to_json(load_spec(guide.spec_path))
         echo_json({"written": guide.written, "ready": not fault, "fault": fault, "config": config})
 
 
-def _print_brief(guide: Guide, wish: str, as_json: bool) -> None:
+def _print_brief(guide: Guide, wish: str) -> None:
     from autoimprove.wizard.drafting.brief import drafting_brief
     from autoimprove.wizard.init.survey import Survey
 
     text = drafting_brief(Survey(guide.project.folder), wish)
-    if as_json:
+    if wants_json():
         echo_json({"brief": text})
     else:
         echo(text)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import echo_json, json_option
 from autoimprove.clients.chat.install import HOSTS, install, uninstall
 from autoimprove.errors import UsageError
 from autoimprove.text import printable
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 
 @click.command("install")
@@ -24,9 +24,7 @@ from autoimprove.ui.output import echo, echo_json
     help="For github: where the runner installs autoimprove from. [default: where this copy came from]",
 )
 @json_option
-def install_command(
-    agent: str, user: bool, remove: bool, check: bool, source: str | None, as_json: bool
-) -> None:
+def install_command(agent: str, user: bool, remove: bool, check: bool, source: str | None) -> None:
     """Add the /autoimprove command and its hooks to a coding agent. Your own settings stay.
 
     With `github`, write a workflow that runs every night and leaves a pull request.
@@ -38,13 +36,12 @@ def install_command(
     done, advice = _workflows(remove, check, source) if agent == "github" else _chat(agent, user, remove)
     for path, fate in done.items():
         why = " (it has edits that autoimprove did not make)" if fate == "left alone" else ""
-        echo(printable(f"{fate:<11}{path if user else os.path.relpath(path)}{why}"), err=as_json)
+        echo(printable(f"{fate:<11}{path if user else os.path.relpath(path)}{why}"))
     if not done:
-        echo(f"It was not installed {'for this user' if user else 'in this folder'}.", err=as_json)
+        echo(f"It was not installed {'for this user' if user else 'in this folder'}.")
     if advice:
-        echo(f"\n{advice}", err=as_json)
-    if as_json:
-        echo_json({"agent": agent, "files": {str(path): fate for path, fate in done.items()}})
+        echo(f"\n{advice}")
+    echo_json({"agent": agent, "files": {str(path): fate for path, fate in done.items()}})
 
 
 def _chat(agent: str, user: bool, remove: bool) -> tuple[dict[Path, str], str]:

@@ -1,31 +1,20 @@
 """`autoimprove loop`. Each of its modes is imported when chosen, so that a commit's guard starts quickly."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from autoimprove.cli.options import dialog_options
+from autoimprove.cli.options import allow_dirty_option, as_duration, dialog_options, read_with
 from autoimprove.errors import UsageError
 from autoimprove.extras.loops.catalog import find_loop
 from autoimprove.extras.loops.definition import TRIGGERS, Trigger
 from autoimprove.extras.loops.loop_file import parse_cost
-from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
 
+_as_dollars = read_with(parse_cost, "Write it like 5 or 0.50.")
 _GUARDS = {"pre-commit": "pre-commit-guard", "post-edit": "post-edit-test-guard"}
-
-
-def _read_with(read: Callable[[str], float]) -> Callable[[click.Context, click.Parameter, Any], float | None]:
-    def callback(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-        try:
-            return None if text is None else read(text)
-        except ValueError as error:
-            raise UsageError(f"{option.opts[0]}: {error}", "See `autoimprove loop --help`.") from None
-
-    return callback
 
 
 @click.command("loop")
@@ -34,15 +23,13 @@ def _read_with(read: Callable[[str], float]) -> Callable[[click.Context, click.P
 @click.option("--on", "trigger", type=click.Choice(TRIGGERS), help="Install it as a guard.")
 @click.option("--uninstall", is_flag=True, help="Remove the guard.")
 @click.option("--staged", is_flag=True, help="Check what is staged, as the pre-commit guard does.")
-@click.option(
-    "--every", metavar="TIME", callback=_read_with(parse_duration), help="Start it again this often."
-)
+@click.option("--every", metavar="TIME", callback=as_duration, help="Start it again this often.")
 @click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most iterations.")
-@click.option("--cost", metavar="DOLLARS", callback=_read_with(parse_cost), help="Most money.")
+@click.option("--cost", metavar="DOLLARS", callback=_as_dollars, help="Most money.")
 @click.option("--provider", metavar="NAME", help="The agent.")
 @click.option("--model", metavar="NAME", help="The model.")
 @click.option("--fresh", is_flag=True, help="Archive this loop's earlier edits and start from HEAD.")
-@click.option("--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone.")
+@allow_dirty_option
 @dialog_options
 def loop_command(
     *,
@@ -54,12 +41,8 @@ def loop_command(
     every: float | None,
     rounds: int | None,
     cost: float | None,
-    provider: str | None,
-    model: str | None,
-    fresh: bool,
-    allow_dirty: bool,
     dialog: TerminalDialog,
-    as_json: bool,
+    **options: Any,
 ) -> None:
     """Have an agent edit until a command passes. The edits go to a branch, and your checkout stays as it is.
 
@@ -75,22 +58,21 @@ def loop_command(
     if listing or not wanted:
         from autoimprove.cli.loop_list import print_list
 
-        print_list(as_json)
+        print_list()
         return
     from autoimprove.cli import loop_guards
 
     if uninstall:
-        loop_guards.uninstall(wanted, trigger, as_json=as_json)
+        loop_guards.uninstall(wanted, trigger)
         return
     if staged:
-        loop_guards.check_staged(wanted, as_json=as_json)
+        loop_guards.check_staged(wanted)
     loop = find_loop(Path.cwd(), wanted)
     loop = replace(loop, rounds=rounds or loop.rounds, cost_usd=cost or loop.cost_usd)
     if not every and (trigger := trigger or loop.trigger):
-        loop_guards.install(loop, wanted, trigger, dialog, as_json=as_json)
+        loop_guards.install(loop, wanted, trigger, dialog)
     else:
         from autoimprove.cli.loop_run import run_loop
         from autoimprove.clients.headless import Flags
 
-        flags = Flags(provider, model, fresh=fresh, allow_dirty=allow_dirty)
-        run_loop(loop, flags, every, dialog, as_json=as_json)
+        run_loop(loop, Flags(**options), every, dialog)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from autoimprove.cli.json_output import echo_json
 from autoimprove.dialog import Dialog
 from autoimprove.errors import EXIT_DID_NOT_HOLD, SpecError, UsageError
 from autoimprove.extras.loops import edit_hooks, post_edit, pre_commit
@@ -14,10 +15,10 @@ from autoimprove.extras.loops.definition import Definition, Trigger
 from autoimprove.system.project import Project
 from autoimprove.text import printable
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 
-def install(loop: Definition, wanted: str, trigger: Trigger, dialog: Dialog, *, as_json: bool) -> None:
+def install(loop: Definition, wanted: str, trigger: Trigger, dialog: Dialog) -> None:
     if loop.remote:
         raise UsageError(f"{loop.name} pushes, so it cannot be a guard.", "Run it by hand, or with --every.")
     project = Project(Path.cwd())
@@ -35,13 +36,10 @@ def install(loop: Definition, wanted: str, trigger: Trigger, dialog: Dialog, *, 
     ]
     dialog.step("Guard", True, f"{loop.name}, on {trigger}: {', '.join(shown)}")
     dialog.say(f"{effect}\nRemove it with `autoimprove loop {shlex.quote(wanted)} --uninstall`.")
-    if as_json:
-        echo_json(
-            {"name": loop.name, "on": trigger, "command": spec.check.test, "files": list(map(str, files))}
-        )
+    echo_json({"name": loop.name, "on": trigger, "command": spec.check.test, "files": list(map(str, files))})
 
 
-def uninstall(wanted: str, trigger: Trigger | None, *, as_json: bool) -> None:
+def uninstall(wanted: str, trigger: Trigger | None) -> None:
     """By name alone, since the loop's file may be gone or broken."""
     project, removed = Project(Path.cwd()), []
     listed = any(each.name == wanted for each in list_loops(project.folder))
@@ -55,13 +53,11 @@ def uninstall(wanted: str, trigger: Trigger | None, *, as_json: bool) -> None:
     said = (
         f"Removed {wanted} from {' and '.join(removed)}." if removed else f"{wanted} was not installed here."
     )
-    echo(printable(said), err=as_json)
-    if as_json:
-        echo_json({"name": wanted, "removed": removed})
+    echo(printable(said))
+    echo_json({"name": wanted, "removed": removed})
 
 
-def check_staged(wanted: str, *, as_json: bool) -> NoReturn:
-
+def check_staged(wanted: str) -> NoReturn:
     project, dialog = Project(Path.cwd()), TerminalDialog(headless=True, to_stderr=True)
     loop = _guard(project, wanted)
     spec = Adapter(project.folder).spec(loop)
@@ -72,8 +68,7 @@ def check_staged(wanted: str, *, as_json: bool) -> NoReturn:
         dialog.say("Mend it and stage the fix, or skip the hooks once with `git commit --no-verify`.")
     else:
         dialog.step(loop.name, True, "what is staged passes")
-    if as_json:
-        echo_json({"name": loop.name, "passed": not failure, "output": failure.output if failure else ""})
+    echo_json({"name": loop.name, "passed": not failure, "output": failure.output if failure else ""})
     sys.exit(EXIT_DID_NOT_HOLD if failure else 0)
 
 

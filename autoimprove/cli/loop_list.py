@@ -5,18 +5,19 @@ from typing import Any
 
 import click
 
+from autoimprove.cli.json_output import echo_json, wants_json
 from autoimprove.errors import AutoimproveError
 from autoimprove.extras.loops.adapting import Adapter
 from autoimprove.extras.loops.catalog import list_loops, user_folder
 from autoimprove.extras.loops.loop_file import load_definition
 from autoimprove.spec.checkers import LOOPS_FOLDER
 from autoimprove.text import one_line
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 
-def print_list(as_json: bool) -> None:
+def print_list() -> None:
     rows = _rows()
-    if as_json:
+    if wants_json():
         echo_json(rows)
         return
     width = max(len(row["name"]) for row in rows)

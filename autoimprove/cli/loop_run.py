@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
+from autoimprove.cli.json_output import echo_json
 from autoimprove.clients.headless import Flags, exit_code
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady
@@ -17,23 +18,17 @@ from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import summary_json
 from autoimprove.system.store import Store
 from autoimprove.text import count, some
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.progress import run_progress
 
 
-def run_loop(
-    loop: Definition, flags: Flags, every_s: float | None, dialog: Dialog, *, as_json: bool
-) -> NoReturn:
-    named = NamedLoop(loop, Path.cwd(), dialog, lambda: run_progress(to_stderr=as_json))
-    state = (
-        named.on_schedule(flags, every_s, lambda line: echo(line, err=as_json))
-        if every_s
-        else named.once(flags)
-    )
-    _conclude(state, named.ship.url if named.ship else None, as_json)
+def run_loop(loop: Definition, flags: Flags, every_s: float | None, dialog: Dialog) -> NoReturn:
+    named = NamedLoop(loop, Path.cwd(), dialog, run_progress)
+    state = named.on_schedule(flags, every_s, echo) if every_s else named.once(flags)
+    _conclude(state, named.ship.url if named.ship else None)
 
 
-def stop_loops(stores: list[Store], dialog: Dialog, *, as_json: bool) -> NoReturn:
+def stop_loops(stores: list[Store], dialog: Dialog) -> NoReturn:
     """End these running loops, and report on the first that got as far as a check."""
     dialog.say(f"Stopping {count(len(stores), 'loop')}: {some([each.folder.name for each in stores])}.")
     while running := list(filter(journals.is_running, stores)):
@@ -42,14 +37,13 @@ def stop_loops(stores: list[Store], dialog: Dialog, *, as_json: bool) -> NoRetur
         time.sleep(0.1)
     if not (state := next(filter(None, map(load_state, stores)), None)):
         raise NotReady("It ended before its first check.", "Start it again with `autoimprove loop`.")
-    _conclude(state, None, as_json)
+    _conclude(state, None)
 
 
-def _conclude(state: RunState, url: str | None, as_json: bool) -> NoReturn:
+def _conclude(state: RunState, url: str | None) -> NoReturn:
     state.locked = False
-    print_loop_result(state, url, err=as_json)
-    if as_json:
-        iterations = [each.to_json() for each in state.experiments]
-        passed = state.stop_reason == "target"
-        echo_json({**summary_json(state), "passed": passed, "pull_request": url, "iterations": iterations})
+    print_loop_result(state, url)
+    iterations = [each.to_json() for each in state.experiments]
+    passed = state.stop_reason == "target"
+    echo_json({**summary_json(state), "passed": passed, "pull_request": url, "iterations": iterations})
     sys.exit(exit_code(state))

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that the commands which run something share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,36 +6,73 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from autoimprove.cli.json_output import json_option
 from autoimprove.errors import UsageError
+from autoimprove.spec.units import parse_duration
+from autoimprove.ui.dialog import TerminalDialog
 
-if TYPE_CHECKING:  # Most commands start without these.
+if TYPE_CHECKING:  # A commit's guard starts without these.
     from autoimprove.dialog import Dialog
     from autoimprove.journal.state import RunState
     from autoimprove.system.store import Store
     from autoimprove.wizard.ready import Wizard
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
+allow_dirty_option = click.option(
+    "--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone."
+)
+
+
+def read_with(read: Callable[[str], float], remedy: str) -> Callable[..., float | None]:
+    """The callback for an option whose value is written as it would be in improve.md."""
+
+    def callback(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+        try:
+            return None if text is None else read(text)
+        except ValueError as error:
+            raise UsageError(f"{option.opts[0]}: {error}", remedy) from None
+
+    return callback
+
+
+as_duration = read_with(parse_duration, "Write it like 90s, 45m or 4h.")
+
+
+def run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Those that `run` and `start` share. Each is passed by the name of its field in `Flags`."""
+    options = (
+        click.option("--fresh", is_flag=True, help="Archive the earlier run and start anew."),
+        allow_dirty_option,
+        click.option(
+            "--rounds", type=click.IntRange(min=1), metavar="N", help="Most experiments in the whole run."
+        ),
+        click.option(
+            "--budget",
+            "budget_s",
+            metavar="TIME",
+            callback=as_duration,
+            help="Most running time, such as 4h.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def dialog_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --yes, --headless, --answer and --json, and pass the command `dialog` and `as_json`."""
+    """Add --yes, --headless, --answer and --json, and pass the command its `dialog`."""
 
     @click.option("-y", "--yes", is_flag=True, help="Accept every default answer.")
     @click.option("--headless", is_flag=True, help="Never ask; exit 3 where a person is needed.")
     @click.option("--answer", multiple=True, metavar="ID=VALUE", help="Answer one question in advance.")
     @json_option
     @wraps(command)
-    def with_dialog(
-        *, yes: bool, headless: bool, answer: tuple[str, ...], as_json: bool, **rest: Any
-    ) -> None:
-        from autoimprove.ui.dialog import TerminalDialog
-
+    def with_dialog(*, yes: bool, headless: bool, answer: tuple[str, ...], **rest: Any) -> None:
         if malformed := [each for each in answer if "=" not in each]:
             raise UsageError(f"--answer {malformed[0]} names no question.", "Write it as --answer ID=VALUE.")
         answers = dict(each.split("=", 1) for each in answer)
-        dialog = TerminalDialog(yes=yes, headless=headless, answers=answers, to_stderr=as_json)
+        dialog = TerminalDialog(yes=yes, headless=headless, answers=answers)
         click.get_current_context().call_on_close(dialog.mention_unused_answers)
-        command(dialog=dialog, as_json=as_json, **rest)
+        command(dialog=dialog, **rest)
 
     return with_dialog
 

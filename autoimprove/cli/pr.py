@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 import click
 
 from autoimprove.cli.apply import check_if_moved
+from autoimprove.cli.json_output import echo_json, wants_json
 from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, require_run
 from autoimprove.dialog import Dialog
@@ -27,7 +28,7 @@ from autoimprove.merge.wording import Conventions
 from autoimprove.system.project import Project
 from autoimprove.text import count, one_line, printable, some
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.report.description import describe_pull_request
 from autoimprove.ui.view import View
 
@@ -51,7 +52,7 @@ class _Outcome:
 )
 @name_option
 @dialog_options
-def pr_command(remote: str | None, force: bool, dialog: TerminalDialog, as_json: bool) -> None:
+def pr_command(remote: str | None, force: bool, dialog: TerminalDialog) -> None:
     """Push the verified result as a branch on HEAD, and open or update its pull request.
 
     Without `gh`, push it and print the description. Your checkout is left as it is.
@@ -72,8 +73,8 @@ def pr_command(remote: str | None, force: bool, dialog: TerminalDialog, as_json:
     if steps or may_have_offered:
         offer = _Offer(project, view, dialog, Remote(project, remote or default_remote(project.repo)))
         outcome = offer.make(steps, force=force) if steps else offer.retract()
-    echo(_account(outcome, bool(state.kept)), err=as_json)
-    if as_json:
+    echo(_account(outcome, bool(state.kept)))
+    if wants_json():
         echo_json(asdict(outcome))
     elif outcome.action == "pushed":
         echo(f"\n{outcome.title}\n\n{outcome.description}", newline=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import echo_json, json_option
 from autoimprove.errors import UsageError
 from autoimprove.journal import migrate
 from autoimprove.system.project import Project
@@ -14,20 +14,20 @@ from autoimprove.system.secrets import redact, redact_within
 from autoimprove.system.store import Store
 from autoimprove.system.working_tree import WorkingTree, restore
 from autoimprove.text import printable
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 
 @click.command("recover")
 @click.argument("name", required=False)
 @json_option
-def recover_command(name: str | None, as_json: bool) -> None:
+def recover_command(name: str | None) -> None:
     """Merge a saved edit into your files. Without NAME, list the saved edits.
 
     Either way, it first puts back whatever a killed autoimprove left in the checkout.
     """
 
     def say(text: str) -> None:
-        echo(printable(redact(text)), err=as_json)
+        echo(printable(redact(text)))
 
     project = Project(Store.nearest(Path.cwd()).project_folder)
     restore(project)
@@ -43,8 +43,7 @@ def recover_command(name: str | None, as_json: bool) -> None:
             {"name": name, "what": edit.what, "files": edit.paths, "folder": str(edit.folder)}
             for name, edit in edits.items()
         ]
-        if as_json:
-            echo_json(redact_within({"saved": listed}))
+        echo_json(redact_within({"saved": listed}))
         return
     if name not in edits:
         raise UsageError(
@@ -58,6 +57,5 @@ def recover_command(name: str | None, as_json: bool) -> None:
     say(f"Recovered {tree.names(edits[name].paths)}.")
     if conflicts:
         say(f"It conflicts with later changes in {tree.names(conflicts)}. In text, git's markers show where.")
-    if as_json:
-        echo_json(redact_within({"files": edits[name].paths, "conflicts": conflicts}))
+    echo_json(redact_within({"files": edits[name].paths, "conflicts": conflicts}))
     sys.exit(1 if conflicts else 0)

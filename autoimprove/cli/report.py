@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import echo_json, json_option, wants_json
 from autoimprove.cli.reading import name_option, require_run
 from autoimprove.errors import UsageError
 from autoimprove.text import printable
 from autoimprove.ui.follow import Follower
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.report.description import as_markdown
 from autoimprove.ui.report.page import as_html, report_diffs
 from autoimprove.ui.report.saving import save
@@ -30,9 +30,7 @@ from autoimprove.ui.report.saving import save
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="For --serve. [default: a free one]")
 @name_option
 @json_option
-def report_command(
-    output: str | None, kind: str | None, serve: bool, port: int | None, as_json: bool
-) -> None:
+def report_command(output: str | None, kind: str | None, serve: bool, port: int | None) -> None:
     """Write the run as one HTML file that needs no network, or as Markdown."""
     if serve and (output or kind == "md"):
         raise UsageError("--serve shows the HTML page and writes no file.", "Drop --output and --format.")
@@ -40,7 +38,7 @@ def report_command(
         raise UsageError("--port is for a served report.", "Add --serve.")
     store, state = require_run()
     if serve:
-        _serve(Follower(store, state), port or 0, as_json)
+        _serve(Follower(store, state), port or 0)
         return
     kind = kind or ("md" if (output or "").lower().endswith(".md") else "html")
     folder = store.project_folder
@@ -49,13 +47,13 @@ def report_command(
     if output is None and kind == "html":
         store.create()
         path = store.folder / "report.html"
-    _deliver(text, kind, path, as_json)
+    _deliver(text, kind, path)
 
 
-def _deliver(text: str, kind: str, path: Path | None, as_json: bool) -> None:
+def _deliver(text: str, kind: str, path: Path | None) -> None:
     if path:
         save(path, text)
-    if as_json:
+    if wants_json():
         echo_json(
             {"format": kind, "path": str(path.absolute()) if path else None, "text": None if path else text}
         )
@@ -67,11 +65,10 @@ def _deliver(text: str, kind: str, path: Path | None, as_json: bool) -> None:
             echo(f"Open it in a browser: {path.absolute().as_uri()}")
 
 
-def _serve(follower: Follower, port: int, as_json: bool) -> None:
+def _serve(follower: Follower, port: int) -> None:
     from autoimprove.ui.report.server import ReportServer
 
     with ReportServer(follower, port) as server, suppress(KeyboardInterrupt):
-        if as_json:
-            echo_json({"url": server.url})
-        echo(f"The report is live at {server.url} (Ctrl-C to stop serving)", err=as_json)
+        echo_json({"url": server.url})
+        echo(f"The report is live at {server.url} (Ctrl-C to stop serving)")
         server.serve_forever()

@@ -2,6 +2,7 @@
 
 import click
 
+from autoimprove.cli.json_output import echo_json, wants_json
 from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, require_experiment, require_run
 from autoimprove.clients.retrying import retry
@@ -9,7 +10,7 @@ from autoimprove.journal.file import load_state
 from autoimprove.objectives.choose import summary_json
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.lines import experiment_line
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.summary import print_summary
 
 
@@ -18,7 +19,7 @@ from autoimprove.ui.summary import print_summary
 @click.option("--runs", type=click.IntRange(2, 10_000), metavar="N", help="The most runs of the candidate.")
 @name_option
 @dialog_options
-def retry_command(wanted: tuple[str, ...], runs: int | None, dialog: TerminalDialog, as_json: bool) -> None:
+def retry_command(wanted: tuple[str, ...], runs: int | None, dialog: TerminalDialog) -> None:
     """Judge dropped experiments again, on today's best. Several ids are one combined experiment.
 
     The run may be live or finished, and `rounds` does not hold it back.
@@ -28,8 +29,8 @@ def retry_command(wanted: tuple[str, ...], runs: int | None, dialog: TerminalDia
     decided = retry(wizard_of(store, state, dialog), state, ids, runs)
     state = load_state(store) or state
     experiment = state.by_id[decided]
-    echo(experiment_line(state, experiment), err=as_json)
-    if as_json:
+    echo(experiment_line(state, experiment))
+    if wants_json():
         echo_json({**experiment.to_json(), "run": summary_json(state)})
     elif experiment.kept and state.stop_reason:
         echo()

@@ -1,26 +1,24 @@
 """`autoimprove run`."""
 
 import sys
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
-from autoimprove.cli.options import dialog_options
+from autoimprove.cli.json_output import echo_json
+from autoimprove.cli.options import dialog_options, run_options
 from autoimprove.clients.headless import Flags, Launch, exit_code
-from autoimprove.errors import UsageError
 from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.extras.loops.opening import opening_for
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import summary_json
 from autoimprove.spec.model import Spec
-from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.hints import ask_hint
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.progress import run_progress
 from autoimprove.ui.summary import print_summary
 from autoimprove.wizard.guide import Guide, make_guide
@@ -31,14 +29,11 @@ from autoimprove.wizard.start import set_up, split_wish
 @click.command("run")
 @click.argument("argument", metavar="[FILE | WISH]", required=False)
 @click.option("--again", is_flag=True, help="Go on for another night, from today's HEAD.")
-@click.option("--fresh", is_flag=True, help="Archive the earlier run and start anew.")
-@click.option("--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone.")
+@run_options
 @click.option("--detach", is_flag=True, help="After readiness, go on in the background.")
 @click.option("--provider", metavar="NAME", help="The agent, in place of improve.md's.")
 @click.option("--command", metavar="CMD", help="The program for the provider command or acp.")
 @click.option("--model", metavar="NAME", help="The model, in place of improve.md's.")
-@click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most experiments in the whole run.")
-@click.option("--budget", metavar="TIME", help="Most running time, such as 4h.")
 @click.option("--parallel", type=click.IntRange(1, 256), metavar="N", help="Proposals at once.")
 @click.option("--cluster", metavar="ADDRESS", help="Evaluate on this Ray cluster.")
 @click.option(
@@ -51,22 +46,7 @@ from autoimprove.wizard.start import set_up, split_wish
 )
 @dialog_options
 def run_command(
-    *,
-    argument: str | None,
-    again: bool,
-    fresh: bool,
-    allow_dirty: bool,
-    detach: bool,
-    provider: str | None,
-    command: str | None,
-    model: str | None,
-    rounds: int | None,
-    budget: str | None,
-    parallel: int | None,
-    cluster: str | None,
-    program: str | None,
-    dialog: TerminalDialog,
-    as_json: bool,
+    argument: str | None, detach: bool, program: str | None, dialog: TerminalDialog, **options: Any
 ) -> None:
     """Set up what is missing, then improve until a stop rule fires.
 
@@ -75,58 +55,43 @@ def run_command(
     """
     file, wish = split_wish(argument)
     refuse_loop_file(file)
-    flags = Flags(
-        provider, model, rounds, parse_budget(budget), parallel, cluster, fresh, allow_dirty, again, command
-    )
-    guide = make_guide(dialog, file)
+    flags, guide = Flags(**options), make_guide(dialog, file)
     if wish or program is None:
-        with redirect_stdout(sys.stderr if as_json else sys.stdout):
-            set_up(guide, wish, flags.adjust(Spec("")).agent)
+        set_up(guide, wish, flags.adjust(Spec("")).agent)
     if program is not None:
         from autoimprove.cli.export import export
 
-        export(guide, flags, program, as_json=as_json)
+        export(guide, flags, program)
         return
-    run_and_exit(guide, flags, dialog, as_json=as_json, detach=detach)
+    run_and_exit(guide, flags, dialog, detach=detach)
 
 
-def run_and_exit(
-    guide: Guide, flags: Flags, dialog: TerminalDialog, *, as_json: bool, detach: bool = False
-) -> NoReturn:
+def run_and_exit(guide: Guide, flags: Flags, dialog: TerminalDialog, *, detach: bool = False) -> NoReturn:
     cluster = None
     if flags.cluster is not None:
         from autoimprove.extras.ray_cluster.link import ClusterLink
 
         cluster = ClusterLink(flags.cluster, guide.project, dialog)
     launch = Launch(Wizard(guide), flags, opening_for, cluster=cluster)
-    # Ray and other people's providers print on stdout, which must hold the JSON document alone.
-    with redirect_stdout(sys.stderr if as_json else sys.stdout), launch.ready() as run:
+    with launch.ready() as run:
         detach = detach and not launch.over
         if not detach:
-            echo(err=as_json)
-            with run_progress(to_stderr=as_json) as progress:
+            echo()
+            with run_progress() as progress:
                 can_ask = dialog.interactive or (dialog.has_terminal and run.spec.stop.stuck == "pause")
                 launch.run(run, progress, partial(ask_hint, progress) if can_ask else None)
     if not detach:
-        conclude(run.state, guide.project.folder, as_json=as_json)
+        conclude(run.state, guide.project.folder)
     pid, store = launch.detach(), guide.project.store
-    echo(f"Running in the background as process {pid}, with its output in {store.log}.", err=as_json)
-    echo("Follow it with `autoimprove watch`, and end it with `autoimprove stop`.", err=as_json)
-    if as_json and (state := load_state(store)):
+    echo(f"Running in the background as process {pid}, with its output in {store.log}.")
+    echo("Follow it with `autoimprove watch`, and end it with `autoimprove stop`.")
+    if state := load_state(store):
         echo_json({**summary_json(state), "pid": pid})
     sys.exit(0)
 
 
-def conclude(state: RunState, folder: Path, *, as_json: bool) -> NoReturn:
-    echo(err=as_json)
-    print_summary(state, folder, err=as_json)
-    if as_json:
-        echo_json(summary_json(state))
+def conclude(state: RunState, folder: Path) -> NoReturn:
+    echo()
+    print_summary(state, folder)
+    echo_json(summary_json(state))
     sys.exit(exit_code(state))
-
-
-def parse_budget(budget: str | None) -> float | None:
-    try:
-        return parse_duration(budget) if budget is not None else None
-    except ValueError as error:
-        raise UsageError(f"--budget: {error}", "Write it like 90s, 45m or 4h.") from None

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import echo_json, json_option, wants_json
 from autoimprove.cli.reading import name_option, require_run
 from autoimprove.extras.loops import journals
 from autoimprove.journal.file import load_state
@@ -13,14 +13,14 @@ from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import summary_json, summary_of
 from autoimprove.system.store import Store
 from autoimprove.text import one_line, some
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.summary import print_summary
 
 
 @click.command("status")
 @name_option
 @json_option
-def status_command(as_json: bool) -> None:
+def status_command() -> None:
     """Say where the run stands, and what to do next."""
     store, state = require_run(or_loop=True)
     activities = _go_live(store, state) if state.locked else []
@@ -28,7 +28,7 @@ def status_command(as_json: bool) -> None:
     listed = [
         (each, state if each.store.folder == store.folder else load_state(each.store)) for each in stored
     ]
-    if as_json:
+    if wants_json():
         rows = [
             {"name": each.name, "file": each.file, "state": run.state, "branch": run.branch}
             for each, run in listed

@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from autoimprove.agent.provider import Proposal
-from autoimprove.cli.options import dialog_options, json_option
+from autoimprove.cli.json_output import echo_json, json_option, wants_json
+from autoimprove.cli.options import dialog_options, run_options
 from autoimprove.cli.reading import nearest_store
-from autoimprove.cli.run import conclude, parse_budget
+from autoimprove.cli.run import conclude
 from autoimprove.clients.headless import Flags, exit_code
 from autoimprove.clients.step import lifecycle, marker
 from autoimprove.clients.step.driver import note_driver
@@ -26,7 +27,7 @@ from autoimprove.text import printable
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.limits import limits
 from autoimprove.ui.lines import experiment_line
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.summary import print_summary
 from autoimprove.wizard.guide import SPEC_NAME, Guide, make_guide
 from autoimprove.wizard.ready import Wizard
@@ -42,38 +43,25 @@ _wait_option = click.option(
 
 @click.command("start")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option("--fresh", is_flag=True, help="Archive the earlier run and start anew.")
-@click.option("--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone.")
-@click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most experiments in the whole run.")
-@click.option("--budget", metavar="TIME", help="Most running time, such as 4h.")
+@run_options
 @dialog_options
-def start_command(
-    *,
-    file: Path | None,
-    fresh: bool,
-    allow_dirty: bool,
-    rounds: int | None,
-    budget: str | None,
-    dialog: TerminalDialog,
-    as_json: bool,
-) -> None:
+def start_command(file: Path | None, dialog: TerminalDialog, **options: Any) -> None:
     """Set up what is missing, then put the checkout on the run's branch for an agent to edit.
 
     FILE is the improve.md. An unfinished run is resumed, whether it was headless or in step mode.
     """
     refuse_loop_file(file)
-    flags, guide = Flags(rounds=rounds, budget_s=parse_budget(budget)), _guide(dialog, file)
+    flags, guide = Flags(**options), _guide(dialog, file)
     with guide.project.store.lock():
-        state = lifecycle.start(Wizard(guide), flags.adjust, fresh=fresh, allow_dirty=allow_dirty)
+        state = lifecycle.start(Wizard(guide), flags.adjust, fresh=flags.fresh, allow_dirty=flags.allow_dirty)
     if not state.stepping:
-        conclude(state, guide.project.folder, as_json=as_json)
+        conclude(state, guide.project.folder)
     note_driver(guide.project.folder, anew=True)
     dialog.say(f"\nThe checkout is on {state.branch} until the run ends.")
     if guide.project.folder != Path.cwd():
         dialog.say(f"The project folder is another one: cd {shlex.quote(str(guide.project.folder))}")
     dialog.say("Next: autoimprove next")
-    if as_json:
-        echo_json({**summary_json(state), "folder": str(guide.project.folder)})
+    echo_json({**summary_json(state), "folder": str(guide.project.folder)})
 
 
 def _guide(dialog: TerminalDialog, file: Path | None) -> Guide:
@@ -92,12 +80,12 @@ def _guide(dialog: TerminalDialog, file: Path | None) -> Guide:
 @click.command("next")
 @_wait_option
 @json_option
-def next_command(wait: float, as_json: bool) -> None:
+def next_command(wait: float) -> None:
     """Print the brief for the next experiment, or the summary once the run has ended."""
-    report = _Report(as_json)
+    report = _Report()
     answer = report.steps(wait).next()
     brief = answer.brief and answer.brief + render("step.md")
-    if brief and not as_json:
+    if brief and not wants_json():
         echo(brief, newline=False)
     report.conclude(answer, "next", {"brief": brief})
 
@@ -113,18 +101,16 @@ def next_command(wait: float, as_json: bool) -> None:
 )
 @_wait_option
 @json_option
-def try_command(
-    title: str, why: str, supersedes: tuple[int, ...], follow_up: str, wait: float, as_json: bool
-) -> None:
+def try_command(title: str, why: str, supersedes: tuple[int, ...], follow_up: str, wait: float) -> None:
     """Test and measure the edits in the checkout, then commit them or put the files back.
 
     If the verdict takes longer than --wait, run `autoimprove try` again to collect it.
     """
-    report = _Report(as_json)
+    report = _Report()
     answer = report.steps(wait).attempt(Proposal(title, why, supersedes, follow_up=follow_up))
     if experiment := answer.experiment:
-        echo(experiment_line(answer.state, experiment), err=as_json)
-        if experiment.output and not as_json:
+        echo(experiment_line(answer.state, experiment))
+        if experiment.output and not wants_json():
             echo(experiment.output.rstrip())
     report.conclude(answer, "try", experiment.to_json() if experiment else {"status": None})
 
@@ -132,8 +118,7 @@ def try_command(
 class _Report:
     """Holds the notes back until the answer has been printed. An error does not lose them."""
 
-    def __init__(self, as_json: bool) -> None:
-        self._as_json = as_json
+    def __init__(self) -> None:
         self._notes: list[str] = []
         self._project = Project.of(nearest_store(stepping=True))
         click.get_current_context().call_on_close(self._flush)
@@ -143,26 +128,23 @@ class _Report:
         return Steps(self._project, wait_s, lambda note: self._notes.append(printable(redact(note))))
 
     def conclude(self, answer: Answer, command: str, document: dict[str, Any]) -> None:
-        state, err = answer.state, self._as_json
-        if self._as_json:
-            echo_json(
-                {**document, "pending": answer.pending, "notes": self._notes, "run": summary_json(state)}
-            )
+        state = answer.state
+        echo_json({**document, "pending": answer.pending, "notes": self._notes, "run": summary_json(state)})
         self._flush()
         if answer.pending:
             note_driver(self._project.folder, anew=True)
             live_status = read_live_status(self._project.store)
             phase = f" ({live_status.workers[0].phase})" if live_status and live_status.workers else ""
-            echo(f"Still working in the background{phase}. Edit nothing yet.", err=err)
-            echo(f"Next: autoimprove {command}", err=err)
+            echo(f"Still working in the background{phase}. Edit nothing yet.")
+            echo(f"Next: autoimprove {command}")
         elif state.stop_reason:
-            echo(err=err)
-            print_summary(state, self._project.folder, err=err)
+            echo()
+            print_summary(state, self._project.folder)
             sys.exit(exit_code(state))
         elif command == "try":
             used = ", ".join(f"{each.rule} {each.used}" for each in limits(state, state.duration_s))
-            echo(f"Stop rules: {used}\nNext: autoimprove next", err=err)
+            echo(f"Stop rules: {used}\nNext: autoimprove next")
 
     def _flush(self) -> None:
         while self._notes:
-            echo(self._notes.pop(0), err=self._as_json)
+            echo(self._notes.pop(0))

@@ -8,9 +8,9 @@ import click
 
 from autoimprove.agent import tool_socket
 from autoimprove.agent.tools import TOOLS, ToolReply
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import echo_json, json_option, wants_json
 from autoimprove.errors import EXIT_FAILED, UsageError
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 _WAIT_S = 90.0
 
@@ -19,7 +19,7 @@ _WAIT_S = 90.0
 @click.argument("name", type=click.Choice(list(TOOLS)))
 @click.argument("words", metavar="[TEXT | -- COMMAND]", nargs=-1)
 @json_option
-def tool_command(name: str, words: tuple[str, ...], as_json: bool) -> None:
+def tool_command(name: str, words: tuple[str, ...]) -> None:
     """Use one of the engine's tools on the edits as they stand. For a `command` provider, and in step mode.
 
     `exec -- COMMAND` runs a command in a throwaway copy, and `note TEXT` leaves a note for later experiments.
@@ -30,7 +30,7 @@ def tool_command(name: str, words: tuple[str, ...], as_json: bool) -> None:
     argument = shlex.join(words) if name == "exec" and words[1:] else " ".join(words)
     remote = os.environ.get(tool_socket.VARIABLE)
     reply = tool_socket.RemoteToolbox().call(name, argument) if remote else _in_step_mode(name, argument)
-    if as_json:
+    if wants_json():
         echo_json({**reply.data, "tool": name, "ok": reply.ok, "text": reply.text})
     else:
         echo(reply.text.rstrip())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from autoimprove.cli.options import json_option
+from autoimprove.cli.json_output import echo_json, json_option, wants_json
 from autoimprove.errors import UsageError
 from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.objectives.choose import objective_for
@@ -17,25 +17,25 @@ from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import load_spec, spec_to_json
 from autoimprove.spec.writer import texts_of
 from autoimprove.text import count, printable
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 
 
 @click.command("validate")
 @click.argument("file", type=click.Path(path_type=Path), default="improve.md")
 @json_option
-def validate_command(file: Path, as_json: bool) -> None:
+def validate_command(file: Path) -> None:
     """Check FILE (improve.md) and print what it says. Runs nothing, and needs no repository."""
     file = file / "improve.md" if file.is_dir() else file
     refuse_loop_file(file)
     spec = load_spec(file)
-    if as_json:
+    if wants_json():
         echo_json(spec_to_json(spec))
     else:
         echo(click.style("✓ ", fg="green") + printable(f"{file} is valid: {spec.name}"))
         for line in _description(spec):
             echo(line)
     for number, note in enumerate(_notes(spec)):
-        echo(("" if number or as_json else "\n") + click.style(f"! {note}", fg="yellow"), err=True)
+        echo(("" if number or wants_json() else "\n") + click.style(f"! {note}", fg="yellow"), err=True)
 
 
 def _description(spec: Spec) -> Iterator[str]:

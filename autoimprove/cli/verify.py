@@ -5,6 +5,7 @@ from contextlib import redirect_stdout
 
 import click
 
+from autoimprove.cli.json_output import echo_json, wants_json
 from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, nearest_store
 from autoimprove.engine.resuming import confirmed
@@ -13,7 +14,7 @@ from autoimprove.errors import EXIT_DID_NOT_HOLD
 from autoimprove.journal.file import load_state
 from autoimprove.journal.schema import dump
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.output import echo, echo_json
+from autoimprove.ui.output import echo
 from autoimprove.ui.report.comparison import as_comment
 from autoimprove.wizard.guide import make_guide
 from autoimprove.wizard.ready import Wizard
@@ -36,9 +37,7 @@ from autoimprove.wizard.ready import Wizard
 )
 @name_option
 @dialog_options
-def verify_command(
-    ref: str | None, kind: str, max_loss: float | None, dialog: TerminalDialog, as_json: bool
-) -> None:
+def verify_command(ref: str | None, kind: str, max_loss: float | None, dialog: TerminalDialog) -> None:
     """Run the tests, guards, score and holdout in a clean checkout of REF.
 
     REF is a commit or an experiment's id, and by default the run's best. It is compared with the run's first
@@ -48,7 +47,7 @@ def verify_command(
     with redirect_stdout(sys.stderr if kind == "md" else sys.stdout):
         found = _verify(ref, dialog, any_change=max_loss is not None)
     holds = found.holds if max_loss is None else _is_within(found, max_loss)
-    if as_json:
+    if wants_json():
         names = ("commit", "base_commit", "verified", "holdout", "objectives", "benchmarks")
         document = {name: value for name, value in dump(found).items() if name in names}
         echo_json({**document, "holds": holds, **({"text": as_comment(found)} if kind == "md" else {})})

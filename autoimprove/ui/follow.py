@@ -51,10 +51,10 @@ class Follower:
             return b""
 
 
-def follow_in_lines(follower: Follower, *, to_stderr: bool) -> None:
+def follow_in_lines(follower: Follower) -> None:
     """Print every verdict, past and to come, until the run ends."""
     run_id, shown = "", 0
-    with run_progress(to_stderr=to_stderr) as progress:
+    with run_progress() as progress:
         while True:
             state = follower.update()
             for experiment in state.experiments[shown if state.run_id == run_id else 0 :]:

@@ -1,8 +1,6 @@
-"""Writing lines and JSON documents."""
+"""Writing lines."""
 
-import json
 import os
-from typing import Any
 
 import click
 
@@ -21,7 +19,3 @@ STATUS_COLOURS = {
 def echo(text: str = "", *, err: bool = False, newline: bool = True) -> None:
     """Print, with colour only on a terminal and never under NO_COLOR."""
     click.echo(text, err=err, nl=newline, color=False if os.environ.get("NO_COLOR") else None)
-
-
-def echo_json(document: Any) -> None:
-    click.echo(json.dumps(document, indent=2))

@@ -108,7 +108,7 @@ def can_redraw(*, to_stderr: bool = False) -> bool:
 
 
 @contextmanager
-def run_progress(*, to_stderr: bool) -> Iterator[Progress]:
+def run_progress(*, to_stderr: bool = False) -> Iterator[Progress]:
     display: Display = PlainDisplay(to_stderr=to_stderr)
     if can_redraw(to_stderr=to_stderr):
         from autoimprove.ui.live import LiveDisplay

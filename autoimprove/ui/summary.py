@@ -25,23 +25,22 @@ _MOST_NAMED = 5
 _UNBREAKABLE = re.compile(r"(?<=[\d→]) ")
 
 
-def print_summary(state: RunState, folder: Path | None = None, *, err: bool = False) -> None:
+def print_summary(state: RunState, folder: Path | None = None) -> None:
     """With the project's `folder`, it also says whether the user has taken the changes."""
     view = View.of(state, folder, ask_git=state.state != "running")  # It would disturb the timings.
     # Lines stay whole in a pipe, where they are searched rather than read.
-    on_terminal = (sys.stderr if err else sys.stdout).isatty()
-    width = max(40, shutil.get_terminal_size().columns) if on_terminal else sys.maxsize
-    echo(f"{click.style(one_line(state.name), bold=True)}: {state.state}\n", err=err)
+    width = max(40, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
+    echo(f"{click.style(one_line(state.name), bold=True)}: {state.state}\n")
     if alarm := view.summary.alarm:
-        echo(click.style("THE RESULT DID NOT HOLD", fg="red", bold=True, reverse=True), err=err)
-        echo(click.style(textwrap.fill(alarm, width), fg="red") + "\n", err=err)
+        echo(click.style("THE RESULT DID NOT HOLD", fg="red", bold=True, reverse=True))
+        echo(click.style(textwrap.fill(alarm, width), fg="red") + "\n")
     for finding in _findings(view):
-        echo(finding_row(finding, width), err=err)
+        echo(finding_row(finding, width))
     if steps := next_steps(view):
-        echo("\nNext:", err=err)
+        echo("\nNext:")
         column = max(len(step.command) for step in steps)
         for step in steps:
-            echo(f"  {click.style(step.command.ljust(column), fg='cyan')}  {step.purpose}", err=err)
+            echo(f"  {click.style(step.command.ljust(column), fg='cyan')}  {step.purpose}")
 
 
 def finding_row(finding: Figure, width: int = sys.maxsize) -> str:

@@ -3,6 +3,26 @@
 import hashlib
 from pathlib import Path
 
+from autoimprove.system.files import write_atomically
+
+
+def write_generated(path: Path, text: str) -> str:
+    """Returns what happened: `written`, `unchanged` or `left alone`."""
+    if path.exists() and not is_unedited(path):
+        return "left alone"
+    if path.exists() and path.read_text(encoding="utf-8") == stamped(text, path):
+        return "unchanged"
+    write_atomically(path.resolve(), stamped(text, path))
+    return "written"
+
+
+def remove_generated(path: Path) -> str:
+    """Returns what happened: `removed` or `left alone`."""
+    if not is_unedited(path):
+        return "left alone"
+    path.unlink()
+    return "removed"
+
 
 def stamped(text: str, path: Path) -> str:
     note = f"Written by autoimprove, {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"

@@ -4,10 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from autoimprove.clients.chat.generated_files import is_unedited, stamped
+from autoimprove.clients.chat.generated_files import remove_generated, write_generated
 from autoimprove.providers.homes import home
 from autoimprove.system.agent_settings import Hook, add_hooks, remove_hooks
-from autoimprove.system.files import write_atomically
 from autoimprove.system.resources import bundled
 
 _SKILL = "skills/autoimprove/SKILL.md"
@@ -59,13 +58,7 @@ def install(agent: str, project: Path | None) -> dict[Path, str]:
         change = "updated" if settings.exists() else "written"
         done[settings] = change if add_hooks(settings, HOSTS[agent].hooks) else "unchanged"
     for path, text in _files(agent, project).items():
-        if path.exists() and not is_unedited(path):
-            done[path] = "left alone"
-        elif path.exists() and path.read_text(encoding="utf-8") == stamped(text, path):
-            done[path] = "unchanged"
-        else:
-            write_atomically(path.resolve(), stamped(text, path))
-            done[path] = "written"
+        done[path] = write_generated(path, text)
     return done
 
 
@@ -74,9 +67,7 @@ def uninstall(agent: str, project: Path | None) -> dict[Path, str]:
     if (settings := settings_file(agent, project)) and remove_hooks(settings, HOSTS[agent].hooks):
         done[settings] = "updated" if settings.exists() else "removed"
     for path in filter(Path.exists, _files(agent, project)):
-        done[path] = "removed" if is_unedited(path) else "left alone"
-        if done[path] == "removed":
-            path.unlink()
+        done[path] = remove_generated(path)
     for path in done:
         with suppress(OSError):  # Each folder goes only if that left it empty.
             for folder in path.parents[:3]:

@@ -15,7 +15,7 @@ from autoimprove.journal.profile import Profiled
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.schema import Json, dump
 from autoimprove.journal.setup import Setup
-from autoimprove.journal.verdict import STATUSES, Fault, Pairing, Recheck, Verification
+from autoimprove.journal.verdict import STATUSES, Fault, Pairing, Recheck, Status, Verification
 from autoimprove.spec.goal import Goal, Stop
 from autoimprove.stats.evidence import Noise
 
@@ -397,7 +397,7 @@ class RunState:
         self.to_replay = [*later, *self.to_replay]
         self.current = [each for each in self.current if each not in later]
         del self.kept[place + 1 :]
-        self._take_back_best(f"it was kept, but at the end {record.fault.reason}")
+        self._take_back_best(f"it was kept, but at the end {record.fault.reason}", record.fault.status)
         self.faults.append(record.fault)
         self._rescore(None, {})
 
@@ -413,9 +413,9 @@ class RunState:
             if each.parent_id in self.unsound or self.id_by_commit.get(each.parent) in self.unsound:
                 self.unsound.add(each.id)
 
-    def _take_back_best(self, reason: str) -> None:
+    def _take_back_best(self, reason: str, status: Status = "test_failed") -> None:
         kept = self.kept.pop()
-        failed = replace(kept, status="test_failed", reason=reason)
+        failed = replace(kept, status=status, reason=reason)
         self.current[self.current.index(kept)] = failed
         self._amend(failed)
         self.tried_trees.clear()

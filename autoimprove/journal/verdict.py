@@ -84,13 +84,17 @@ class Verdict(Findings):
 
 @dataclass(frozen=True)
 class Fault:
-    """A failure of `build`, `test` or `same`, or a false gain, which can be looked for in other commits."""
+    """A failure at the end of a night, which can be looked for in other commits."""
 
     reason: str
     # The AUTOIMPROVE_SEED that showed it.
     seed: int | None = None
     # Whether it takes a measurement against the baseline to see it.
     false_gain: bool = False
+    # How many runs of the benchmark it took to show it. 0 for a failure of `build`, `test` or `same`.
+    runs: int = 0
+    # What the change at fault is recorded as.
+    status: Status = "test_failed"
 
 
 @dataclass(frozen=True, kw_only=True)

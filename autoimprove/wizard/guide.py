@@ -36,7 +36,7 @@ SPEC_NAME = "improve.md"
 
 
 class SetupBroken(NotReady):
-    """`setup` failed in a scratch checkout."""
+    """`setup` or `build` failed in a scratch checkout."""
 
 
 @dataclass(frozen=True)

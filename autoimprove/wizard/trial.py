@@ -17,7 +17,7 @@ from autoimprove.spec.model import Spec
 from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.credentials import is_credential_file
 from autoimprove.wizard import ready_consent
-from autoimprove.wizard.guide import Guide, ScratchCheckout
+from autoimprove.wizard.guide import Guide, ScratchCheckout, SetupBroken
 
 T = TypeVar("T")
 
@@ -38,12 +38,17 @@ def until_it_works(dialog: Dialog, ask_and_try: Callable[[], T]) -> T:
 
 @contextmanager
 def open_trial(guide: Guide, spec: Spec | None = None) -> Iterator[ScratchCheckout]:
-    """A throwaway checkout, with improve.md's `setup` and `link` if there are any."""
-    spec = spec or guide.spec_if_any()
+    """A throwaway checkout, with improve.md's `link`, `setup` and `build` if there are any."""
+    spec = spec or guide.spec_if_any() or Spec("")
+    build = spec.check.build
     # A draft of init's own holds no command that came with the repository's improve.md.
-    if spec and spec.check.setup and not guide.draft:
+    if (spec.check.setup or build) and not guide.draft:
         guide.confirm_commands(spec)
     with guide.scratch_checkout(spec) as scratch:
+        if build and not (done := run_with_links(guide, scratch, build)).ok:
+            raise SetupBroken(
+                f"`build` {done.failure}:\n{done.tail(600)}", f"Mend `build` in {guide.spec_name}."
+            )
         yield scratch
 
 

@@ -71,7 +71,7 @@ def _fault(guide: Guide, spec: Spec, new: NewTests) -> str | None:
     if not new.files:
         return f"No new file was written under {some(spec.check.test_files)}."
     with guide.scratch_checkout(spec) as scratch:
-        return fault_in(scratch, new)
+        return fault_in(scratch, new, spec.check.build)
 
 
 def _reviewed(guide: Guide, new: NewTests) -> bool:

@@ -11,7 +11,7 @@ from autoimprove.spec.model import Spec
 from autoimprove.text import count, some, strip_escapes
 from autoimprove.wizard.bootstrap.offers import offer
 from autoimprove.wizard.guide import Guide
-from autoimprove.wizard.trial import run_with_links
+from autoimprove.wizard.trial import open_trial, run_with_links
 
 _MISSING = (
     r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)|([\w./-]+): (?:command )?not found"
@@ -24,7 +24,7 @@ def with_green_suite(guide: Guide, spec: Spec) -> Spec:
     mended = False
     while test := spec.check.test:
         guide.confirm_commands(spec)
-        with guide.scratch_checkout(spec) as scratch:
+        with open_trial(guide, spec) as scratch:
             done = run_with_links(guide, scratch, test, pipefail=True)
         if done.ok:
             break

@@ -9,6 +9,7 @@ from autoimprove.execute import process
 from autoimprove.spec.model import Spec
 from autoimprove.text import count, duration
 from autoimprove.wizard.bootstrap.breaks import choose_breaks
+from autoimprove.wizard.bootstrap.suite import after_build
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 from autoimprove.wizard.init.survey import CODE, READ_BYTES
 
@@ -27,9 +28,10 @@ class Strength:
 def measure_strength(guide: Guide, spec: Spec, scope: list[str]) -> Strength | None:
     """None if the tests are red to begin with, or there is nothing to break."""
     dialog, test = guide.dialog, spec.check.test or ""
+    command = after_build(spec.check.build, test)
     guide.confirm_commands(spec)
     with guide.scratch_checkout(spec) as scratch:
-        whole = scratch.run(test, pipefail=True)
+        whole = scratch.run(command, pipefail=True)
         if not whole.ok:
             dialog.step("Strength", False, f"not measured: `{test}` {whole.failure}")
             return None
@@ -48,7 +50,7 @@ def measure_strength(guide: Guide, spec: Spec, scope: list[str]) -> Strength | N
         for each in breaks:
             editor.write(each.path, each.applied_to(texts[each.path]))
             # A break that never ends is caught too, by the timeout.
-            argv, limit = process.bash(test, pipefail=True), 5 + 5 * whole.seconds
+            argv, limit = process.bash(command, pipefail=True), 5 + 5 * whole.seconds
             if scratch.checkout.run(argv, timeout_s=limit, env={"AUTOIMPROVE_SEED": "0"}).ok:
                 missed.append(str(each))
             editor.write(each.path, texts[each.path])

@@ -1,5 +1,6 @@
 """A test suite in the making, and the checks that it must pass before anyone relies on it."""
 
+import shlex
 from dataclasses import dataclass, field, replace
 
 from autoimprove.spec.model import Spec
@@ -24,17 +25,23 @@ def put(scratch: ScratchCheckout, path: str, content: bytes) -> None:
     scratch.put(path, content)
 
 
-def fault_in(scratch: ScratchCheckout, new: NewTests) -> str | None:
+def after_build(build: str | None, test: str) -> str:
+    """One command for both, for where the files change between runs."""
+    return f"bash -c {shlex.quote(build)} || exit\n{test}" if build else test
+
+
+def fault_in(scratch: ScratchCheckout, new: NewTests, build: str | None = None) -> str | None:
     """Why the tests cannot be trusted on the unchanged code, if they cannot."""
+    command = after_build(build, new.command)
     for path, content in new.files.items():
         scratch.put(path, content)
     for run in range(1, STEADY_RUNS + 1):
-        done = scratch.run(new.command, pipefail=True, seed=run)
+        done = scratch.run(command, pipefail=True, seed=run)
         if not done.ok:
             return f"`{new.command}` {done.failure} on run {run} of {STEADY_RUNS}:\n{done.tail(1500)}"
     for path in new.files:
         scratch.put(path, b"} this is not ( valid in any language\n")
-    if new.files and scratch.run(new.command, pipefail=True).ok:
+    if new.files and scratch.run(command, pipefail=True).ok:
         return f"`{new.command}` never runs the new files: it still passes when they are garbled."
     return None
 

@@ -16,7 +16,7 @@ from autoimprove.wizard.init.draft import Draft, draft_spec
 from autoimprove.wizard.init.pick_score import SUITE, WALL_TIME, pick_goal
 from autoimprove.wizard.init.proving import PATIENCE_S, require_a_place_to_try, without_measure
 from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.trial import DoesNotWork, working
+from autoimprove.wizard.trial import DoesNotWork, open_trial, working
 
 NEW = "new"
 # Unlike make, these compile everything again each time, which every sample would wait for.
@@ -80,18 +80,17 @@ class Measurer:
 
     def _read_score(self, draft: Draft, *, limit_s: float | None = None) -> Draft:
         """Unless the score is known, run the command and have the user pick it from the output."""
-        spec, dialog, run = draft_spec(self.kind, draft), self.guide.dialog, draft.run or ""
+        guide = replace(self.guide, draft=draft_spec(self.kind, draft))
+        dialog, run = guide.dialog, draft.run or ""
         if draft.goal:
             return draft
         require_a_place_to_try(self.guide)
         before = " && ".join(filter(None, (draft.setup, draft.build)))
         dialog.say(f"Running `{run}`" + (f" after `{before}`..." if before else "..."))
-        with self.guide.scratch_checkout(spec) as scratch:
-            if draft.build:
-                working(self.guide, scratch, draft.build)
+        with open_trial(guide) as scratch:
             if limit_s:
                 scratch.checkout.config = replace(scratch.checkout.config, timeout_s=limit_s)
-            done = working(self.guide, scratch, run)
+            done = working(guide, scratch, run)
         picked = picked_number(dialog, done, run, self.survey.own_names(), speed=self.kind == "perf")
         return replace(
             draft,
@@ -150,11 +149,13 @@ class Measurer:
     def _not_working(self, draft: Draft, answer: str, error: NotReady) -> Draft:
         """The rest of the draft is worth keeping, and so is a command, which may lack only a tool or a score."""
         draft = replace(draft, guards=(), caution=None, goal="higher" if self.kind in GRADED else "lower")
+        fault = error.message.partition("\n")[0]
         if answer != NEW and not names_function(answer):
             score = SUITE if _KNOWN_TOOL.search(answer) else None
-            return replace(draft, run=answer, score=score, fault=error.message.partition("\n")[0])
+            return replace(draft, run=answer, score=score, fault=fault)
         script = "bench.py" if self.kind == "perf" else "eval.py"
-        return without_measure(self.guide, draft, "No way to measure was found.", script)
+        fault = fault if isinstance(error, SetupBroken) else "No way to measure was found."
+        return without_measure(self.guide, draft, fault, script)
 
 
 def with_eval(draft: Draft, made: EvalSetup) -> Draft:

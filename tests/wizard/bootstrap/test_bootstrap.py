@@ -129,6 +129,14 @@ def test_tests_that_improve_md_does_not_name_are_adopted(repo):
     assert (check_of(repo).test, check_of(repo).test_files) == ("python -m pytest -q", ("tests/",))
 
 
+def test_tests_of_what_is_built_get_a_build_for_each_break(repo):
+    check = "build: cp calc.py built.py\ntest: grep -q 'a + b' built.py"
+    project(repo, check=check)
+    strength = run(repo, Person(pin="grep -c def built.py")).strength
+    assert (strength.caught, strength.tried) == (1, 2)
+    assert repo.read("tests/pinned/expected.txt") == "2\n"
+
+
 def test_a_red_suite_is_weakened_only_by_choice(repo):
     tests = (
         "import pytest\n@pytest.mark.parametrize('x', ['a - b', 'ok'])\ndef test_it(x): assert x == 'ok'\n"

@@ -64,9 +64,9 @@ def test_perf_times_the_tests_only_when_asked_to(repo):
 
 
 def test_a_command_and_its_number(repo):
-    repo.commit(WORDS)
-    given = answers(type="command", command="echo files: 3; echo size: 12 kB")
-    setup = repo.json("eval-init", *given, "--answer=score=2", "--answer=goal=higher")
+    repo.commit({**WORDS, "improve.md": SPEC + "build: echo 'size: 12 kB' > built\n"})
+    given = answers(type="command", command="echo files: 3; cat built")
+    setup = repo.json("eval-init", "--yes", *given, "--answer=score=2", "--answer=goal=higher")
     assert (extract(setup["score"], "files: 4\nsize: 9 kB").value, setup["goal"]) == (9, "higher")
 
 

@@ -2,20 +2,19 @@
 
 import contextlib
 import json
-import re
 from collections.abc import Sequence
 
-from autoimprove.spec.encoding import decode
 from autoimprove.spec.model import Agent
+from autoimprove.spec.scope import matches
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import clip
 from autoimprove.wizard.evals.cases import MODEL_LABELLED, Case, expected_value
 from autoimprove.wizard.evals.kinds import Kind
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.init.survey import Survey
 
 WANTED_CASES = 40
-_MOST_BYTES_READ = 8 << 20
 MOST_EXCERPTS = 60
 EXCERPT_BUDGET = 60_000
 
@@ -42,18 +41,9 @@ def propose(guide: Guide, kind: Kind, inputs: Sequence[Case] = ()) -> list[Case]
     return list({case.key: case for case in usable if not asked or case.key in asked}.values())
 
 
-def _excerpts(guide: Guide, hidden: Sequence[str]) -> dict[str, str]:
-    paths = [
-        path
-        for path in guide.project.files()
-        if re.search(r"\.(md|txt|rst|jsonl|py)$", path)
-        and not re.search(r"(^|/)(\.|evals)", path)
-        and not path.startswith(tuple(hidden))
-        and (guide.project.folder / path).is_file()
-    ]
+def _excerpts(guide: Guide, holdout_files: Sequence[str]) -> dict[str, str]:
+    survey = Survey(guide.project.folder)
+    hidden = {*matches(holdout_files, survey.files), *survey.named(r"(^|/)(\.|evals)")}
+    paths = [path for path in survey.named(r"\.(md|txt|rst|jsonl|py)$") if path not in hidden]
     paths = sorted(paths, key=lambda path: path.endswith(".py"))[:MOST_EXCERPTS]
-    room, excerpts = EXCERPT_BUDGET // max(len(paths), 1), {}
-    for path in paths:
-        with (guide.project.folder / path).open("rb") as file:
-            excerpts[path] = clip(redact(decode(file.read(_MOST_BYTES_READ)).text), room)
-    return excerpts
+    return {path: clip(redact(survey.text(path)), EXCERPT_BUDGET // len(paths)) for path in paths}

@@ -8,6 +8,8 @@ import pytest
 from autoimprove.spec.extract import extract, metrics
 from autoimprove.spec.parser import load_spec
 from autoimprove.wizard.evals import timing
+from autoimprove.wizard.evals.kinds import GRADED
+from autoimprove.wizard.evals.proposals import propose
 from autoimprove.wizard.guide import make_guide
 from tests.wizard.evals.projects import DOUBLER, DOUBLES, SPEC, WORDS, png, rows, shell
 from tests.wizard.init.support import Person
@@ -149,6 +151,17 @@ def test_what_a_model_proposes_is_marked(repo, source):
     done = repo.cli("eval-init", "--yes", "--type", "prompt", *answers(cases=source))
     assert "6 of 6 are model-labelled" in done.output
     assert {row["source"] for row in rows(repo, "evals/cases.jsonl")} == {"model-labelled"}
+
+
+def test_a_model_is_shown_neither_the_holdout_nor_a_file_behind_a_link(repo, tmp_path):
+    (tmp_path / "diary.txt").write_text("private words")
+    (repo.path / "linked.txt").symlink_to(tmp_path / "diary.txt")
+    spec = SPEC + "holdout: true\nholdout-files: data/*.jsonl\n"
+    repo.commit({"improve.md": spec, "data/a.jsonl": "unseen words", "notes.md": "public words"})
+    guide, prompts = make_guide(Person(), folder=repo.path), []
+    guide.ask_model = lambda prompt, agent: prompts.append(prompt)
+    propose(guide, GRADED["prompt"])
+    assert re.findall(r"(public|private|unseen) words", prompts[0]) == ["public"]
 
 
 def test_with_no_cases_and_no_model_it_asks_for_a_file(repo):

@@ -44,6 +44,8 @@ class Collection:
         self.origin: Path | None = None
         self._guide, self._dialog, self._kind = guide, guide.dialog, kind
         self._typing = False
+        # Unattended, `init` calls no agent unless an answer says so.
+        self._may_ask_model = not guide.draft
         self._draft = guide.project.home / "workspaces" / guide.project.key / f"{kind.name}-cases.jsonl"
 
     def start(self, source: Path | None) -> None:
@@ -60,7 +62,7 @@ class Collection:
             self._review(ask_system)
             if self._typing:
                 self._type_more(ask_system)
-        elif unlabelled := [case for case in self.cases if case.expected is None]:
+        elif self._may_ask_model and (unlabelled := [case for case in self.cases if case.expected is None]):
             labels = {case.key: case for case in propose(self._guide, self._kind, unlabelled[:MOST_BY_HAND])}
             self.cases = [labels.get(c.key, c) if c.expected is None else c for c in self.cases]
         labelled = [case for case in self.cases if case.expected is not None]
@@ -92,7 +94,8 @@ class Collection:
 
     def _ask_for_source(self) -> str:
         found = (path for path in self._guide.project.files() if re.search(_LIKELY_FILE, path))
-        default = next(found, "type" if self._dialog.interactive else "model")
+        unattended = "model" if self._may_ask_model else None
+        default = next(found, "type" if self._dialog.interactive else unattended)
         text = "Where are the cases? A CSV or JSONL file, `type` to enter them, or `model` to ask one."
         return self._dialog.ask(Question("eval-cases", text, default))
 

@@ -1,12 +1,13 @@
 """An improve.md in the making, and its text."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from autoimprove.spec.goal import Goal
-from autoimprove.spec.model import Spec
+from autoimprove.spec.model import Agent, Spec
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.writer import format_field
 from autoimprove.system.resources import render
+from autoimprove.wizard.agent_settings import with_agent
 from autoimprove.wizard.init.marking import mark
 
 
@@ -32,14 +33,16 @@ class Draft:
     profile: str | None = None
     coverage: str | None = None
     pairing: str | None = None
+    agent: Agent = field(default_factory=Agent)
     # What the user must know before the first run. It is said, and kept in the file as a comment.
     caution: str | None = None
     # Why it does not work yet, if that is known.
     fault: str | None = None
 
 
-def draft_text(kind: str, name: str, draft: Draft) -> str:
-    return render(f"templates/{kind}.md", name=name, draft=draft, field=_field, mark=mark)
+def draft_text(kind: str, name: str, draft: Draft, cap_usd: float | None = None) -> str:
+    text = render(f"templates/{kind}.md", name=name, draft=draft, field=_field, mark=mark)
+    return with_agent(text, draft.agent, cap_usd)
 
 
 def draft_spec(kind: str, draft: Draft) -> Spec:

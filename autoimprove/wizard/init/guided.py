@@ -10,7 +10,7 @@ from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.scope import Scope, command_scripts, matches
 from autoimprove.spec.scripts import task_scripts
 from autoimprove.text import slug, some
-from autoimprove.wizard.agent_settings import cap_for, with_agent
+from autoimprove.wizard.agent_settings import cap_for
 from autoimprove.wizard.evals.setup import EvalSetup, kept_for_init
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init import sql
@@ -51,14 +51,14 @@ def init(guide: Guide, *, kind: str | None = None, agent: Agent | None = None) -
             "gemini or opencode, an API key, or another `provider`. `autoimprove demo` needs none."
         )
     survey = Survey(guide.project.folder)
-    kind, draft = _answered(guide, kind, survey)
+    kind, draft = _answered(guide, kind, survey, agent)
     spec = draft_spec(kind, draft)  # Never write a file that would not load.
     if unmatched := Scope(spec, files=guide.project.files()).unmatched:
         dialog.warn(f"No file matches {some(unmatched)}. Correct `scope` in {guide.spec_name} before a run.")
     if not draft.fault:
         draft = _proved_or_replaced(guide, kind, draft, survey)
     name = slug(guide.project.folder.name, fallback="project")
-    guide.write(guide.spec_name, with_agent(draft_text(kind, name, draft), agent, cap_for(provider)))
+    guide.write(guide.spec_name, draft_text(kind, name, draft, cap_for(provider)))
     if draft.caution:
         dialog.warn(draft.caution)
     if draft.fault:
@@ -69,20 +69,24 @@ def init(guide: Guide, *, kind: str | None = None, agent: Agent | None = None) -
     return draft.fault
 
 
-def _answered(guide: Guide, kind: str | None, survey: Survey) -> tuple[str, Draft]:
+def _answered(guide: Guide, kind: str | None, survey: Survey, agent: Agent) -> tuple[str, Draft]:
     dialog, stack = guide.dialog, stack_of(survey)
     guesses = guess_kinds(survey, stack)
     existing = find_existing(survey, first_draft("perf", survey, stack))
+
+    def scoped(draft: Draft) -> Draft:
+        return _ask_for_scope(dialog, replace(draft, agent=agent))
+
     if made := _eval_made_earlier(guide, kind):
         kind = kind or (made[0] if made[0] in KINDS else guesses[0].kind)
-        draft = _ask_for_scope(dialog, with_eval(first_draft(kind, survey, stack), made[1]))
+        draft = scoped(with_eval(first_draft(kind, survey, stack), made[1]))
     elif existing and dialog.confirm("adopt", f"Found {existing.description}. Run that to measure?"):
         kind = kind or guesses[0].kind
-        draft = Measurer(guide, kind, survey).adopt(_ask_for_scope(dialog, existing.draft))
+        draft = Measurer(guide, kind, survey).adopt(scoped(existing.draft))
     else:
         kind = kind or _ask_for_kind(dialog, guesses)
         draft = sql.recipe(guide, survey) if kind == "sql" else first_draft(kind, survey, stack)
-        draft = Measurer(guide, kind, survey).ask(_ask_for_scope(dialog, draft))
+        draft = Measurer(guide, kind, survey).ask(scoped(draft))
         if kind in _SERVICES:
             return kind, draft
     return kind, _tidied(_without_benchmark_folder(draft, survey), survey.files)

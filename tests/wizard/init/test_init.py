@@ -170,6 +170,13 @@ def test_a_cost_cap_is_written_only_where_the_price_is_known(repo, flags, cost):
     assert made["config"]["agent"]["provider"] == ("anthropic" if cost else "command")
 
 
+@pytest.mark.parametrize(("answers", "asked"), [([], False), (["--answer=eval-cases=model"], True)])
+def test_only_the_named_agent_is_asked_for_cases_and_only_on_request(repo, answers, asked):
+    repo.commit(DOUBLER)
+    said = repo.cli("init", "--yes", "--type=prompt", "--command=true", *answers).output
+    assert ("Asking" in said) == asked and "not working yet" in said
+
+
 def test_a_person_is_asked_again_after_a_bad_answer(repo, unproved):
     repo.commit(PROJECT)
     person = Person(

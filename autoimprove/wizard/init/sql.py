@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 from collections import Counter
-from contextlib import chdir
+from contextlib import chdir, suppress
 from itertools import islice
+from pathlib import Path
 
 from autoimprove.dialog import Dialog, Question
 from autoimprove.errors import AutoimproveError
@@ -39,10 +40,39 @@ _MENTIONS: dict[Engine, str] = {
 
 
 def recipe(guide: Guide, survey: Survey) -> Draft:
-    """Writes improve-sql.toml, and takes the snapshot.
+    """Writes improve-sql.toml unless it is there, and takes the snapshot.
 
     The project's own tests are left out: they may send a candidate's SQL to a real database.
     """
+    if survey.has(FILE):
+        guide.dialog.say(f"  {FILE} is there already, and was left as it is.")
+    else:
+        _write_settings(guide, survey)
+    with chdir(survey.folder):
+        settings = load_settings()
+    _take_snapshot(guide, survey, settings)
+    migrations = [entry for entry in settings.migrations if entry not in settings.applied]
+    origin = settings.source or "the migrations and the seed"
+    return Draft(
+        scope=(*brief_entries(settings.queries), *migrations),
+        context=brief_entries(path for path in settings.applied if not path.startswith(tuple(migrations))),
+        build="autoimprove sql build",
+        test="autoimprove sql test",
+        same="autoimprove sql rows",
+        test_files=(FILE,),
+        run="autoimprove sql time",
+        score="benchmarks",
+        goal="lower",
+        guards=("METRIC size_kb <= baseline + 200%", "METRIC write_ms <= baseline + 300%"),
+        profile="autoimprove sql explain",
+        coverage="off",
+        caution=f"The queries run on a throwaway database, made from {origin}. "
+        "An index costs room and slows writes, so the guards allow three times the size and four times the time to "
+        "insert. The agent can see the data.",
+    )
+
+
+def _write_settings(guide: Guide, survey: Survey) -> None:
     scripts = survey.named(r"\.sql$")
     own = [path for path in scripts if not is_check(path)]
     folder, applied = _schema(survey, own)
@@ -56,7 +86,7 @@ def recipe(guide: Guide, survey: Survey) -> Draft:
         # Queries on empty tables take no time. Readiness will ask for whichever of these is missing.
         source, seed = (f"${_ADDRESS}", []) if engine == "postgresql" else ("", ["seed.sql"])
     later = folder or guide.free_path("indexes.sql")
-    if not (folder or survey.has(FILE)):
+    if not folder:
         guide.write(later, "-- Indexes and statistics, applied after the schema and the data.\n")
     text = "\n".join(map(survey.text, queries))
     settings = Settings(
@@ -68,30 +98,9 @@ def recipe(guide: Guide, survey: Survey) -> Draft:
         source,
         values=tuple(islice(dict.fromkeys(constants_in(text)), _MOST_VALUES)),
     )
-    if survey.has(FILE):
-        guide.dialog.say(f"  {FILE} is there already, and was left as it is.")
-    else:
-        parameters = parameters_in(text, engine)
-        guide.write(
-            FILE, render("templates/improve-sql.toml", settings=settings, parameters=parameters, toml=_toml)
-        )
-    _take_snapshot(guide, settings)
-    return Draft(
-        scope=(*brief_entries(settings.queries), later),
-        context=() if folder else brief_entries(applied),
-        build="autoimprove sql build",
-        test="autoimprove sql test",
-        same="autoimprove sql rows",
-        test_files=(FILE,),
-        run="autoimprove sql time",
-        score="benchmarks",
-        goal="lower",
-        guards=("METRIC size_kb <= baseline + 200%", "METRIC write_ms <= baseline + 300%"),
-        profile="autoimprove sql explain",
-        coverage="off",
-        caution=f"The queries run on a throwaway database, made from {source or 'the migrations and the seed'}. "
-        "An index costs room and slows writes, so the guards allow three times the size and four times the time to "
-        "insert. The agent can see the data.",
+    parameters = parameters_in(text, engine)
+    guide.write(
+        FILE, render("templates/improve-sql.toml", settings=settings, parameters=parameters, toml=_toml)
     )
 
 
@@ -133,18 +142,27 @@ def _source(survey: Survey, engine: Engine) -> str:
     # Read from the disk, since a database is often git-ignored.
     patterns = [f"{folder}*.{ending}" for folder in ("", "[!.]*/") for ending in ("db", "sqlite", "sqlite3")]
     files = (path for pattern in patterns for path in sorted(survey.folder.glob(pattern)))
-    paths = (path.relative_to(survey.folder).as_posix() for path in files if path.is_file())
+    paths = (
+        path.relative_to(survey.folder).as_posix() for path in files if path.is_file() and _is_sqlite(path)
+    )
     return next((path for path in paths if not is_check(path)), "")
 
 
-def _take_snapshot(guide: Guide, settings: Settings) -> None:
+def _is_sqlite(path: Path) -> bool:
+    """Thumbs.db is not."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
+    return False
+
+
+def _take_snapshot(guide: Guide, survey: Survey, settings: Settings) -> None:
     folder = guide.project.folder
     try:
-        if settings.source:
+        if settings.source and settings.source == _source(survey, settings.engine):
             with chdir(folder):
-                copies.take_snapshot(load_settings())
+                copies.take_snapshot(settings)
             return
-        # A seed is the project's own code, so it runs in the sandbox.
+        # Nobody has confirmed the project's seed, or a source that only its settings name.
         with guide.scratch_checkout() as scratch:
             if not (done := scratch.run("autoimprove sql snapshot")).ok:
                 raise AutoimproveError(done.tail(600))

@@ -1,6 +1,7 @@
 """The recipes for SQL, Kubernetes and Docker."""
 
 import os
+import shutil
 import sqlite3
 import subprocess
 import tomllib
@@ -12,6 +13,7 @@ from autoimprove.dialog import SILENT, Dialog, NeedsAnswer
 from autoimprove.wizard.guide import make_guide
 from autoimprove.wizard.init import docker, sql
 from autoimprove.wizard.init.survey import Survey
+from tests.sql.conftest import EXAMPLE
 
 
 class Nobody(type(SILENT), Dialog):
@@ -50,10 +52,20 @@ def test_a_database_file_is_copied_and_an_index_gets_a_file(repo):
     with closing(sqlite3.connect(repo.path / "app.db")) as database:
         database.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (1), (2), (3);")
     files = {".gitignore": "app.db", "report.sql": "SELECT x FROM t WHERE x > 1", "fix.sql": "DELETE FROM t"}
+    files["Thumbs.db"] = "pictures"
     assert drafted(repo, files).scope == ("report.sql", "indexes.sql")
     (repo.path / "app.db").unlink()
     assert repo.cli("sql", "test").stdout == "report: 2 rows\n"
     assert repo.git("status", "--porcelain").split()[1::2] == ["improve-sql.toml", "indexes.sql"]
+
+
+def test_settings_that_are_there_give_the_scope_and_their_seed_runs_in_the_sandbox(repo, monkeypatch):
+    monkeypatch.setattr(sql.copies, "take_snapshot", lambda settings: pytest.fail("outside the sandbox"))
+    with closing(sqlite3.connect(repo.path / "other.db")) as database:
+        database.execute("CREATE TABLE other (x)")
+    shutil.copytree(EXAMPLE, repo.path, dirs_exist_ok=True)
+    assert drafted(repo, {}).scope == ("queries/", "migrations/")
+    assert (repo.path / ".sql-snapshot").is_dir()
 
 
 @pytest.mark.parametrize(("built", "printed"), [(0, "image_bytes: 7\n"), (1, "")])

@@ -22,8 +22,8 @@ def read_manifests(files: Sequence[Path]) -> list[Manifest]:
     for file in files:
         try:
             documents = [each for each in yaml.safe_load_all(file.read_bytes()) if each]
-            found += [item for each in documents for item in each.get("items", [each])]
-        except (yaml.YAMLError, AttributeError) as error:
+            found += [dict(item) for each in documents for item in each.get("items", [each]) or ()]
+        except (yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
             raise UsageError(f"{file} is not a Kubernetes manifest: {error}", "Correct it.") from None
     return found
 

@@ -38,6 +38,12 @@ def test_requests_count_replicas_limits_and_sidecars(repo):
     assert printed == f"METRIC millicores={2 * (250 + 1000 + 0 + 50)}\nMETRIC without_request=1\n"
 
 
+@pytest.mark.parametrize(("text", "code"), [("items:", 0), ("items: 3", 2), ("items: [web]", 2), ("- a", 2)])
+def test_a_list_may_be_empty_but_holds_only_manifests(repo, text, code):
+    done = repo.write({"web.yaml": text}).cli("k8s", "requests", "web.yaml", code=code)
+    assert ("not a Kubernetes manifest" if code else "millicores=0") in done.output
+
+
 @pytest.mark.parametrize(("stuck", "load_test", "code"), [(0, "true", 0), (1, "true", 1), (0, "exit 7", 7)])
 def test_a_rollout_stays_in_its_own_namespace_which_always_goes(repo, tmp_path, stuck, load_test, code):
     kubectl = tmp_path / "kubectl"

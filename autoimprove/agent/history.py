@@ -109,11 +109,9 @@ class History:
                 for each in repo.changes(*commits)
                 if not self._scope.is_holdout(self._project.from_root(each.path))
             ]
-            return (
-                repo.raw("diff-tree", "-p", *commits, "--", *paths[:200]).decode(errors="replace")
-                if paths
-                else ""
-            )
+            if not paths:
+                return ""
+            return repo.raw("diff-tree", "-p", *commits, "--", *paths[:200]).decode(errors="replace")
         except GitError:
             return ""  # The user has deleted the run's refs.
 

@@ -2,16 +2,11 @@
 
 import json
 
+import msgspec
+
 from autoimprove.agent.provider import Proposal
 
 MOST_DATA_BYTES = 2**16
-_TYPES: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("title", "reasoning", "output", "notes", "follow_up"), str),
-    **dict.fromkeys(("tokens_in", "tokens_out"), (int, type(None))),
-    "supersedes": (tuple, list),
-    "error": (str, type(None)),
-    "data": dict,
-}
 
 
 def checked_proposal(reply: object) -> Proposal:
@@ -24,15 +19,13 @@ def checked_proposal(reply: object) -> Proposal:
 
 
 def _fault(proposal: Proposal) -> str | None:
-    for name, wanted in _TYPES.items():
-        if not isinstance(value := getattr(proposal, name), wanted):
-            return f"`{name}` cannot be {type(value).__name__}"
-    if not all(isinstance(each, int) for each in proposal.supersedes):
-        return "`supersedes` must hold experiment ids"
     try:
-        size = len(json.dumps(proposal.data, allow_nan=False))
+        msgspec.convert(vars(proposal) | {"data": {}}, Proposal)
+        size = len(json.dumps({**proposal.data}, allow_nan=False))
+    except msgspec.ValidationError as error:
+        return f"reply is malformed: {error}"
     except (TypeError, ValueError, RecursionError) as error:
         return f"`data` is not JSON: {error}"
-    return f"`data` is too large: {size} bytes of JSON, of {MOST_DATA_BYTES} at most" * (
-        size > MOST_DATA_BYTES
-    )
+    if size > MOST_DATA_BYTES:
+        return f"`data` is too large: {size} bytes of JSON, of {MOST_DATA_BYTES} at most"
+    return None

@@ -59,10 +59,8 @@ class AgentReply:
 def read_account(text: str) -> Proposal:
     """Models decorate or ignore the format. Without one, the first line is the title."""
     before, *parts = _FIELD.split(_FENCE_LINE.sub("", text))
-    fields = {
-        name.lower()[:6] if name[0] in "fF" else name.lower(): value.strip()
-        for name, value in zip(parts[::2], parts[1::2], strict=True)
-    }
+    names = (re.sub("[- _]", "_", name.lower()) for name in parts[::2])
+    fields = dict(zip(names, map(str.strip, parts[1::2]), strict=True))
     title, _, after_title = (fields.get("title") or before.strip()).partition("\n")
     reasoning = (
         fields.get("reasoning") or (after_title.strip() if "title" in fields else "") or before.strip()
@@ -73,7 +71,7 @@ def read_account(text: str) -> Proposal:
         reasoning=clip(reasoning, _LONGEST_REASONING),
         supersedes=tuple(dict.fromkeys(map(int, re.findall(r"\d+", numbers[0] if numbers else "")))),
         notes=_unless_none(fields.get("notes", "")),
-        follow_up=_unless_none(fields.get("follow", "")),
+        follow_up=_unless_none(fields.get("follow_up", "")),
     )
 
 

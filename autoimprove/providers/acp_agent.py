@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -51,9 +50,7 @@ class AcpProvider(Provider):
         self._cost_cap = cost_cap
 
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
-        prompt = render(
-            "agent/cli.md", brief=brief, protected="", tools=bool(workspace.tools), task=workspace.task
-        )
+        prompt = render("agent/cli.md", brief=brief, workspace=workspace, protected="")
         return self._session(prompt, workspace).proposal()
 
     def ask(self, prompt: str, workspace: Workspace) -> str:
@@ -120,12 +117,10 @@ class AcpProvider(Provider):
                 if exited():
                     # Its last words may still be in the pipe.
                     return turn.result() if (await asyncio.wait([turn], timeout=0.2))[0] else None
-                if (timed_out := workspace.seconds_left() <= 0) or workspace.dollars_left() == 0:
-                    return (
-                        AgentReply.out_of_time(self.agent)
-                        if timed_out
-                        else AgentReply(client.text, cut_short=OUT_OF_MONEY)
-                    )
+                if workspace.seconds_left() <= 0:
+                    return AgentReply.out_of_time(self.agent)
+                if workspace.dollars_left() == 0:
+                    return AgentReply(client.text, cut_short=OUT_OF_MONEY)
             return turn.result()
         except ConnectionError:
             return None
@@ -166,10 +161,10 @@ class AcpProvider(Provider):
         ended = await connection.prompt(
             session_id=client.session, prompt=[schema.TextContentBlock(type="text", text=prompt)]
         )
-        reply = AgentReply(client.text)
         if ended.stop_reason in ("refusal", "max_tokens"):
-            return replace(reply, error=f"the agent stopped with `{ended.stop_reason}`")
-        return replace(reply, cut_short=OUT_OF_TURNS if ended.stop_reason == "max_turn_requests" else None)
+            return AgentReply(client.text, error=f"the agent stopped with `{ended.stop_reason}`")
+        out_of_turns = ended.stop_reason == "max_turn_requests"
+        return AgentReply(client.text, cut_short=OUT_OF_TURNS if out_of_turns else None)
 
     def _failure(self, error: acp.RequestError) -> AgentReply:
         said = f"{error} {error.data or ''}".strip()

@@ -12,12 +12,14 @@ from pathlib import Path
 
 from autoimprove.agent.provider import Proposal, Provider, ProviderError, Workspace
 from autoimprove.errors import NotReady
-from autoimprove.execute import executors, process
+from autoimprove.execute import process
 from autoimprove.execute.access import Login
 from autoimprove.execute.completed import Completed
+from autoimprove.providers import logins
 from autoimprove.providers.account import OUT_OF_MONEY, AgentReply
 from autoimprove.providers.endpoints import check_url
 from autoimprove.providers.transcript import MAX_CALLS, Transcript
+from autoimprove.spec.model import Agent
 from autoimprove.system.resources import render
 from autoimprove.text import one_line, some
 
@@ -64,10 +66,6 @@ class AgentCli(Provider):
         """Raise NotReady if logged out or, under a cap, if costs will not be known."""
 
     @abstractmethod
-    def own_login(self) -> Login:
-        """The keys and folders that it gets inside the sandbox."""
-
-    @abstractmethod
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
         """One fresh, headless session. Without `edit`, it gets no tools."""
 
@@ -81,9 +79,7 @@ class AgentCli(Provider):
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
         protected = [path for path in workspace.files if self.protects(path)]
         named = some(protected, 20) if 0 < len(protected) < len(workspace.files) else ""
-        prompt = render(
-            "agent/cli.md", brief=brief, protected=named, tools=bool(workspace.tools), task=workspace.task
-        )
+        prompt = render("agent/cli.md", brief=brief, workspace=workspace, protected=named)
         return self._proposal(self._shared_login_session(prompt, workspace, edit=True), workspace)
 
     def probe(self, prompt: str, workspace: Workspace) -> Proposal:
@@ -93,9 +89,14 @@ class AgentCli(Provider):
     def protects(self, path: str) -> bool:
         return any(fnmatch.filter(path.split("/"), pattern) for pattern in self.protected_names)
 
-    def service_url(self) -> str | None:
-        """Where its requests go, if that is known. The price of an open model depends on it."""
-        return self.agent.base_url
+    def own_login(self) -> Login:
+        """The keys and folders that it gets inside the sandbox."""
+        return logins.of_program(self.program, self.agent)
+
+    @property
+    def metered_agent(self) -> Agent:
+        """With the address that its requests go to, on which the price of an open model depends."""
+        return self.agent
 
     def ask(self, prompt: str, workspace: Workspace) -> str:
         prompt = f"{render('agent/ask.md')}\n{prompt}"
@@ -157,10 +158,8 @@ class AgentCli(Provider):
     def _session(
         self, prompt: str, workspace: Workspace, *, edit: bool, most_calls: int = MAX_CALLS
     ) -> AgentReply:
-        metered = replace(self.agent, base_url=self.service_url())
-        transcript = self.transcript(metered, workspace, self.label, self.login)
-        transcript.most_calls = most_calls
-        if transcript.meter.exhausted:
+        transcript = self.transcript(self.metered_agent, workspace, self.label, self.login, most_calls)
+        if transcript.meter.must_stop:
             return AgentReply(cut_short=OUT_OF_MONEY)
         launch = self.launch(prompt, workspace, edit=edit)
         env = {"TMPDIR": str(workspace.scratch), "NO_COLOR": "1", **launch.env}
@@ -183,10 +182,6 @@ def project_folders(folder: Path) -> list[Path]:
     above = (folder, *folder.parents)
     root = next((each for each in above if (each / ".git").exists()), folder)
     return [each for each in above if each.is_relative_to(root)]
-
-
-def is_sandboxed(workspace: Workspace) -> bool:
-    return workspace.run(["printenv", executors.MARKER], login=Login()).ok
 
 
 def _has_edits(workspace: Workspace) -> bool:

@@ -150,7 +150,7 @@ class _Messages(Conversation):
         ]
         self._messages.append({"role": "user", "content": content})
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.close()
 
     async def _stream(self) -> "Message":
@@ -185,7 +185,6 @@ class _Messages(Conversation):
 def _refusal(error: "APIStatusError") -> ServiceFailure:
     if error.status_code == 200:
         return stream_failure(error.body)
-    # A spend limit comes as a 429, but no wait will lift it.
-    status = 402 if "SpendLimit" in type(error).__name__ else error.status_code
     failure = refusal(error.status_code, error.body, reset_in_headers(error.response.headers))
-    return ServiceFailure(failure.said, status, failure.retry_at)
+    # A spend limit comes as a 429, but no wait will lift it.
+    return replace(failure, status=402) if "SpendLimit" in type(error).__name__ else failure

@@ -6,8 +6,7 @@ import time
 from typing import Any
 
 from autoimprove.agent.provider import ProviderError, Workspace
-from autoimprove.execute.access import Login
-from autoimprove.providers import failures, homes, logins
+from autoimprove.providers import failures, homes
 from autoimprove.providers.account import OUT_OF_MONEY
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.anthropic_api import tokens_of
@@ -15,7 +14,6 @@ from autoimprove.providers.endpoints import without_version
 from autoimprove.providers.mcp_config import NAME, mcp_server
 from autoimprove.providers.money import has_price, list_price
 from autoimprove.providers.transcript import Event, Transcript
-from autoimprove.spec.model import Agent
 from autoimprove.text import one_line
 
 # Restricted mode ignores every settings file. These keys say how to reach the model, so they are passed on.
@@ -40,8 +38,8 @@ _UNREPORTED: dict[Transcript, float] = {}
 
 
 class _ClaudeTranscript(Transcript):
-    def __init__(self, agent: Agent, workspace: Workspace, who: str, login: str) -> None:
-        super().__init__(agent, workspace, who, login)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._model = ""
         self._usage: dict[str, Any] = {}
         self._error_class = ""
@@ -49,7 +47,7 @@ class _ClaudeTranscript(Transcript):
         self._resets_at: float | None = None
         # Claude Code knows newer prices than the list does, but only states its total at the end.
         self._unreported = 0.0
-        self._budget = workspace.dollars_left()
+        self._budget = self.workspace.dollars_left()
 
     def read_event(self, event: Event) -> None:
         match event["type"], event.get("subtype"):
@@ -175,31 +173,26 @@ class ClaudeProvider(AgentCli):
         if re.search(r'"loggedIn":\s*false', self.query("auth", "status").stdout):
             raise self.logged_out()
 
-    def own_login(self) -> Login:
-        return logins.claude(self.agent)
-
     def knows_price(self) -> bool:
         """Claude Code states its own cost, but makes one up for another maker's model."""
         model = self.agent.model
         return not (self.agent.base_url and model) or has_price(self.agent, model)
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
-        settings = homes.claude_settings()
+        settings = {
+            key: value for key, value in homes.claude_settings().items() if key in _CONNECTION_SETTINGS
+        }
         arguments = [
             *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
             *("--restricted", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"),
             *("--permission-mode", "acceptEdits", "--permission-prompts", "none"),
             *("--tools", "Read,Edit,Write,Glob,Grep" if edit else ""),
-            *(
-                "--settings",
-                json.dumps({key: settings[key] for key in _CONNECTION_SETTINGS if key in settings}),
-            ),
+            *("--settings", json.dumps(settings)),
         ]
         if edit and workspace.history_folder:
             arguments += ["--add-dir", str(workspace.history_folder)]
         if edit and (server := mcp_server(workspace)):
-            entry = {"command": server.command, "args": server.args, "env": server.env}
-            config = {"mcpServers": {NAME: {**entry, "alwaysLoad": True, "timeout": 1000 * server.timeout_s}}}
+            config = server.settings(alwaysLoad=True)
             arguments += ["--mcp-config", json.dumps(config), "--allowedTools", f"mcp__{NAME}"]
         if self.agent.model:
             arguments += ["--model", self.agent.model]

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
-from autoimprove.execute import sandbox_advice
+from autoimprove.execute import executors, sandbox_advice
 from autoimprove.execute.access import Login
-from autoimprove.providers import homes, logins
-from autoimprove.providers.agent_cli import AgentCli, Launch, is_sandboxed, project_folders
+from autoimprove.providers import homes
+from autoimprove.providers.agent_cli import AgentCli, Launch, project_folders
 from autoimprove.providers.mcp_config import NAME, McpServer, mcp_server
 from autoimprove.providers.money import Tokens, has_price, require_price
-from autoimprove.providers.project_files import ProjectFiles
-from autoimprove.providers.prompts import in_blocks
+from autoimprove.providers.prompts import files_to_show, in_blocks
 from autoimprove.providers.transcript import Event, Transcript
+from autoimprove.spec.model import Agent
 from autoimprove.system.resources import render
 
 # Codex reads files through its shell alone. Up to this many characters are quoted instead, and it gets none.
@@ -110,21 +110,19 @@ class CodexProvider(AgentCli):
             raise self.logged_out()
         # Codex's own default has no name until it runs, and is checked then.
         if cost_cap and (model := self.agent.model or config.get("model")):
-            require_price(replace(self.agent, base_url=self.service_url()), model)
-
-    def own_login(self) -> Login:
-        return logins.codex(self.agent)
+            require_price(self.metered_agent, model)
 
     def knows_price(self) -> bool:
-        model, url = self.agent.model or homes.codex_config().get("model"), self.service_url()
+        agent, model = self.metered_agent, self.agent.model or homes.codex_config().get("model")
         # With neither, it is Codex's own default at OpenAI.
-        return not (model or url) or has_price(replace(self.agent, base_url=url), model)
+        return not (model or agent.base_url) or has_price(agent, model)
 
-    def service_url(self) -> str | None:
-        return self.agent.base_url or homes.codex_service().get("base_url")
+    @property
+    def metered_agent(self) -> Agent:
+        return replace(self.agent, base_url=self.agent.base_url or homes.codex_service().get("base_url"))
 
     def launch(self, prompt: str, workspace: Workspace, *, edit: bool) -> Launch:
-        shown, left_out = ProjectFiles(workspace).show(prompt, ROOM) if edit else ([], [])
+        shown, left_out = files_to_show(prompt, workspace, ROOM) if edit else ([], [])
         server = mcp_server(workspace) if edit else None
         # Without our server, it has only its shell to read the history with.
         reads_history = workspace.history and workspace.history_folder and not server
@@ -188,7 +186,8 @@ def _editing_mode(workspace: Workspace, login: Login) -> str:
     tried = workspace.run(["codex", "sandbox", "--", "true"], login=login)
     if tried.ok or tried.ended:
         return "workspace-write"
-    if is_sandboxed(workspace) or homes.codex_config().get("sandbox_mode") == "danger-full-access":
+    in_our_sandbox = workspace.run(["printenv", executors.MARKER], login=Login()).ok
+    if in_our_sandbox or homes.codex_config().get("sandbox_mode") == "danger-full-access":
         return "danger-full-access"
     if error := next(filter(sandbox_advice.START_FAILURE.search, tried.stderr.splitlines()), None):
         cause, remedy = sandbox_advice.why_blocked(error)

@@ -1,6 +1,6 @@
 """`provider: command`: any program that edits files."""
 
-import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from autoimprove.errors import NotReady
 from autoimprove.execute.completed import Completed
 from autoimprove.execute.process import bash
 from autoimprove.providers import logins
+from autoimprove.system.files import read_json
 
 TRY_LATER = 75
 _LARGEST_RESULT = 2**20
@@ -26,7 +27,7 @@ class CommandProvider(Provider):
 
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
         done, result, fault = self._call(brief, workspace, workspace.task)
-        supersedes = result.get("supersedes")
+        supersedes, follow_up = result.get("supersedes"), result.get("follow_up")
         listed = supersedes if isinstance(supersedes, list) else [supersedes]
         error = fault if done.ok else f"the agent {done.failure}"
         return Proposal(
@@ -34,9 +35,7 @@ class CommandProvider(Provider):
             reasoning=str(result.get("reasoning") or ""),
             supersedes=tuple(int(str(each)) for each in listed if str(each).isdecimal()),
             notes=_text(result.get("notes")),
-            follow_up="Go on from this first step."
-            if result.get("follow_up") is True
-            else _text(result.get("follow_up")),
+            follow_up="Go on from this first step." if follow_up is True else _text(follow_up),
             error=error,
             output=done.tail(4000) if error else "",
         )
@@ -83,12 +82,9 @@ def _text(value: object) -> str:
 
 def _read_result(path: Path) -> tuple[dict[str, Any], str | None]:
     """The result file's object, and what is wrong with it."""
-    if not path.is_file() or not path.stat().st_size:
+    if not path.is_file() or not (size := path.stat().st_size):
         return {}, None
-    try:
-        result = json.loads(path.read_bytes()) if path.stat().st_size <= _LARGEST_RESULT else None
-    except (OSError, ValueError, RecursionError):
-        result = None
-    if isinstance(result, dict):
-        return result, None
+    with suppress(RecursionError):
+        if size <= _LARGEST_RESULT and isinstance(result := read_json(path), dict):
+            return result, None
     return {}, "the agent's $AUTOIMPROVE_RESULT file is not a JSON object of at most 1 MiB"

@@ -63,14 +63,13 @@ class Turn:
     paused: bool = False
 
 
+@dataclass(eq=False)
 class ServiceFailure(Exception):
     """A request failed. With no status, it never got a complete answer."""
 
-    def __init__(self, said: str, status: int | None = None, retry_at: float | None = None) -> None:
-        super().__init__(said)
-        self.said = said
-        self.status = status
-        self.retry_at = retry_at
+    said: str
+    status: int | None = None
+    retry_at: float | None = None
 
 
 class Conversation(ABC):
@@ -83,16 +82,14 @@ class Conversation(ABC):
         """Add the results of the last turn's calls."""
 
     @abstractmethod
-    async def close(self) -> None: ...
+    async def aclose(self) -> None: ...
 
 
 def refusal(status: int | None, body: object, retry_at: float | None = None) -> ServiceFailure:
     """An error in the service's own words. Its codes stay, since they say more than the status."""
-    error = body.get("error", body) if isinstance(body, dict) else body
-    lead = f"HTTP {status}" if status else "The reply broke off"
-    if not isinstance(error, dict):
-        return ServiceFailure(f"{lead}: {error or 'no explanation'}", status, retry_at)
+    error = _error_in(body)
     codes = ", ".join(_codes(error))
+    lead = f"HTTP {status}" if status else "The reply broke off"
     said = f"{lead}: {error.get('message') or error}" + (f" ({codes})" if codes else "")
     resets_at = error.get("resets_at")
     return ServiceFailure(said, status, retry_at or (resets_at if isinstance(resets_at, int) else None))
@@ -100,12 +97,15 @@ def refusal(status: int | None, body: object, retry_at: float | None = None) -> 
 
 def stream_failure(body: object) -> ServiceFailure:
     """An error inside a reply whose status was 200."""
-    error = body.get("error", body) if isinstance(body, dict) else body
-    if not isinstance(error, dict):
-        return refusal(None, body)
+    error = _error_in(body)
     status = next(filter(None, map(_STATUS_BY_CODE.get, _codes(error))), None)
     # OpenRouter's code is the status that it would have sent.
     return refusal(error["code"] if isinstance(error.get("code"), int) else status, body)
+
+
+def _error_in(body: object) -> dict[str, Any]:
+    error = body.get("error", body) if isinstance(body, dict) else body
+    return error if isinstance(error, dict) else {"message": error or "no explanation"}
 
 
 def _codes(error: dict[str, Any]) -> list[str]:

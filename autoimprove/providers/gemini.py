@@ -9,15 +9,13 @@ from pathlib import Path
 
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
-from autoimprove.execute.access import Login
 from autoimprove.execute.completed import Completed
-from autoimprove.providers import failures, gemini_setup, homes, logins
+from autoimprove.providers import failures, gemini_setup, homes
 from autoimprove.providers.account import AgentReply
 from autoimprove.providers.agent_cli import AgentCli, Launch, project_folders
 from autoimprove.providers.mcp_config import NAME, mcp_server
 from autoimprove.providers.money import Tokens, has_price, require_price
 from autoimprove.providers.transcript import Event, Transcript
-from autoimprove.spec.model import Agent
 from autoimprove.system.files import remove, write_atomically, write_json
 from autoimprove.system.resources import bundled
 
@@ -35,8 +33,8 @@ _ESCAPES = "In this message, at signs are escaped with a backslash. The files ha
 class _GeminiTranscript(Transcript):
     """Its events give usage only at the very end, but the record that it keeps of the session has each call's."""
 
-    def __init__(self, agent: Agent, workspace: Workspace, who: str, login: str) -> None:
-        super().__init__(agent, workspace, who, login)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._session = ""
         self._record: Path | None = None
         self._counted_ids: set[str] = set()
@@ -106,20 +104,13 @@ class _GeminiTranscript(Transcript):
             self._totals[model] = _tokens(used["input_tokens"], used["total_tokens"], used["cached"])
 
     def _read_record(self) -> None:
-        for line in self._record_lines():
-            with suppress(ValueError, LookupError, TypeError):
-                self._count(json.loads(line))
-
-    def _record_lines(self) -> list[bytes]:
         if not self._record and re.fullmatch(r"[\w-]{8,}", self._session):
-            self._record = next(
-                homes.home("gemini").glob(f"tmp/*/chats/session-*-{self._session[:8]}.jsonl"), None
-            )
-        try:
-            lines = self._record.read_bytes().splitlines() if self._record else []
-        except OSError:
-            return []
-        return [line for line in lines if b'"tokens":{' in line]
+            records = homes.home("gemini").glob(f"tmp/*/chats/session-*-{self._session[:8]}.jsonl")
+            self._record = next(records, None)
+        for line in homes.text_of(self._record).split("\n") if self._record else ():
+            if '"tokens":{' in line:
+                with suppress(ValueError, LookupError, TypeError):
+                    self._count(json.loads(line))
 
     def _count(self, message: Event) -> None:
         used = message["tokens"]
@@ -158,9 +149,6 @@ class GeminiProvider(AgentCli):
         if cost_cap and not self.knows_price():
             require_price(self.agent, self.agent.model)
 
-    def own_login(self) -> Login:
-        return logins.gemini(self.agent)
-
     def knows_price(self) -> bool:
         model = self.agent.model
         return not model or bool(_ALIASES.fullmatch(model)) or has_price(self.agent, model)
@@ -174,28 +162,24 @@ class GeminiProvider(AgentCli):
             *("--skip-trust", "--approval-mode", "auto_edit", "--output-format", "stream-json"),
             *(part for each in (str(policy), *gemini_setup.user_policies()) for part in ("--policy", each)),
             *("--extensions", "none", "--allowed-mcp-server-names", NAME if server else "none"),
-            *(
-                ("--include-directories", str(workspace.history_folder))
-                if edit and workspace.history_folder
-                else ()
-            ),
-            *(("--model", self.agent.model) if self.agent.model else ()),
         ]
+        if edit and workspace.history_folder:
+            arguments += ["--include-directories", str(workspace.history_folder)]
+        if self.agent.model:
+            arguments += ["--model", self.agent.model]
+        env = gemini_setup.login_variables()
         # Trust given by the flag comes too late for the project's hooks and servers; the variable's does not.
-        env = {"GEMINI_CLI_TRUST_WORKSPACE": "", "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
+        env |= {"GEMINI_CLI_TRUST_WORKSPACE": "", "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
         if self.agent.base_url:
             env["GOOGLE_GEMINI_BASE_URL"] = self.agent.base_url
         if not server:
-            return Launch(arguments, prompt, gemini_setup.login_variables() | env)
+            return Launch(arguments, prompt, env)
         # It takes a server only from the settings of a trusted folder.
         settings = workspace.path / ".gemini"
-        entry = {"command": server.command, "args": server.args, "env": server.env, "trust": True}
         write_atomically(settings / ".gitignore", "*\n")
-        write_json(
-            settings / "settings.json", {"mcpServers": {NAME: {**entry, "timeout": 1000 * server.timeout_s}}}
-        )
+        write_json(settings / "settings.json", server.settings(trust=True))
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-        return Launch(arguments, prompt, gemini_setup.login_variables() | env, lambda: remove(settings))
+        return Launch(arguments, prompt, env, lambda: remove(settings))
 
 
 def _without_file_references(prompt: str) -> str:

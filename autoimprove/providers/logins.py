@@ -20,7 +20,33 @@ _PROGRAM = re.compile(
 )
 
 
-def claude(agent: Agent) -> Login:
+def of_command(agent: Agent) -> Login:
+    """For `command` and `acp`: the model keys, and the login of any agent that the command line starts."""
+    started = [of_program(name, agent) for name in _PROGRAM.findall(agent.command or "")]
+    return _joined(ANY_MODEL, *started)
+
+
+def of_program(name: str, agent: Agent) -> Login:
+    match name:
+        case "claude" | "claude-code" | "claude-agent-acp" | "claude-code-acp":
+            return _claude()
+        case "codex" | "codex-acp":
+            return _codex(agent)
+        case "gemini" | "gemini-cli":
+            return _gemini()
+        case "opencode" | "opencode-ai":
+            return _opencode(agent)
+        case "copilot":
+            return Login(write=_existing(homes.home(name), homes.xdg("CONFIG") / "github-copilot"))
+        case "qwen" | "kimi":
+            return Login(write=_existing(homes.home(name)))
+        # Cursor's program is called just `agent`, as a user's own might be.
+        case "cursor-agent" | "agent" if name != "agent" or "acp" in (agent.command or "").split():
+            return Login(write=_existing(homes.home("cursor"), homes.xdg("CONFIG") / "cursor"))
+    return Login()
+
+
+def _claude() -> Login:
     variables = {**os.environ, **homes.claude_variables()}
     clouds = {
         "BEDROCK": _aws,
@@ -40,22 +66,20 @@ def claude(agent: Agent) -> Login:
     return _joined(own, *used)
 
 
-def codex(agent: Agent) -> Login:
-    service = {} if agent.base_url else homes.codex_service()
+def _codex(agent: Agent) -> Login:
+    config, service = homes.codex_config(), {} if agent.base_url else homes.codex_service()
+    keychain = _keychain() if config.get("cli_auth_credentials_store") in ("keyring", "auto") else ()
     keys = (
         [service.get("env_key"), *service.get("env_http_headers", {}).values()] if service else ["OPENAI_*"]
     )
     own = Login(
         variables=("CODEX_*", *filter(None, keys)),
-        write=(_made(homes.home("codex")), *_named_by("CODEX_SQLITE_HOME")),
+        write=(_made(homes.home("codex")), *_named_by("CODEX_SQLITE_HOME"), *keychain),
     )
-    if homes.codex_config().get("cli_auth_credentials_store") in ("keyring", "auto"):
-        own = _joined(own, Login(write=_keychain()))
-    on_bedrock = "bedrock" in str(homes.codex_config().get("model_provider"))
-    return _joined(own, _aws()) if on_bedrock else own
+    return _joined(own, _aws()) if "bedrock" in str(config.get("model_provider")) else own
 
 
-def gemini(agent: Agent) -> Login:
+def _gemini() -> Login:
     """Its record of the session lands in its folder too, where the cost cap reads it."""
     own = Login(
         variables=("GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"),
@@ -65,7 +89,7 @@ def gemini(agent: Agent) -> Login:
     return own if gemini_setup.uses_api_key() else _joined(own, _google_cloud())
 
 
-def opencode(agent: Agent) -> Login:
+def _opencode(agent: Agent) -> Login:
     folders = [_made(homes.xdg(kind) / "opencode") for kind in ("CONFIG", "DATA", "STATE", "CACHE")]
     files = [*homes.home("opencode").glob("*.json*"), *_named_by("OPENCODE_CONFIG")]
     config = "\n".join([*map(homes.text_of, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")])
@@ -75,32 +99,6 @@ def opencode(agent: Agent) -> Login:
     chosen = re.search(r'"model"\s*:\s*"([^"/]+)/', config)
     service = agent.model.partition("/")[0] if agent.model else chosen[1] if chosen else None
     return _joined(own, _opencode_service(service) if service else ANY_MODEL)
-
-
-def of_command(agent: Agent) -> Login:
-    """For `command` and `acp`: the model keys, and the login of any agent that the command line starts."""
-    started = [_of_program(name, agent) for name in _PROGRAM.findall(agent.command or "")]
-    return _joined(ANY_MODEL, *started)
-
-
-def _of_program(name: str, agent: Agent) -> Login:
-    match name:
-        case "claude" | "claude-code" | "claude-agent-acp" | "claude-code-acp":
-            return claude(agent)
-        case "codex" | "codex-acp":
-            return codex(agent)
-        case "gemini" | "gemini-cli":
-            return gemini(agent)
-        case "opencode" | "opencode-ai":
-            return opencode(agent)
-        case "copilot":
-            return Login(write=_existing(homes.home(name), homes.xdg("CONFIG") / "github-copilot"))
-        case "qwen" | "kimi":
-            return Login(write=_existing(homes.home(name)))
-        # Cursor's program is called just `agent`, as a user's own might be.
-        case "cursor-agent" | "agent" if name != "agent" or "acp" in (agent.command or "").split():
-            return Login(write=_existing(homes.home("cursor"), homes.xdg("CONFIG") / "cursor"))
-    return Login()
 
 
 def _opencode_service(service: str) -> Login:

@@ -16,6 +16,16 @@ class McpServer:
     # A call may last as long as the proposal, which ends it.
     timeout_s: int
 
+    def settings(self, **more: object) -> dict[str, object]:
+        """In the form that Claude Code and Gemini CLI share."""
+        entry = {
+            "command": self.command,
+            "args": self.args,
+            "env": self.env,
+            "timeout": 1000 * self.timeout_s,
+        }
+        return {"mcpServers": {NAME: {**entry, **more}}}
+
 
 def mcp_server(workspace: Workspace) -> McpServer | None:
     """None where the proposal has no tools."""

@@ -143,9 +143,10 @@ class Meter:
         self._workspace.spend(dollars)
 
     @property
-    def exhausted(self) -> bool:
+    def must_stop(self) -> bool:
+        """Whether the cap rules out another call."""
         left = self._workspace.dollars_left()
-        return left is not None and left <= 0
+        return left is not None and (left <= 0 or self._blind is not None)
 
     @property
     def fault(self) -> ProviderError | None:

@@ -4,6 +4,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from autoimprove.agent.provider import ProviderError
+from autoimprove.providers.endpoints import without_version
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -33,9 +34,8 @@ async def overflow(
 async def _window(client: "AsyncOpenAI", model: str) -> int | None:
     import openai
 
-    url = str(client.base_url).rstrip("/").removesuffix("/v1")
     try:
-        listing: Any = await client.get(f"{url}/api/ps", cast_to=object)
+        listing: Any = await client.get(f"{without_version(str(client.base_url))}/api/ps", cast_to=object)
         windows = {each["name"].lower(): each["context_length"] for each in listing["models"]}
     except (openai.APIError, LookupError, TypeError):
         return None  # An older version, or a proxy that passes on /v1 alone.

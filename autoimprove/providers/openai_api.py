@@ -124,7 +124,7 @@ class _OpenAIConversation(Conversation):
                 f"The answer from {self._client.base_url} is not a model's reply."
             ) from error
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.close()
 
     @abstractmethod

@@ -11,8 +11,7 @@ from typing import Any
 
 from autoimprove.agent.provider import Workspace
 from autoimprove.errors import NotReady
-from autoimprove.execute.access import Login
-from autoimprove.providers import failures, logins
+from autoimprove.providers import failures
 from autoimprove.providers.agent_cli import AgentCli, Launch
 from autoimprove.providers.mcp_config import NAME, mcp_server
 from autoimprove.providers.money import Tokens, has_price, require_price
@@ -103,9 +102,6 @@ class OpencodeProvider(AgentCli):
             raise self.logged_out()
         if cost_cap and not (priced[model] if model else any(priced.values())):
             require_price(self.agent, model)
-
-    def own_login(self) -> Login:
-        return logins.opencode(self.agent)
 
     def knows_price(self) -> bool:
         if has_price(self.agent, self.agent.model):

@@ -2,36 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
-from autoimprove.agent.brief import split_brief
 from autoimprove.agent.provider import Workspace
 from autoimprove.text import some
 
 LARGEST_FILE = 4 * 2**20
-_SMALL_SCOPE, _HOT_FILES = 30, 5
 _NOT_WALKED = {".git", ".autoimprove", ".venv", "node_modules", "__pycache__"}
 
 
 class Refused(Exception):
     """Goes back to the model, which can try something else."""
-
-
-@dataclass(frozen=True)
-class Shown:
-    """A file quoted in a prompt."""
-
-    path: str
-    text: str
-    editable: bool
-    # Quoted only because this turn's brief happens to name it.
-    passing: bool = False
-
-    @property
-    def fence(self) -> str:
-        return "`" * max(3, 1 + max(map(len, re.findall("`+", self.text)), default=0))
 
 
 class ProjectFiles:
@@ -41,7 +23,7 @@ class ProjectFiles:
 
     def read(self, path: str) -> str:
         """Bytes that are not UTF-8 survive a round trip through `write`."""
-        real = self._readable(path)
+        real = self.readable(path)
         if not real.is_file():
             raise Refused(f"{path} is not a file." if real.exists() else f"{path} does not exist.")
         if real.stat().st_size > LARGEST_FILE:
@@ -60,7 +42,7 @@ class ProjectFiles:
         target.write_bytes(content)
 
     def writable(self, path: str) -> Path:
-        real = self._readable(path)
+        real = self.readable(path)
         name = self.name(path)
         if not real.is_relative_to(self._root):
             raise Refused(f"{path} is read-only.")
@@ -82,7 +64,7 @@ class ProjectFiles:
         return os.path.normpath(path)
 
     def walk(self, path: str) -> Iterator[str]:
-        start = self._readable(path)
+        start = self.readable(path)
         if not start.exists():
             raise Refused(f"{path} does not exist.")
         if start.is_file():
@@ -92,41 +74,7 @@ class ProjectFiles:
             for name in sorted(set(names) - _NOT_WALKED):
                 yield self.name(str(Path(folder, name)))
 
-    def show(self, brief: str, room: int, *, can_read: bool = True) -> tuple[list[Shown], list[str]]:
-        """The files worth quoting that fit in `room` characters, and the wanted ones that are left out.
-
-        Of a large scope, a model that `can_read` the rest is quoted only the first files, which are the hot ones.
-        """
-        files = list(self.workspace.files)
-        most = _HOT_FILES if can_read and len(files) > _SMALL_SCOPE else len(files)
-        wanted = dict.fromkeys([*files[:most], *self.workspace.context])
-        lasting = {**wanted, **dict.fromkeys(self._named_in(split_brief(brief)[0]))}
-        shown, left_out = [], files[most:]
-        for path in {**lasting, **dict.fromkeys(self._named_in(brief))}:
-            try:
-                fits = self._readable(path).stat().st_size <= room
-                text = self.read(path) if fits else None
-            except (Refused, OSError):
-                continue
-            if text is not None:
-                room -= len(text)
-                text = sendable(text).removesuffix("\n")
-                shown.append(Shown(path, text, self.workspace.may_edit(path), passing=path not in lasting))
-            elif path in wanted:
-                left_out.append(path)
-        quoted = {file.path for file in shown}
-        return shown, [path for path in left_out if path not in quoted]
-
-    def _named_in(self, brief: str) -> Iterable[str]:
-        """Such as the benchmark script: a model that cannot look around still needs to see it."""
-        # The project's advice is quoted in the brief already, and the files that it names are beside the point.
-        ours = re.sub(r"(?m)^(?:>|## The project's ).*", "", brief)
-        words = dict.fromkeys(
-            map(os.path.normpath, re.findall(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b", ours))
-        )
-        return [word for word in words if word != "improve.md" and os.path.isfile(self._root / word)]
-
-    def _readable(self, path: str) -> Path:
+    def readable(self, path: str) -> Path:
         real = Path(os.path.realpath(self._root / self.name(path)))
         history = self.workspace.history_folder
         if history and real.is_relative_to(history.resolve()):

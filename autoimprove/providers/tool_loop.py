@@ -6,7 +6,7 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import closing, suppress
+from contextlib import aclosing, closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +17,8 @@ from autoimprove.providers.conversation import Conversation, Opening, ServiceFai
 from autoimprove.providers.endpoints import check_network_settings
 from autoimprove.providers.file_tools import FINISH, FileTools
 from autoimprove.providers.money import Meter, has_price, require_price
-from autoimprove.providers.project_files import ProjectFiles, Refused, Shown, sendable
-from autoimprove.providers.prompts import in_blocks
+from autoimprove.providers.project_files import ProjectFiles, Refused, sendable
+from autoimprove.providers.prompts import Shown, files_to_show, in_blocks
 from autoimprove.providers.whole_files import apply_reply
 from autoimprove.spec.model import Agent
 from autoimprove.system.resources import render
@@ -101,7 +101,7 @@ class ToolLoopProvider(Provider):
 
     def _session(self, workspace: Workspace, work: Work) -> AgentReply:
         meter = Meter(self.metered_agent, workspace)
-        if meter.exhausted:
+        if meter.must_stop:
             return AgentReply(cut_short=OUT_OF_MONEY)
         try:
             outcome = _in_time(self._adapting(work, meter), workspace) or AgentReply.out_of_time(self.agent)
@@ -126,9 +126,9 @@ class ToolLoopProvider(Provider):
         files = ProjectFiles(workspace)
         if self.calls_tools is not False and (outcome := await self._edit_with_tools(brief, files, meter)):
             return outcome
-        if meter.exhausted or meter.fault:
+        if meter.must_stop:
             return AgentReply(cut_short=OUT_OF_MONEY)
-        shown, left_out = files.show(brief, _ROOM_WITHOUT, can_read=False)
+        shown, left_out = files_to_show(brief, workspace, _ROOM_WITHOUT, can_read=False)
         blocks = in_blocks(brief, shown, workspace, render("agent/whole-files.md", left_out=left_out))
         turn = await self._one_turn(_opening(workspace, "", blocks, (), meter))
         if turn.failure or turn.truncated:
@@ -140,40 +140,32 @@ class ToolLoopProvider(Provider):
 
     async def _edit_with_tools(self, brief: str, files: ProjectFiles, meter: Meter) -> AgentReply | None:
         """None if the model takes no notice of the tools."""
-        shown, _ = files.show(brief, _ROOM_WITH_TOOLS)
-        system = render("agent/tool-loop.md", turns=MAX_TURNS, task=files.workspace.task)
+        shown, _ = files_to_show(brief, files.workspace, _ROOM_WITH_TOOLS)
+        system = render("agent/tool-loop.md", turns=MAX_TURNS, workspace=files.workspace)
         blocks, tools = in_blocks(brief, shown, files.workspace), FileTools(files)
-        conversation = self.converse(_opening(files.workspace, system, blocks, tools.schemas, meter))
-        try:
+        opening = _opening(files.workspace, system, blocks, tools.schemas, meter)
+        async with aclosing(self.converse(opening)) as conversation:
             for number in range(MAX_TURNS):
                 turn = await (self._reply_with_retries(conversation) if number else conversation.reply())
                 if turn.failure:
                     return AgentReply(error=turn.failure, output=turn.text)
-                if turn.paused and not turn.calls:
-                    if meter.exhausted or meter.fault:
-                        return AgentReply(turn.text, cut_short=OUT_OF_MONEY)
-                    continue
-                if not turn.calls and not self.calls_tools:
-                    return None if turn.truncated else _files_in(turn, files, shown)
-                if not turn.calls:
+                if turn.calls:
+                    self.calls_tools = True
+                    # In a thread, so that a long `measure` does not hold up the deadline.
+                    conversation.answer(await asyncio.to_thread(_use, tools, turn))
+                    if tools.account is not None:
+                        return AgentReply(tools.account)
+                elif not turn.paused:
+                    if not self.calls_tools:
+                        return None if turn.truncated else _files_in(turn, files, shown)
                     return AgentReply(turn.text, error=_OUT_OF_TOKENS if turn.truncated else None)
-                self.calls_tools = True
-                # In a thread, so that a long `measure` does not hold up the deadline.
-                conversation.answer(await asyncio.to_thread(_use, tools, turn))
-                if tools.account is not None:
-                    return AgentReply(tools.account)
-                if meter.exhausted or meter.fault:
+                if meter.must_stop:
                     return AgentReply(turn.text, cut_short=OUT_OF_MONEY)
-            return AgentReply(cut_short=OUT_OF_TURNS)
-        finally:
-            await conversation.close()
+        return AgentReply(cut_short=OUT_OF_TURNS)
 
     async def _one_turn(self, opening: Opening) -> Turn:
-        conversation = self.converse(opening)
-        try:
+        async with aclosing(self.converse(opening)) as conversation:
             return await conversation.reply()
-        finally:
-            await conversation.close()
 
     async def _reply_with_retries(self, conversation: Conversation) -> Turn:
         for pause in RETRY_WAITS_S:

@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from autoimprove.agent.provider import ProviderError, Workspace
@@ -27,23 +27,25 @@ _STRIKES_AT_START = 2
 _STRIKES_LATER = 5
 
 
+@dataclass(eq=False)
 class Transcript(ABC):
-    def __init__(self, agent: Agent, workspace: Workspace, who: str, login: str) -> None:
-        self.agent = agent
-        self.workspace = workspace
-        self.meter = Meter(agent, workspace)
-        self.who = who
-        self.login = login
-        # The agent's latest message, and whether the CLI said that it was done.
-        self.text = ""
-        self.finished = False
-        self.cut_short: str | None = None
-        self.calls = 0
-        self.most_calls = MAX_CALLS
-        # The latest failure that no successful model call has followed.
-        self.complaint: str | None = None
-        self.error: ProviderError | None = None
-        self.stop = False
+    agent: Agent
+    workspace: Workspace
+    who: str
+    login: str
+    most_calls: int
+    # The agent's latest message, and whether the CLI said that it was done.
+    text: str = ""
+    finished: bool = False
+    cut_short: str | None = None
+    calls: int = 0
+    # The latest failure that no successful model call has followed.
+    complaint: str | None = None
+    error: ProviderError | None = None
+    stop: bool = False
+
+    def __post_init__(self) -> None:
+        self.meter = Meter(self.agent, self.workspace)
         self._denials: dict[str, str] = {}
         self._strikes = 0
         self._log: deque[str] = deque(maxlen=40)
@@ -76,7 +78,7 @@ class Transcript(ABC):
 
     def going_on(self) -> None:
         """The agent is heading for another model call. No tool may be running: its write would be torn."""
-        if self.meter.exhausted or self.meter.fault:
+        if self.meter.must_stop:
             self.cut_short, self.stop = OUT_OF_MONEY, True
         elif self.calls >= self.most_calls:
             self.cut_short, self.stop = OUT_OF_TURNS, True

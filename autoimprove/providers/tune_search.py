@@ -7,8 +7,8 @@ import random
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.verdict import FAILED
@@ -25,8 +25,7 @@ _ATTEMPTS = 8
 _STEPS = (0.1, 0.2, 0.35)
 
 
-@dataclass(frozen=True)
-class Suggestion:
+class Suggestion(NamedTuple):
     setting: Setting
     why: str
 
@@ -51,21 +50,22 @@ class Search:
 
     def suggest(self) -> Suggestion | None:
         """A setting that has not been tried, or None when there is none left."""
-        wide = self._seed % 3 == 0
-        sources = [
-            (
-                self._nearby(self._best_trade_off()) if self._weights else iter(()),
-                "A step from a trade-off on the front.",
-            ),
-            (self._follow_up(), "Follows the slope that the last step showed."),
-            (self._modelled() if wide else iter(()), "Suggested by Optuna's TPE from the results so far."),
-            (self._nearby(self._current), "A step from the best values so far."),
-            (self._everything(), "One of the settings not yet tried."),
-        ]
-        fresh = (
-            Suggestion(each, why) for source, why in sources for each in source if each not in self._tried
-        )
-        return next(fresh, None)
+        sources = {
+            "A step from a trade-off on the front.": self._nearby(self._best_trade_off())
+            if self._weights
+            else (),
+            "Follows the slope that the last step showed.": self._follow_up(),
+            "Suggested by Optuna's TPE from the results so far.": self._modelled()
+            if self._seed % 3 == 0
+            else (),
+            "A step from the best values so far.": self._nearby(self._current),
+            "One of the settings not yet tried.": self._everything(),
+        }
+        for why, settings in sources.items():
+            for setting in settings:
+                if setting not in self._tried:
+                    return Suggestion(setting, why)
+        return None
 
     def _learn(self, experiment: Experiment, sign: float) -> None:
         values, was = experiment.data.get("values"), experiment.data.get("was")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from autoimprove.providers.project_files import ProjectFiles, Refused, Shown
+from autoimprove.providers.project_files import ProjectFiles, Refused
+from autoimprove.providers.prompts import Shown
 
 _OPENING = re.compile(r"(`{3,})([^`]*)")
 _LABEL = re.compile(r"[#*\s]*(?:file(?:name)?|path)[*]*:[*\s]*`?([^`*]+?)`?(?: \(.*\))?[*:\s]*", re.I)

@@ -42,12 +42,13 @@ OPENCODE_AT_WORK = '{"model": "work/m", "provider": {"work": {"options": {"apiKe
         ("opencode", "mistral/large", {}, ["MISTRAL_API_KEY"]),
         ("opencode", "openai/gpt-6-luna", {}, ["OPENAI_API_KEY"]),
         ("opencode", None, {".config/opencode/opencode.jsonc": OPENCODE_AT_WORK}, ["WORK_KEY"]),
-        ("of_command", None, {}, list(KEYS[:4])),
+        ("command", None, {}, list(KEYS[:4])),
     ],
 )
 def test_an_agent_gets_its_own_keys_alone(name, model, files, keys, isolated):
     write(isolated, files)
-    login = getattr(logins, name)(Agent(name, model))
+    agent = Agent(name, model)
+    login = logins.of_command(agent) if name == "command" else logins.of_program(name, agent)
     assert [key for key in KEYS if any(fnmatch.fnmatch(key, each) for each in login.variables)] == keys
 
 
@@ -82,9 +83,9 @@ def test_in_the_sandbox_a_command_sees_the_model_keys_and_its_own_agents_folder(
 
 
 def test_gemini_sees_that_root_owns_the_companys_settings(repo, monkeypatch):
-    assert not logins.gemini(Agent()).real_owners
+    assert not logins.of_program("gemini", Agent()).real_owners
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "/etc/passwd")
-    login = logins.gemini(Agent())
+    login = logins.of_program("gemini", Agent())
     assert login.real_owners
     gemini_setup.require_company_settings(sandboxed_workspace(repo), login)
 

@@ -9,13 +9,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from autoimprove.errors import SpecError
 
+
+@dataclass(eq=False)
 class Fault(Exception):
     """Something wrong on a line, counted from 0."""
 
-    def __init__(self, line: int, message: str, remedy: str) -> None:
-        super().__init__(line, message, remedy)
-        self.line, self.message, self.remedy = line, message, remedy
+    line: int
+    message: str
+    remedy: str
+
+    def in_file(self, name: str) -> SpecError:
+        return SpecError(f"{name}:{self.line + 1}: {self.message}", self.remedy)
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,17 @@ from autoimprove.spec.grants import parse_grant
 from autoimprove.spec.guards import parse_guard, read_extractor
 from autoimprove.spec.model import BENCHMARKS, LINES_CHANGED, METERS, TOOLS, Metric, MinGain, Spec
 from autoimprove.spec.numbers import parse_number
-from autoimprove.spec.units import parse_amount, parse_count, parse_dollars, parse_duration
+from autoimprove.spec.units import parse_amount, parse_cost, parse_count, parse_dollars, parse_duration
 from autoimprove.text import one_line
 
 # Commands and patterns are taken byte for byte; paths, grants and names are lists; a word may be in quotes.
 Kind = Literal["command", "pattern", "paths", "grants", "names", "word"]
 SECTIONS = ("Change", "Check", "Stop", "Agent")
 _DEFAULTS = Spec("")
+_SWITCHES = {
+    **dict.fromkeys(("auto", "on", "yes", "true"), "auto"),
+    **dict.fromkeys(("off", "no", "false", "none"), "off"),
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Key:
         return self.kind in ("paths", "grants") or self.name in ("guard", "also")
 
 
-def _choice(*words: str, **synonyms: Any) -> Callable[[str], Any]:
+def choice(*words: str, **synonyms: Any) -> Callable[[str], Any]:
     meanings = {
         normalise(word): meaning for word, meaning in [*zip(words, words, strict=True), *synonyms.items()]
     }
@@ -86,26 +90,25 @@ def _metric(text: str) -> Metric:
     return Metric(f"{extractor} {goal}", extractor, goal)
 
 
-def _command_or(*words: str) -> Callable[[str], str]:
-    switches = {
-        **dict.fromkeys(("no", "false", "none"), "off"),
-        **dict.fromkeys(("on", "yes", "true"), "auto"),
-    }
-    return lambda text: switches.get(text.lower()) or (text.lower() if text.lower() in words else text)
+def _switch_or_text(text: str) -> str:
+    """`auto` or `off`, in any spelling. Anything else is a command, or the name of a model."""
+    return _SWITCHES.get(text.lower(), text)
 
 
 def _coverage(text: str) -> str | None:
-    value = _command_or("auto", "off")(text)
-    return None if value == "auto" else value
+    return None if (value := _switch_or_text(text)) == "auto" else value
 
 
 def _review(text: str) -> str:
-    value = _command_or("auto", "off")(text)
-    return "on" if value == "auto" else value
+    return "on" if (value := _switch_or_text(text)) == "auto" else value
+
+
+def _runs(text: str) -> int | None:
+    return None if text.lower() == "auto" else parse_count(text)
 
 
 def _max_loss(text: str) -> float | None:
-    if _command_or("off")(text) == "off":
+    if _switch_or_text(text) == "off":
         return None
     number = re.sub(r"(?i)\s*(%|percent)$", "", text)
     if (percent := parse_number(number)) < 0:
@@ -131,25 +134,19 @@ def _price(text: str) -> tuple[float, ...]:
     return prices
 
 
-def _cost(text: str) -> float:
-    if not (dollars := parse_dollars(text)):
-        raise ValueError("a cap of 0 allows no experiment. Leave the key out for no cap.")
-    return dollars
-
-
 def _url(text: str) -> str:
     if not re.fullmatch(r"https?://\S+", text, re.IGNORECASE):
         raise ValueError("it must be an address that starts with http:// or https://.")
     return text
 
 
-_goal = _choice(
+_goal = choice(
     *("lower", "higher", PASS),
     **dict.fromkeys(("min", "minimize", "minimise", "lower_is_better"), "lower"),
     **dict.fromkeys(("max", "maximize", "maximise", "higher_is_better"), "higher"),
 )
-_flag = _choice("true", "false", true=True, yes=True, on=True, false=False, no=False, off=False)
-_tool = _choice("auto", "off", *TOOLS, on="auto", true="auto", yes="auto", none="off", no="off", false="off")
+parse_flag = choice("true", "false", true=True, yes=True, on=True, false=False, no=False, off=False)
+_tool = choice("auto", "off", *TOOLS, **_SWITCHES)
 
 KEYS = (
     Key("Change", "scope", "scope", "paths", "src/, main.py", _path),
@@ -161,32 +158,25 @@ KEYS = (
     Key("Check", "score", "score", "pattern", "time: {value} ms", _score),
     Key("Check", "goal", "goal", "word", "lower", _goal),
     Key("Check", "guard", "guards", "pattern", "peak_mb: {value} < 512", parse_guard),
-    Key("Check", "keep_if_equal", "keep_if_equal", "word", "true", _flag),
+    Key("Check", "keep_if_equal", "keep_if_equal", "word", "true", parse_flag),
     Key("Check", "timeout", "timeout_s", "word", "5m", parse_duration),
     Key("Check", "setup", "setup", "command", "npm ci"),
     Key("Check", "link", "link", "paths", ".venv, data/", _path),
     Key("Check", "holdout", "holdout", "command", "python bench.py holdout/"),
     Key("Check", "holdout-files", "holdout_files", "paths", "holdout/", _path),
-    Key(
-        "Check",
-        "runs",
-        "runs",
-        "word",
-        "auto",
-        lambda text: None if text.lower() == "auto" else parse_count(text),
-    ),
+    Key("Check", "runs", "runs", "word", "auto", _runs),
     Key("Check", "min-gain", "min_gain", "word", "2%", _min_gain),
-    Key("Check", "sandbox", "sandbox", "word", "auto", _choice("auto", "strict", "off")),
-    Key("Check", "workspace", "workspace", "word", "isolated", _choice("isolated", "in-place")),
+    Key("Check", "sandbox", "sandbox", "word", "auto", choice("auto", "strict", "off")),
+    Key("Check", "workspace", "workspace", "word", "isolated", choice("isolated", "in-place")),
     Key("Check", "cpus", "cpus", "word", "2", parse_amount),
     Key("Check", "gpus", "gpus", "word", "1", parse_amount),
     Key("Check", "build", "build", "command", "make -s"),
     Key("Check", "cache", "cache", "paths", "build/, *.idx", _path),
-    Key("Check", "pairing", "pairing", "word", "auto", _choice("auto", "together", "in-turn")),
+    Key("Check", "pairing", "pairing", "word", "auto", choice("auto", "together", "in-turn")),
     Key("Check", "artifacts", "artifacts", "paths", "model.pt", _path),
     Key("Check", "same", "same", "command", "python same.py"),
     Key("Check", "coverage", "coverage", "command", "off", _coverage),
-    Key("Check", "profile", "profile", "command", "auto", _command_or("auto", "off")),
+    Key("Check", "profile", "profile", "command", "auto", _switch_or_text),
     Key("Check", "also", "also", "pattern", "peak-memory lower", _metric),
     Key("Check", "max-loss", "max_loss", "word", "10%", _max_loss),
     Key("Check", "allow", "allow", "grants", "network", parse_grant),
@@ -194,8 +184,8 @@ KEYS = (
     Key("Stop", "rounds", "rounds", "word", "50", parse_count),
     Key("Stop", "target", "target", "word", "0.95", lambda text: parse_number(text.removesuffix("%"))),
     Key("Stop", "stale", "stale", "word", "15", parse_count),
-    Key("Stop", "cost", "cost_usd", "word", "$5", _cost),
-    Key("Stop", "stuck", "stuck", "word", "steer", _choice("steer", "pause", "stop")),
+    Key("Stop", "cost", "cost_usd", "word", "$5", parse_cost),
+    Key("Stop", "stuck", "stuck", "word", "steer", choice("steer", "pause", "stop")),
     Key("Stop", "notify", "notify", "command", "./notify.sh"),
     Key("Agent", "provider", "provider", "names", "claude", str.lower),
     Key("Agent", "model", "model", "names", "sonnet"),
@@ -209,7 +199,7 @@ KEYS = (
     Key("Agent", "after", "after", "command", "./after.sh"),
     Key("Agent", "review", "review", "word", "on", _review),
     Key("Agent", "tools", "tools", "names", "test, measure", _tool),
-    Key("Agent", "search", "search", "word", "branch", _choice("greedy", "branch")),
+    Key("Agent", "search", "search", "word", "branch", choice("greedy", "branch")),
     Key("Agent", "allow", "allow", "grants", "env GITHUB_TOKEN", parse_grant),
 )
 _OTHER_NAMES = {"files": "scope", "guards": "guard"}

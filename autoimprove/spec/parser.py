@@ -66,19 +66,12 @@ def parse_spec(
             agent=Agent(**values["Agent"]),
         )
     except Fault as fault:
-        raise SpecError(f"{filename}:{fault.line + 1}: {fault.message}", fault.remedy) from None
+        raise fault.in_file(filename) from None
 
 
 def spec_to_json(spec: Spec) -> dict[str, Any]:
     """What `validate --json` prints."""
-    document: dict[str, Any] = _with_lists(asdict(spec))
-    return document
-
-
-def _with_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _with_lists(each) for name, each in value.items()}
-    return [_with_lists(each) for each in value] if isinstance(value, tuple) else value
+    return asdict(spec)
 
 
 def _too_large(filename: str) -> SpecError:

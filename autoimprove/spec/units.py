@@ -34,6 +34,12 @@ def parse_dollars(text: str) -> float:
     return parse_amount(amount)
 
 
+def parse_cost(text: str) -> float:
+    if not (dollars := parse_dollars(text)):
+        raise ValueError("a cap of 0 allows no experiment. Leave it out for no cap.")
+    return dollars
+
+
 def parse_amount(text: str) -> float:
     """A number that is 0 or more."""
     if (value := parse_number(text)) < 0:

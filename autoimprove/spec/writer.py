@@ -63,7 +63,7 @@ def with_field(text: str, key: str, value: Value) -> str:
     try:
         outline = read_outline(split_lines(text))
     except Fault as fault:
-        raise SpecError(f"improve.md:{fault.line + 1}: {fault.message}", fault.remedy) from None
+        raise fault.in_file("improve.md") from None
     lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text.removeprefix(mark))
     written = format_field(key, value)
     old = [field for field in outline.fields if field.key == known]

@@ -9,9 +9,11 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
+
+import msgspec
 
 from autoimprove.errors import AutoimproveError, NotReady
 from autoimprove.extras.fleet.config import Entry, Fleet
@@ -67,13 +69,8 @@ class Base:
         self._roster = self.folder / "roster.json"
 
     def project_state(self, entry: Entry) -> ProjectState:
-        return ProjectState(
-            self.folder
-            / "projects"
-            / hashlib.sha256(os.fsencode(entry.folder / entry.goal.removesuffix("improve.md"))).hexdigest()[
-                :16
-            ]
-        )
+        goal = os.fsencode(entry.folder / entry.goal.removesuffix("improve.md"))
+        return ProjectState(self.folder / "projects" / hashlib.sha256(goal).hexdigest()[:16])
 
     def project_states(self) -> list[ProjectState]:
         return [ProjectState(place) for place in self.folder.glob("projects/*")]
@@ -92,25 +89,16 @@ class Base:
 
     def save_roster(self, fleet: Fleet) -> None:
         """Keep the fleet as it was started, so that a half-edited YAML file disturbs nothing that runs."""
-        projects = [{**asdict(each), "folder": str(each.folder), "benchmarks": []} for each in fleet.projects]
-        roster = {"file": str(fleet.file), "daily_cap_usd": fleet.daily_cap_usd, "projects": projects}
+        # A command may hold a secret, and no running project needs its benchmarks.
+        projects = tuple(replace(each, benchmarks=()) for each in fleet.projects)
+        roster = msgspec.to_builtins(replace(fleet, projects=projects), enc_hook=str)
         write_json(self._roster, {"format": FORMAT, **roster})
 
     def roster(self) -> Fleet | None:
         stored = read_json(self._roster)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             return None
-        projects = tuple(
-            Entry(
-                each["name"],
-                Path(each["folder"]),
-                each["line"],
-                time_limit_s=each["time_limit_s"],
-                goal=each.get("goal", "improve.md"),
-            )
-            for each in stored["projects"]
-        )
-        return Fleet(Path(stored["file"]), projects, stored["daily_cap_usd"])
+        return msgspec.convert(stored, Fleet, dec_hook=lambda _, path: Path(path))
 
     def tell(self, name: str, text: str) -> None:
         """Add to the combined log, in one write so that the projects' lines never mix."""

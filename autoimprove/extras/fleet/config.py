@@ -11,6 +11,7 @@ from yaml import Node, ScalarNode
 from autoimprove.errors import UsageError
 from autoimprove.extras.fleet.typed_yaml import Document, is_blank, items
 from autoimprove.journal.goals import store_for
+from autoimprove.spec.keys import parse_flag
 from autoimprove.spec.numbers import parse_number
 from autoimprove.spec.units import parse_dollars, parse_duration
 from autoimprove.system.resources import render
@@ -78,7 +79,7 @@ def load_fleet(file: Path | None) -> Fleet:
         file,
         tuple(projects),
         daily_cap_usd=document.value(limits, "api_budget_usd", parse_dollars, "10"),
-        autostart=bool(document.value(top, "autostart", _switch, "true")),
+        autostart=bool(document.value(top, "autostart", parse_flag, "true")),
         sets_context_threshold="context_remaining_pct" in limits,
     )
 
@@ -120,9 +121,3 @@ def _minutes(text: str) -> float:
     if (minutes := parse_number(text)) <= 0:
         raise ValueError(f"`{one_line(text, 40)}` must be above 0. Leave the key out for no limit.")
     return minutes * 60
-
-
-def _switch(text: str) -> bool:
-    if text.lower() not in ("true", "yes", "on", "false", "no", "off"):
-        raise ValueError(f"`{one_line(text, 40)}` is neither true nor false.")
-    return text.lower() in ("true", "yes", "on")

@@ -1,7 +1,6 @@
 """Starting and stopping the projects' background processes."""
 
 import os
-import sys
 import time
 from collections.abc import Callable
 
@@ -9,8 +8,6 @@ from autoimprove.extras.fleet.base import Base
 from autoimprove.extras.fleet.config import Entry
 from autoimprove.system import background
 from autoimprove.system.project import home
-
-COMMAND = (sys.executable, "-P", "-m", "autoimprove", "fleet")
 
 
 def spawn(base: Base, entry: Entry) -> bool:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -20,11 +21,11 @@ def last_midnight() -> float:
     return datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
 
 
+@dataclass
 class _Tally:
-    def __init__(self) -> None:
-        self.offset = 0
-        self.dollars = 0.0
-        self.unpriced = 0
+    offset: int = 0
+    dollars: float = 0.0
+    unpriced: int = 0
 
     def add(self, line: bytes, since: str) -> None:
         # A damaged record is reported by its own project, and must not stop the others.

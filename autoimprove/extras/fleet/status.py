@@ -64,12 +64,8 @@ def _standing(base: Base, daily_budget: DailyBudget, entry: Entry) -> ProjectSta
         run, noted = None, {"error": error.message, "remedy": error.remedy}
     except OSError as error:
         run, noted = None, {"error": f"{error.strerror}: {error.filename}", "remedy": "Check that path."}
-    facts = (
-        run,
-        daily_budget.spent(entry.store),
-        daily_budget.unpriced(entry.store),
-        str(project_state.output),
-    )
+    spent, unpriced = daily_budget.spent(entry.store), daily_budget.unpriced(entry.store)
+    facts = (run, spent, unpriced, str(project_state.output))
     if running:
         return ProjectStatus(entry, "running", *facts, pid=noted.get("pid"))
     if "error" in noted:

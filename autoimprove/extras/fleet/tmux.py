@@ -4,10 +4,10 @@ import itertools
 import os
 import shutil
 import subprocess
+import sys
 
 from autoimprove.errors import AutoimproveError
 from autoimprove.extras.fleet.config import Fleet
-from autoimprove.extras.fleet.processes import COMMAND
 from autoimprove.system.project import home
 
 _NAME = "autoimprove"
@@ -52,7 +52,8 @@ def attach_command(name: str) -> str:
 
 
 def _viewer(*project: str) -> tuple[str, ...]:
-    return ("env", f"AUTOIMPROVE_HOME={home()}", *COMMAND, "view", *project)
+    program = (sys.executable, "-P", "-m", "autoimprove")
+    return ("env", f"AUTOIMPROVE_HOME={home()}", *program, "fleet", "view", *project)
 
 
 def _owner() -> str:

@@ -2,9 +2,8 @@
 
 import difflib
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import platformdirs
 
@@ -18,8 +17,7 @@ Source = Literal["project", "user", "shipped"]
 _ENDINGS = (".md", ".txt", ".loop")
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     name: str
     source: Source
     path: Path

@@ -12,23 +12,11 @@ from autoimprove.errors import SpecError, UsageError
 from autoimprove.extras.loops.definition import TRIGGERS, Definition
 from autoimprove.spec.blocks import Fault, split_lines
 from autoimprove.spec.fields import field_line, value_fault
-from autoimprove.spec.keys import KEYS, Key, Kind, normalise
+from autoimprove.spec.keys import KEYS, Key, Kind, choice, normalise
 from autoimprove.spec.parser import read_spec_text
-from autoimprove.spec.units import parse_count, parse_dollars, parse_duration
+from autoimprove.spec.units import parse_cost, parse_count, parse_duration
 from autoimprove.spec.values import read_values
 from autoimprove.text import printable
-
-
-def _trigger(text: str) -> str:
-    if normalise(text) not in TRIGGERS:
-        raise ValueError(f"it is one of {', '.join(TRIGGERS)}.")
-    return normalise(text)
-
-
-def parse_cost(text: str) -> float:
-    if not (dollars := parse_dollars(text)):
-        raise ValueError("a cap of 0 allows no iteration.")
-    return dollars
 
 
 def _remote(text: str) -> str:
@@ -59,7 +47,7 @@ _KEYS = {
         *(replace(key, section="Loop", name=key.name.title()) for key in _AS_IN_CHECK),
         _key("Provider", "provider", "word", "claude"),
         _key("Agent command", "agent_command", "command", "./my-agent.sh"),
-        _key("On", "trigger", "word", "pre-commit", _trigger),
+        _key("On", "trigger", "word", "pre-commit", choice(*TRIGGERS)),
         _key("Push to", "remote", "word", "origin", _remote),
     )
 }
@@ -87,7 +75,7 @@ def load_definition(path: Path) -> Definition:
     try:
         return Definition(path.stem, path, **_read(text))
     except Fault as fault:
-        raise SpecError(f"{path.name}:{fault.line + 1}: {fault.message}", fault.remedy) from None
+        raise fault.in_file(path.name) from None
 
 
 def refuse_loop_file(path: Path | None) -> None:

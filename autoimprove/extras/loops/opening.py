@@ -61,9 +61,12 @@ class ClosedLoop(Opening):
         cap = f", at most {count(spec.stop.rounds, 'iteration')}{default}" if spec.stop.rounds else ""
         dialog.step("Loop", True, f"{spec.name}{cap}")
         check = written.check
-        given: dict[str, object] = {"score": check.score, "guard": check.guards, "holdout": check.holdout}
-        given |= {"target": written.stop.target is not None, "parallel": written.agent.parallel > 1}
-        given |= {
+        given = {
+            "score": check.score,
+            "guard": check.guards,
+            "holdout": check.holdout,
+            "target": written.stop.target is not None,
+            "parallel": written.agent.parallel > 1,
             "same": check.same,
             "review": written.agent.review not in (None, "off"),
             "search": written.agent.search,
@@ -95,11 +98,8 @@ class ClosedLoop(Opening):
         if not afresh and state.stop_reason != "target" and is_over(state, spec.stop):
             self.over = True
             return self.run(spec, state)
-        if (
-            self._named
-            and not self.options.allow_dirty
-            and (work := users_work(self.project, self.guide.spec_name))
-        ):
+        must_be_clean = self._named and not self.options.allow_dirty
+        if must_be_clean and (work := users_work(self.project, self.guide.spec_name)):
             raise uncommitted(self.project, work).as_error()
         if state.experiments:
             self.dialog.step(

@@ -62,20 +62,12 @@ def guards(project: Project) -> dict[str, dict[str, Any]]:
     return dict(confirmations.recall(project, _SUBJECT) or {})
 
 
-def post_edit_hook(payload: dict[str, Any]) -> dict[str, Any] | None:
-    """The answer to an agent's hook after an edit, or None if there is nothing to say."""
-    if not (said := feedback(payload)):
-        return None
-    event = payload.get("hook_event_name") or "PostToolUse"
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": said}}
-
-
-def feedback(payload: Mapping[str, Any]) -> str:
-    """What to tell the agent about the edit in a hook's payload. Empty if all is well."""
+def post_edit_hook(payload: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The answer to an agent's hook after an edit, or None if all is well."""
     start = Path(payload.get("cwd") or ".").absolute()
     files = [(start / path).resolve() for path in _edited(payload.get("tool_input"))]
     if not files or not (project := _guarded(files[0].parent)):
-        return ""
+        return None
     inside = [
         file.relative_to(project.folder).as_posix() for file in files if file.is_relative_to(project.folder)
     ]
@@ -85,8 +77,9 @@ def feedback(payload: Mapping[str, Any]) -> str:
         path for path in dict.fromkeys(inside) if path[0] != "." and project.to_root(path) not in ignored
     ]
     chat = str(payload.get("session_id") or "")
-    said = (_run(project, f"{name} {chat}", guard, touched) for name, guard in guards(project).items())
-    return "\n\n".join(filter(None, said))
+    reports = (_run(project, f"{name} {chat}", guard, touched) for name, guard in guards(project).items())
+    said, event = "\n\n".join(filter(None, reports)), payload.get("hook_event_name") or "PostToolUse"
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": said}} if said else None
 
 
 def _edited(tool_input: object) -> Iterator[str]:

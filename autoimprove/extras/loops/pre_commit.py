@@ -110,11 +110,8 @@ def _commands(spec: Spec) -> Spec:
 def main_checkout(project: Project) -> Project:
     """Linked worktrees share their hooks, so they share the confirmation too."""
     folder = project.repo.common_dir.parent / project.prefix
-    return (
-        Project(folder)
-        if project.repo.common_dir.name == ".git" and folder.is_dir()
-        else Project(project.folder)
-    )
+    usual_layout = project.repo.common_dir.name == ".git" and folder.is_dir()
+    return Project(folder if usual_layout else project.folder)
 
 
 def _script(project: Project, name: str) -> Path:

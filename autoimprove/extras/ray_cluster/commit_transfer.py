@@ -13,7 +13,7 @@ import msgspec
 import platformdirs
 
 import autoimprove
-from autoimprove.extras.ray_cluster.messages import JobRequest, Origin
+from autoimprove.extras.ray_cluster.messages import JobRequest
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.job import Job
 from autoimprove.system import trees
@@ -45,9 +45,9 @@ class CommitTransfer:
     """Turns jobs into requests. The holdout files go only with a job that runs the holdout."""
 
     def __init__(self, project: Project, setup: Setup, *, holdout: bool = False) -> None:
-        self._repo = project.repo
+        self._project, self._repo = project, project.repo
         self._hidden = () if holdout else setup.config.hidden
-        self._origin = Origin(project.key, project.prefix, setup.config.origin(project))
+        self._origin = setup.config.origin(project)
         self._session = secrets.token_hex(8)
         self._packing = threading.Lock()
         self._base = self._snapshot(setup.base_commit)
@@ -62,7 +62,8 @@ class CommitTransfer:
         ignored = job.setup.config.hidden_links if job.holdout else ()
         # No candidate may run on a node while the holdout is there.
         job = replace(job, setup=setup, reference=best, candidate=candidate, alone=job.alone or job.holdout)
-        return JobRequest(job, self._origin, bundle, self._session, self._read(ignored))
+        key, prefix = self._project.key, self._project.prefix
+        return JobRequest(job, key, prefix, self._origin, bundle, self._session, self._read(ignored))
 
     def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
         root = self._repo.work_tree
@@ -77,7 +78,7 @@ class CommitTransfer:
 
     def _bundle(self, commits: list[str], *known: str) -> bytes:
         # A bundle can only name refs.
-        refs = [f"refs/autoimprove/cluster/{self._origin.key}-{place}" for place in range(len(commits))]
+        refs = [f"refs/autoimprove/cluster/{self._project.key}-{place}" for place in range(len(commits))]
         with self._packing:
             try:
                 for ref, commit in zip(refs, commits, strict=True):

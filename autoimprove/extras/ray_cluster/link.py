@@ -1,12 +1,10 @@
 """The Runner for `--cluster`, from before readiness until the run ends."""
 
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 
 from autoimprove.dialog import Dialog
 from autoimprove.errors import AutoimproveError, UsageError
-from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer
 from autoimprove.extras.ray_cluster.connection import connected
 from autoimprove.extras.ray_cluster.nodes import living
 from autoimprove.extras.ray_cluster.runner import Cluster
@@ -28,8 +26,6 @@ class ClusterLink(ExitStack):
         self._project = project
         self._dialog = dialog
         self._cluster: Cluster | None = None
-        self._transfers: dict[object, CommitTransfer] = {}
-        self._lock = threading.Lock()
 
     def checking(self, adjust: Callable[[Spec], Spec]) -> Callable[[Spec], Spec]:
         def adjust_and_check(spec: Spec) -> Spec:
@@ -44,11 +40,7 @@ class ClusterLink(ExitStack):
 
     def submit(self, job: Job[Result], context: Context) -> Result:
         assert self._cluster
-        key = (job.setup.base_commit, job.setup.config, job.holdout)
-        with self._lock:
-            if key not in self._transfers:
-                self._transfers[key] = CommitTransfer(self._project, job.setup, holdout=job.holdout)
-        done = self._cluster.submit(job, self._transfers[key], context)
+        done = self._cluster.submit(job, context)
         self._project.spending.add(done.spent_usd)
         context.seconds.add(done.seconds)
         result: Result = done.result
@@ -69,7 +61,7 @@ class ClusterLink(ExitStack):
             try:
                 if first:
                     self.enter_context(connected(self._address))
-                self._cluster = Cluster(spec.check)
+                self._cluster = Cluster(self._project, spec.check)
             except AutoimproveError:
                 self._dialog.step("Cluster", False, self._address)
                 raise

@@ -1,38 +1,19 @@
 """What is sent to a node, and what comes back besides a job's result."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from autoimprove.measure.job import Job
-from autoimprove.spec.model import Check
-from autoimprove.system import checkout_config
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """Asks whether a node has the programs that these checks need. None of the user's commands is run."""
-
-    check: Check
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The user's project. Its paths exist only on a node that shares its disk, or is the same machine."""
-
-    key: str
-    prefix: str
-    paths: checkout_config.Origin
-
-    @property
-    def work_tree(self) -> Path:
-        return self.paths.work_tree
+from autoimprove.system.checkout_config import Origin
 
 
 @dataclass(frozen=True)
 class JobRequest:
     # Its commits are snapshots: no history, and no holdout files unless it runs the holdout.
     job: Job[Any]
+    # The user's project. Its paths exist only on a node that shares its disk, or is the same machine.
+    key: str
+    prefix: str
     origin: Origin
     # Both sides, as a git bundle on top of the base snapshot.
     bundle: bytes

@@ -11,7 +11,7 @@ from typing import Any
 
 from autoimprove.errors import AutoimproveError, Cancelled
 from autoimprove.execute.executors import executor_for
-from autoimprove.extras.ray_cluster.messages import Done, Inspection, JobRequest, Unfit
+from autoimprove.extras.ray_cluster.messages import Done, JobRequest, Unfit
 from autoimprove.extras.ray_cluster.node_cache import free_checkouts, missing_links, open_cache
 from autoimprove.extras.ray_cluster.task import NEEDS_BASE
 from autoimprove.measure import instructions
@@ -34,9 +34,7 @@ def main(scratch: str) -> None:
     threading.Thread(target=_until_abandoned, args=(cancel,), daemon=True).start()
     request = pickle.loads((folder / "request").read_bytes())
     try:
-        reply = (
-            _inspect(request.check) if isinstance(request, Inspection) else _perform(request, folder, cancel)
-        )
+        reply = _inspect(request) if isinstance(request, Check) else _perform(request, folder, cancel)
     except AutoimproveError as error:
         reply = Unfit(error.message)
     except Cancelled:
@@ -51,6 +49,7 @@ def _until_abandoned(cancel: threading.Event) -> None:
 
 
 def _inspect(check: Check) -> Unfit | None:
+    """Whether this node has the programs that the checks need. None of the user's commands is run."""
     if missing := [name for name in ("git", "bash") if not shutil.which(name)]:
         return Unfit(f"it lacks {' and '.join(missing)}")
     executor_for(check.sandbox)
@@ -68,15 +67,15 @@ def _inspect(check: Check) -> Unfit | None:
 def _perform(request: JobRequest, scratch: Path, cancel: threading.Event) -> object:
     if unfit := _inspect(request.job.check):
         return unfit
-    origin, context = request.origin, Context(cancel)
+    users, context = request.origin.work_tree, Context(cancel)
     if (project := open_cache(request, scratch)) is None:
         sys.exit(NEEDS_BASE)
     with (
-        machine.turn(origin.work_tree, alone=request.job.alone, cancel=cancel, waiting=context.waiting),
+        machine.turn(users, alone=request.job.alone, cancel=cancel, waiting=context.waiting),
         free_checkouts(project, request) as (job, checkouts),
     ):
         checkouts.cancel = cancel
-        notes = _Notes(home() / "cluster" / origin.key / "measured.json", request.session)
+        notes = _Notes(home() / "cluster" / request.key / "measured.json", request.session)
         try:
             job = _localised(job, checkouts, notes)
         except Failure as failure:

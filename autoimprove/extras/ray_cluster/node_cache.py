@@ -36,14 +36,14 @@ def open_cache(request: JobRequest, scratch: Path) -> Project | None:
     origin, base = request.origin, request.job.setup.base_commit
     # The holdout leaves nothing behind: `scratch` is deleted with the task.
     place = scratch if request.job.holdout else home() / "cluster"
-    root = place / origin.key / (origin.work_tree.name or "project")
-    (root / origin.prefix).mkdir(parents=True, exist_ok=True)
+    root = place / request.key / (origin.work_tree.name or "project")
+    (root / request.prefix).mkdir(parents=True, exist_ok=True)
     with Path(f"{root}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (root / ".git/HEAD").exists():
             kind = ["--object-format=sha256"] if len(base) == 64 else []
             subprocess.run(["git", "init", "--quiet", *kind], cwd=root, env=clean_environment(), check=True)
-        project = Project(root / origin.prefix)
+        project = Project(root / request.prefix)
         if not project.repo.resolve(f"refs/bases/{base}"):
             if not (scratch / "base.bundle").exists():
                 return None
@@ -68,7 +68,7 @@ def free_checkouts(project: Project, request: JobRequest) -> Iterator[tuple[Job[
     """The first checkouts that no other job on this node is using, and the job as it applies there."""
     job = request.job
     # The snapshots have the committed holdout files or lack them, as the job needs.
-    config = _NodeConfig(**{**vars(job.setup.config), "hidden": (), "large": ()}, users=request.origin.paths)
+    config = _NodeConfig(**{**vars(job.setup.config), "hidden": (), "large": ()}, users=request.origin)
     job = replace(job, setup=replace(job.setup, config=config))
     if job.clean:
         try:

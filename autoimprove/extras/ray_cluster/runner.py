@@ -4,18 +4,18 @@ import os
 import pickle
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from autoimprove.errors import Cancelled
 from autoimprove.extras.ray_cluster import task
 from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer, own_code
-from autoimprove.extras.ray_cluster.messages import Done, Inspection, JobRequest, Unfit
+from autoimprove.extras.ray_cluster.messages import Done, JobRequest, Unfit
 from autoimprove.extras.ray_cluster.nodes import Booking, Node, Nodes, living
 from autoimprove.measure.job import Context, Job
 from autoimprove.measure.sample import Failure
 from autoimprove.spec.model import Check
+from autoimprove.system.project import Project
 from autoimprove.text import one_line
 
 _INSPECTION_S = 20.0
@@ -33,7 +33,7 @@ class _Lost(Exception):
 class Cluster:
     """A connected cluster in which at least one node suits `check`. Raises NotReady otherwise."""
 
-    def __init__(self, check: Check) -> None:
+    def __init__(self, project: Project, check: Check) -> None:
         import ray
 
         ray.cloudpickle.register_pickle_by_value(task)
@@ -41,25 +41,29 @@ class Cluster:
         self.nodes = Nodes(check)
         self._task = ray.remote(task.on_node)
         self._code = ray.put(own_code())
-        self._bases: dict[CommitTransfer, Any] = {}
+        self._project = project
+        self._transfers: dict[object, tuple[CommitTransfer, Any]] = {}
+        self._lock = threading.Lock()
         self._inspect(self.nodes.usable())
         if not self.nodes.usable():
             raise self.nodes.why_none()
 
-    def submit(self, job: Job[Any], transfer: CommitTransfer, context: Context) -> Done:
+    def submit(self, job: Job[Any], context: Context) -> Done:
         import ray
 
-        if transfer not in self._bases:
-            # A node fetches this once, and only if it does not have the snapshot from an earlier run.
-            self._bases[transfer] = ray.put(transfer.base_bundle())
+        key = (job.setup.base_commit, job.setup.config, job.holdout)
+        with self._lock:
+            if key not in self._transfers:
+                transfer = CommitTransfer(self._project, job.setup, holdout=job.holdout)
+                # A node fetches this once, and only if it does not have the snapshot from an earlier run.
+                self._transfers[key] = transfer, ray.put(transfer.base_bundle())
+        transfer, base = self._transfers[key]
         request, losses, cancel = transfer.request(job), 0, context.cancel
         while True:
-            with self.nodes.booked(self._usable(cancel, context.phase), alone=request.job.alone) as booking:
+            with self.nodes.booked(self._usable(context), alone=request.job.alone) as booking:
                 context.phase("on the cluster")
                 try:
-                    reply: Done | Unfit = self._await(
-                        self._start(request, booking, self._bases[transfer]), booking, cancel
-                    )
+                    reply: Done | Unfit = self._await(self._start(request, booking, base), booking, cancel)
                 except _Lost as lost:
                     losses += 1
                     if losses >= _MOST_LOSSES:
@@ -72,7 +76,7 @@ class Cluster:
                 return reply
             context.notice(f"Going on without a node: {one_line(reply.reason, 600)}")
 
-    def _start(self, request: JobRequest | Inspection, booking: Booking, base: Any = None) -> Any:
+    def _start(self, request: JobRequest | Check, booking: Booking, base: Any = None) -> Any:
         threads = {name: os.environ[name] for name in task.THREAD_COUNTS if name in os.environ}
         placed = self._task.options(
             name="autoimprove",
@@ -100,22 +104,21 @@ class Cluster:
         """A node that is too slow to answer is let in: every job begins with the same inspection."""
         import ray
 
-        started = [self._start(Inspection(self.check), Booking(0, 0, frozenset({each.id}))) for each in nodes]
+        started = [self._start(self.check, Booking(0, 0, frozenset({each.id}))) for each in nodes]
         if started:
             for each in ray.wait(started, num_returns=len(started), timeout=_INSPECTION_S)[0]:
                 with suppress(_Lost):
                     self._collect(each)
 
-    def _usable(self, cancel: threading.Event, phase: Callable[[str], None]) -> list[Node]:
+    def _usable(self, context: Context) -> list[Node]:
         deadline = time.monotonic() + _WAIT_FOR_A_NODE_S
-        while not (usable := self.nodes.usable()):
+        while not (usable := self.nodes.usable()) and not context.cancel.is_set():
             all_unfit = any(node.id in self.nodes.unfit for node in living())
             if all_unfit or time.monotonic() > deadline:
                 raise self.nodes.why_none()
-            phase("waiting for a node")
-            if cancel.wait(_ROLL_CALL_S):
-                break
-        if cancel.is_set():
+            context.phase("waiting for a node")
+            context.cancel.wait(_ROLL_CALL_S)
+        if context.cancel.is_set():
             raise Cancelled
         return usable
 

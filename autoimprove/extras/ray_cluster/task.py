@@ -64,14 +64,11 @@ def serve(
                 (folder / "base.bundle").write_bytes(fetch_base())
                 status = _run(argv, env, folder)
             if status > 128:
-                raise InterruptedError
+                raise RuntimeError("The evaluation's process was killed.")
             if status:
-                return (folder / "log").read_text(errors="replace").strip().rpartition("\n")[
-                    2
-                ] or "it crashed"
+                log = (folder / "log").read_text(errors="replace")
+                return log.strip().rpartition("\n")[2] or "it crashed"
             return (folder / "reply").read_bytes()
-    except InterruptedError:
-        raise RuntimeError("The evaluation's process was killed.") from None
     except OSError as error:
         return str(error)
 

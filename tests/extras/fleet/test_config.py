@@ -77,7 +77,7 @@ def test_projects_can_share_settings(load):
         ("path: other/parser", "path: ~/code/parser/", 7, "already listed on line 2"),
         ("path: other/parser", "benchmarks: []", 7, "no `path`"),
         ("path: other", "path:other", 7, "space after the colon"),
-        ("token_threshold:", "autostart: maybe\ntoken_threshold:", 8, "neither true nor false"),
+        ("token_threshold:", "autostart: maybe\ntoken_threshold:", 8, "not one of true, false"),
         ("token_threshold:", "---\ntoken_threshold:", 9, "second YAML document"),
         ("- true", "- tr\x01ue", 6, "control character"),
         (TYPICAL, "# Nothing yet\n", 1, "no project is listed"),

@@ -17,7 +17,7 @@ from autoimprove.execute import executors
 from autoimprove.extras.ray_cluster import task
 from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer, own_code
 from autoimprove.extras.ray_cluster.connection import connected
-from autoimprove.extras.ray_cluster.messages import Done, Inspection, Unfit
+from autoimprove.extras.ray_cluster.messages import Done, Unfit
 from autoimprove.journal.file import load_state
 from autoimprove.objectives.false_gains.scrutiny import Scrutiny
 from autoimprove.objectives.noise import criteria_for
@@ -141,7 +141,7 @@ def test_a_job_that_runs_the_holdout_gets_its_files_and_leaves_none(repo, tmp_pa
 def test_an_inspection_names_what_a_node_lacks(tmp_path):
     (tmp_path / "regex.py").write_text("raise ImportError('no regex')\n")
     request, env = (
-        pickle.dumps(Inspection(Check(score=r"took (\d+)"))),
+        pickle.dumps(Check(score=r"took (\d+)")),
         {**os.environ, "PYTHONPATH": str(tmp_path)},
     )
     assert "pip install regex" in pickle.loads(task.serve(request, own_code(), bytes, env, tmp_path)).reason
@@ -151,7 +151,7 @@ def test_an_inspection_names_what_a_node_lacks(tmp_path):
 def test_a_node_needs_no_library_but_those_that_ray_brings(tmp_path):
     zipfile.ZipFile(io.BytesIO(own_code())).extractall(tmp_path / "code")
     (tmp_path / "psutil").symlink_to(psutil.__path__[0])
-    (tmp_path / "request").write_bytes(pickle.dumps(Inspection(Check())))
+    (tmp_path / "request").write_bytes(pickle.dumps(Check()))
     argv = [sys.executable, "-I", "-S", "-c", task._START, tmp_path / "code", tmp_path, tmp_path]
     subprocess.run(argv, check=True)
     assert pickle.loads((tmp_path / "reply").read_bytes()) is None

@@ -18,9 +18,9 @@ from autoimprove.search.choose import STRATEGIES
 from autoimprove.search.strategy import Task
 from autoimprove.spec.model import Check
 from autoimprove.stats.calibration import calibrate
-from autoimprove.stats.evidence import ScoreFunction
 from autoimprove.stats.keep import compare
 from benchmarks.problems import DECEPTIVE, NOISY, SMOOTH, Problem, Program
+from benchmarks.simulation import ScoreFunction
 
 CALLS, SEEDS = 150, 100
 PROBLEMS = {"smooth": SMOOTH, "deceptive": DECEPTIVE, "noisy": NOISY}

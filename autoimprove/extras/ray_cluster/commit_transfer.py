@@ -18,7 +18,9 @@ from autoimprove.journal.setup import Setup
 from autoimprove.measure.job import Job
 from autoimprove.system import trees
 from autoimprove.system.project import Project
+from autoimprove.system.resources import bundled
 
+_PROBES = "protocols/probes"
 # The same files always make the same snapshot, so a node recognises what it has after a resume.
 _FIXED = {
     f"GIT_{role}_{key}": value
@@ -29,15 +31,17 @@ _FIXED = {
 
 def own_code() -> bytes:
     """A zip of this very version, so that a node's verdict follows the same rules as a local one."""
+    files = {f"autoimprove/_bundled/{_PROBES}/{file.name}": file for file in bundled(_PROBES).glob("*.*")}
+    # msgspec is compiled, and may not suit the node. In `spare`, it serves only a node that has none.
+    for package, place in ((autoimprove, ""), (platformdirs, ""), (msgspec, "spare/")):
+        folder = Path(package.__path__[0])
+        for file in (*folder.rglob("*.py"), *folder.glob("*.so")):
+            if "_bundled" not in file.relative_to(folder).parts:
+                files[place + file.relative_to(folder.parent).as_posix()] = file
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        # msgspec is compiled, and may not suit the node. In `spare`, it serves only a node that has none.
-        for package, place in ((autoimprove, ""), (platformdirs, ""), (msgspec, "spare/")):
-            folder = Path(package.__path__[0])
-            for file in sorted([*folder.rglob("*.py"), *folder.glob("*.so")]):
-                if "_bundled" not in file.relative_to(folder).parts:
-                    name = place + file.relative_to(folder.parent).as_posix()
-                    archive.writestr(zipfile.ZipInfo(name), file.read_bytes(), zipfile.ZIP_DEFLATED)
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, file in sorted(files.items()):
+            archive.writestr(zipfile.ZipInfo(name), file.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
     return packed.getvalue()
 
 

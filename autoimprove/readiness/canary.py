@@ -153,9 +153,9 @@ def same_notices(subject: Subject, commit: str) -> bool:
     argv = bash(subject.check.same or "", pipefail=True)
     with subject.checkouts(commit) as checkouts:
         try:
-            if not (spoiled := checkouts.execute("candidate", "same", argv, SEED)).ok:
+            if not (spoiled := checkouts.commands("candidate").execute("same", argv, SEED)).ok:
                 return True
             checkouts.prepare("baseline", SEED)
-            return checkouts.execute("baseline", "same", argv, SEED).digest != spoiled.digest
+            return checkouts.commands("baseline").execute("same", argv, SEED).digest != spoiled.digest
         except Failure:
             return True

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Generator
 
-from autoimprove.dialog import YES_NO, Question, Reporter
+from autoimprove.dialog import Reporter
 from autoimprove.errors import AutoimproveError
 from autoimprove.execute.executors import executor_for
 from autoimprove.measure import instructions
@@ -25,8 +25,6 @@ def retired(spec: Spec) -> Problem | None:
         f"Move improve.md away and run `autoimprove init --type {kind}`.",
         "retired",
         "an unsafe recipe",
-        question=Question("renew", "Replace it with the new recipe?", "yes", YES_NO),
-        items=(kind,),
     )
 
 

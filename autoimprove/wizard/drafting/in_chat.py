@@ -7,7 +7,7 @@ from autoimprove.spec.parser import load_spec
 from autoimprove.spec.scope import Scope
 from autoimprove.system import raw_files
 from autoimprove.system.files import write_atomically
-from autoimprove.wizard.agent_settings import cap_for, usable_provider
+from autoimprove.wizard.agent_settings import cap_for
 from autoimprove.wizard.drafting import confirmation
 from autoimprove.wizard.drafting.proving import Proved, Prover
 from autoimprove.wizard.drafting.rules import STEP, FileRules
@@ -58,4 +58,4 @@ def _prove(guide: Guide, agent: Agent) -> Proved | list[Problem]:
         return [Problem(STEP, f"A draft may not add {', '.join(refused)}.", "Delete it, or move it.")]
     found = {path: raw_files.read(project.repo.work_tree, project.to_root(path)) for path in (name, *new)}
     files = {path: file for path, file in found.items() if file}
-    return Prover(guide, head, agent, cap_for(usable_provider(guide, agent)), in_checkout=True).prove(files)
+    return Prover(guide, head, agent, cap_for(guide.usable_provider(agent)), in_checkout=True).prove(files)

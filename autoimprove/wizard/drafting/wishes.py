@@ -10,7 +10,6 @@ from autoimprove.spec.model import Agent, Check, Spec
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import clip, one_line
-from autoimprove.wizard.agent_settings import usable_provider
 from autoimprove.wizard.guide import Guide, SetupBroken
 from autoimprove.wizard.init.layout import source_files
 from autoimprove.wizard.init.stack import Stack, stack_of
@@ -24,7 +23,7 @@ _PROPOSED = re.compile(r"(?m)^\W*WISH\W*:\W*([^|\n]+ [^|\n]+?) *(?:\| *(.*))?$")
 
 def pick_wish(guide: Guide, agent: Agent) -> str | None:
     """None if there is no agent to draft, or if the person would rather answer `init`'s questions."""
-    dialog, provider = guide.dialog, usable_provider(guide, agent)
+    dialog, provider = guide.dialog, guide.usable_provider(agent)
     if not (provider and provider.drafts and guide.project.repo.resolve("HEAD")):
         return None
     dialog.say("There is no improve.md yet. Looking for something worth improving...")

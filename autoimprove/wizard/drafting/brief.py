@@ -1,5 +1,6 @@
 """What a drafting agent is told."""
 
+import shutil
 from collections.abc import Sequence
 
 from autoimprove.readiness.problem import Problem
@@ -14,6 +15,10 @@ _MOST_TO_READ = 12
 _DESCRIPTIONS = (
     r"^(readme|contributing|agents|claude)(\.\w+)?$|^(package\.json|pyproject\.toml|setup\.py|Cargo\.toml|go\.mod"
     r"|CMakeLists\.txt|meson\.build|(GNU)?makefile|justfile|pom\.xml|build\.gradle(\.kts)?|\.travis\.yml)$"
+)
+_TOOLS = (
+    "python3 uv poetry pdm node npm pnpm yarn bun go cargo cargo-clippy cc c++ clang make cmake meson ninja just "
+    "java mvn gradle dotnet ruby bundle php hyperfine"
 )
 
 
@@ -35,6 +40,7 @@ def drafting_brief(
         "drafting/brief.md",
         wish=wish,
         stack=stack_of(survey),
+        tools=list(filter(shutil.which, _TOOLS.split())),
         to_read=files_to_read(survey),
         files=survey.files[:_MOST_LISTED],
         unlisted=max(0, len(survey.files) - _MOST_LISTED),

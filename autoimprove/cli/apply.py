@@ -9,6 +9,7 @@ from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, require_experiment, require_run
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady, SpecError, UsageError
+from autoimprove.journal.experiment import numbered
 from autoimprove.journal.state import RunState
 from autoimprove.merge.apply import Applied, missing_steps, prepare, require_own_checkout
 from autoimprove.merge.landing import land, require_room
@@ -18,7 +19,7 @@ from autoimprove.objectives.choose import summary_of
 from autoimprove.spec.parser import load_spec
 from autoimprove.system.project import Project
 from autoimprove.system.working_tree import WorkingTree
-from autoimprove.text import count, one_line, printable, some
+from autoimprove.text import count, one_line, printable
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo
 
@@ -72,9 +73,8 @@ def apply_command(
     branch = project.repo.current_branch()
     warnings = _warnings(selection, applied, branch, tested=tested)
     if reverted:
-        names = some([f"#{each}" for each in reverted])
         warnings.append(
-            f"You reverted {names}, which stays out. To bring it back: autoimprove apply {reverted[0]}"
+            f"You reverted {numbered(reverted)}, which stays out. To bring it back: autoimprove apply {reverted[0]}"
         )
     for line in _account(selection, applied, branch or "the detached HEAD"):
         echo(line)

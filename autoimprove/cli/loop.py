@@ -10,7 +10,7 @@ from autoimprove.cli.options import allow_dirty_option, as_duration, dialog_opti
 from autoimprove.errors import UsageError
 from autoimprove.extras.loops.catalog import find_loop
 from autoimprove.extras.loops.definition import TRIGGERS, Trigger
-from autoimprove.extras.loops.loop_file import parse_cost
+from autoimprove.spec.units import parse_cost
 from autoimprove.ui.dialog import TerminalDialog
 
 _as_dollars = read_with(parse_cost, "Write it like 5 or 0.50.")

@@ -10,6 +10,7 @@ from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, require_run
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady
+from autoimprove.journal.experiment import numbered
 from autoimprove.merge.apply import conflict_error, missing_steps, require_users_branch
 from autoimprove.merge.changes import Conflict, Step
 from autoimprove.merge.github import GitHub
@@ -26,7 +27,7 @@ from autoimprove.merge.remote import Remote, default_remote
 from autoimprove.merge.selection import DidNotHold, select_kept
 from autoimprove.merge.wording import Conventions
 from autoimprove.system.project import Project
-from autoimprove.text import count, one_line, printable, some
+from autoimprove.text import count, one_line, printable
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo
 from autoimprove.ui.report.description import describe_pull_request
@@ -140,9 +141,10 @@ class _Offer:
         """Until the user pulls, HEAD lacks what was merged on the remote, and it would be offered twice."""
         for tip in self._published:
             found = presence(self._project.repo, self._view.state.base_commit, steps, tip)
-            if merged := [f"#{each}" for each, fate in found.items() if fate != "absent"]:
+            if merged := [each for each, fate in found.items() if fate != "absent"]:
                 raise NotReady(
-                    f"{self._remote.name} has merged {some(merged)}, which your branch lacks, so nothing was pushed.",
+                    f"{self._remote.name} has merged {numbered(merged)}, which your branch lacks, "
+                    "so nothing was pushed.",
                     "Run `git pull`, then this again.",
                 )
 

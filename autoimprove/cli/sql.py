@@ -1,12 +1,15 @@
 """`autoimprove sql`: the commands that an improve.md for SQL runs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
 from autoimprove.sql import behaviour, copies, timing
-from autoimprove.sql.queries import read_queries
-from autoimprove.sql.settings import load_settings
+from autoimprove.sql.database import Database
+from autoimprove.sql.queries import Query, read_queries
+from autoimprove.sql.settings import Settings, load_settings
 from autoimprove.text import count
 from autoimprove.ui.output import echo
 
@@ -32,9 +35,7 @@ def build() -> None:
 @sql_command.command()
 def test() -> None:
     """Run each query once."""
-    settings = load_settings()
-    queries = read_queries(settings)
-    with copies.throwaway(settings) as database:
+    with _throwaway(load_settings()) as (database, queries):
         for query in queries:
             echo(f"{query.name}: {count(len(query.ask(database).rows), 'row')}")
 
@@ -43,24 +44,27 @@ def test() -> None:
 def rows() -> None:
     """Print the schema, and each query's rows on your data and on generated rows."""
     settings, seed = load_settings(), os.environ.get("AUTOIMPROVE_SEED", "0")
-    queries, constants = read_queries(settings), [*settings.values, *settings.parameters.values()]
-    with copies.throwaway(settings) as database:
+    constants = [*settings.values, *settings.parameters.values()]
+    with _throwaway(settings) as (database, queries):
         echo("\n".join(behaviour.describe(database, queries, seed, constants)))
 
 
 @sql_command.command()
 def time() -> None:
     """Print each query's time, the database's size and the time of some writes."""
-    settings = load_settings()
-    queries = read_queries(settings)
-    with copies.throwaway(settings) as database:
+    with _throwaway(load_settings()) as (database, queries):
         echo("\n".join(timing.report(database, queries)))
 
 
 @sql_command.command()
 def explain() -> None:
     """Print the plans of the slowest queries."""
-    settings = load_settings()
-    queries = read_queries(settings)
-    with copies.throwaway(settings) as database:
+    with _throwaway(load_settings()) as (database, queries):
         echo("\n".join(timing.plans(database, queries)))
+
+
+@contextmanager
+def _throwaway(settings: Settings) -> Iterator[tuple[Database, list[Query]]]:
+    queries = read_queries(settings)  # A fault in them is reported before a database is built.
+    with copies.throwaway(settings) as database:
+        yield database, queries

@@ -25,7 +25,7 @@ from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import printable
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.limits import limits
+from autoimprove.ui.limits import limits_text
 from autoimprove.ui.lines import experiment_line
 from autoimprove.ui.output import echo
 from autoimprove.ui.summary import print_summary
@@ -142,8 +142,7 @@ class _Report:
             print_summary(state, self._project.folder)
             sys.exit(exit_code(state))
         elif command == "try":
-            used = ", ".join(f"{each.rule} {each.used}" for each in limits(state, state.duration_s))
-            echo(f"Stop rules: {used}\nNext: autoimprove next")
+            echo(f"Stop rules: {limits_text(state)}\nNext: autoimprove next")
 
     def _flush(self) -> None:
         while self._notes:

@@ -30,6 +30,8 @@ from autoimprove.spec.parser import load_spec
 from autoimprove.system import background, machine
 
 _START_S = 60.0
+# The flags that a detached process is given again.
+_PASSED_ON = ("provider", "command", "model", "rounds", "parallel", "cluster")
 
 
 @dataclass(frozen=True)
@@ -134,13 +136,8 @@ class Launch:
     def detach(self) -> int:
         """Hand a run that is ready to a process in the background. Returns its id once it has begun."""
         store, flags = self._preparer.project.store, self._flags
-        values = {
-            name: getattr(flags, name)
-            for name in ("provider", "command", "model", "rounds", "parallel", "cluster")
-        }
-        options = [
-            f"--{name}={value}" for name, value in {**values, "budget": flags.budget_s}.items() if value
-        ]
+        values = {name: getattr(flags, name) for name in _PASSED_ON} | {"budget": flags.budget_s}
+        options = [f"--{name}={value}" for name, value in values.items() if value]
         command = background.command(
             "run", str(self._preparer.spec_path), "--headless", *options, cwd=store.project_folder
         )

@@ -11,6 +11,7 @@ from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.housekeeping import archive_run, earlier_run, recover, require_room
 from autoimprove.engine.run import Parts, Run
 from autoimprove.engine.stopping import is_over
+from autoimprove.journal.experiment import numbered
 from autoimprove.journal.records import Calibrated, NightStarted
 from autoimprove.journal.settings import settings_of
 from autoimprove.journal.state import RunState
@@ -26,7 +27,7 @@ from autoimprove.system.background import polling
 from autoimprove.system.checkout_removal import remove_workspaces
 from autoimprove.system.files import remove
 from autoimprove.system.store import Store
-from autoimprove.text import count, slug, some, with_unit
+from autoimprove.text import count, slug, with_unit
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Opening:
     def __init__(self, preparer: Preparer, request: Request) -> None:
         self.preparer, self.request = preparer, request
         self.project, self.dialog = preparer.project, preparer.dialog
-        self.options = replace(request.options, adjust=lambda spec: _bounded(request.options.adjust(spec)))
+        self.options = replace(request.options, adjust=lambda spec: bounded(request.options.adjust(spec)))
         # Whether the run that `open` returned had finished, with nothing left to do.
         self.over = False
 
@@ -146,7 +147,7 @@ class Opening:
             "reverted": night.reverted,
             "to replay": [each.id for each in state.to_replay],
         }
-        news = [f"{fate}: {some([f'#{each}' for each in ids], 8)}" for fate, ids in fates.items() if ids]
+        news = [f"{fate}: {numbered(ids, 8)}" for fate, ids in fates.items() if ids]
         self.dialog.step("Rebase", True, "; ".join([f"on {state.base_commit[:7]}", *news]))
         run = self.run(plan.spec, state)
         run.keep_artifacts()
@@ -211,8 +212,10 @@ def interrupted_by_stop(store: Store) -> AbstractContextManager[None]:
     return polling(poll)
 
 
-def _bounded(spec: Spec) -> Spec:
-    return replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE)) if spec.stop.unbounded else spec
+def bounded(spec: Spec, *, sees_cost: bool = True) -> Spec:
+    """With the default stop rule, if no other would end the run. A cost cap ends none whose costs nobody reports."""
+    rules = spec.stop if sees_cost else replace(spec.stop, cost_usd=None)
+    return replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE)) if rules.unbounded else spec
 
 
 def _is_over(state: RunState, spec: Spec) -> bool:

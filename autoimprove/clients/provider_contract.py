@@ -13,6 +13,7 @@ from autoimprove.spec.model import Agent
 Behaviour = Literal["edit", "nothing", "hang", "refuse"]
 
 _TIMEOUT_S = 5
+_GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
 _FILES = {
     "a.py": "x = 5\n",
     "bench.py": "from a import x\nprint('SCORE:', x)\n",
@@ -63,17 +64,8 @@ class ProviderContract(ABC):
             (project / name).write_text(
                 text.replace("{timeout}", str(_TIMEOUT_S if behaviour == "hang" else 120))
             )
-        git = [
-            "git",
-            "-c",
-            "user.name=Test",
-            "-c",
-            "user.email=test@example.com",
-            "-c",
-            "commit.gpgsign=false",
-        ]
         for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
-            subprocess.run([*git, *words], cwd=project, check=True)
+            subprocess.run([*_GIT, *words], cwd=project, check=True)
         spec = project / "improve.md"
         provider = self.provider(autoimprove.load_spec(spec).agent, behaviour)
         summary = autoimprove.run(spec, provider=provider, rounds=1, yes=True)

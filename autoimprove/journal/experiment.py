@@ -1,15 +1,13 @@
 """One experiment: what was tried and what came of it."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from autoimprove.journal.schema import dump, load
-from autoimprove.journal.verdict import (
-    KEPT,
-    Findings,
-    Status,
-)
+from autoimprove.journal.schema import dump
+from autoimprove.journal.verdict import KEPT, Findings, Status
+from autoimprove.text import some
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,10 @@ class Experiment(Findings):
         document: dict[str, Any] = dump(self)
         return document
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Experiment":
-        return load(stored, cls)
+
+def numbered(ids: Iterable[int], most: int = 5) -> str:
+    """As in `#3, #7 and 2 more`."""
+    return some([f"#{each}" for each in ids], most)
 
 
 def timestamp() -> str:

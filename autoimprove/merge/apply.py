@@ -8,7 +8,16 @@ from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal import migrate
 from autoimprove.journal.state import RunState
 from autoimprove.merge.authorship import Author
-from autoimprove.merge.changes import Conflict, Step, arrivals, listing, merged, stretches, trailers
+from autoimprove.merge.changes import (
+    Conflict,
+    Step,
+    all_merged,
+    arrivals,
+    listing,
+    merged,
+    stretches,
+    trailers,
+)
 from autoimprove.merge.presence import presence
 from autoimprove.merge.selection import Selection, verdict
 from autoimprove.objectives.summary import Summary
@@ -84,17 +93,13 @@ class _Delivery:
     def prepare(self, steps: list[Step], *, squash: bool, linear: bool) -> Applied:
         """Raises Conflict."""
         repo, head = self._repo, self._head
-        tree = head
-        for old, new in stretches(steps):
-            tree = merged(repo, old, new, tree)
+        tree = all_merged(repo, steps, head)
         if not repo.changes(head, tree):
             return Applied(head, head)
         # A signer may wait long for its passphrase.
         trees.hold(repo, tree)
         if squash:
-            return Applied(
-                head, self._author.commit(tree, [head], self._squashed_message(steps)), "squash", steps
-            )
+            return self._squash(steps, tree)
         fork = self._fork(steps[0]) if len(stretches(steps)) == 1 else None
         if fork == head:
             return Applied(head, self._copy(steps, head), "fast-forward", steps)
@@ -107,9 +112,7 @@ class _Delivery:
             return Applied(head, self._copy(steps, head), "cherry-pick", steps)
         except Conflict:
             # Only a state on the way conflicts, which the sum of the changes does not.
-            return Applied(
-                head, self._author.commit(tree, [head], self._squashed_message(steps)), "squash", steps
-            )
+            return self._squash(steps, tree)
 
     def _fork(self, first: Step) -> str | None:
         """The commit in the user's history that has the very files on which `first` was made."""
@@ -134,13 +137,14 @@ class _Delivery:
             parts.append(f"The run did not keep this. {verdict(step.experiment)}")
         return "\n\n".join([*parts, own + trailers([step])])
 
-    def _squashed_message(self, steps: list[Step]) -> str:
-        state = self._state
+    def _squash(self, steps: list[Step], tree: str) -> Applied:
+        state, head = self._state, self._head
         parts = [f"Apply {count(len(steps), 'change')} from {one_line(state.name, 50)}", listing(steps)]
         gain, is_all = self._result.gain, [step.experiment for step in steps] == state.kept
         if is_all and self._result.holds and gain and gain.gain_pct is not None:
             parts.append(f"{self._result.lead.label}: {gain.gain_pct:.1f}%")
-        return "\n\n".join([*parts, trailers(steps)])
+        message = "\n\n".join([*parts, trailers(steps)])
+        return Applied(head, self._author.commit(tree, [head], message), "squash", steps)
 
 
 def conflict_error(

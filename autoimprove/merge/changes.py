@@ -98,6 +98,13 @@ def stretches(steps: Iterable[Step]) -> list[tuple[str, str]]:
     return found
 
 
+def all_merged(repo: Repository, steps: Iterable[Step], onto: str) -> str:
+    """The tree of `onto` with the sum of these changes. Raises Conflict."""
+    for old, new in stretches(steps):
+        onto = merged(repo, old, new, onto)
+    return onto
+
+
 def merged(repo: Repository, old: str, new: str, onto: str) -> str:
     """The tree of `onto` with the change from `old` to `new`, following renames. Raises Conflict."""
     if tree := trees.replay(repo, old, new, onto):

@@ -1,10 +1,11 @@
 """One branch for each independent improvement, all made at once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import count as numbers
 
 from autoimprove.errors import AutoimproveError, NotReady
+from autoimprove.journal.schema import dump, load
 from autoimprove.journal.state import RunState
 from autoimprove.merge.authorship import Author
 from autoimprove.merge.changes import Step, kept_steps, listing, trailers
@@ -48,7 +49,7 @@ def finalize(verifier: Verifier, state: RunState, say: Callable[[str], None]) ->
         )
     if not (improvements := _recall(project, state)):
         improvements = _split(verifier, state, steps, say)
-        stored = {"best_commit": state.best_commit, "improvements": [asdict(each) for each in improvements]}
+        stored = {"best_commit": state.best_commit, "improvements": dump(improvements)}
         write_json(project.store.folder / "split.json", stored)
     _create_branches(repo, improvements)
     return improvements
@@ -145,12 +146,9 @@ def _unused_folder(repo: Repository, state: RunState) -> str:
 def _recall(project: Project, state: RunState) -> list[Improvement]:
     try:
         stored = read_json(project.store.folder / "split.json")
-        found = [
-            Improvement(**{**each, "gain": each["gain"] and Gain(**each["gain"])})
-            for each in stored["improvements"]
-        ]
+        found = load(stored["improvements"], list[Improvement])
         current = stored["best_commit"] == state.best_commit
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, ValueError):
         return []
     return (
         found if current and all(project.repo.resolve(each.commit) for each in found if each.commit) else []

@@ -8,7 +8,7 @@ from itertools import count as numbers
 from autoimprove.errors import NotReady
 from autoimprove.journal.state import RunState
 from autoimprove.merge.authorship import Author
-from autoimprove.merge.changes import Conflict, Step, arrivals, merged, stretches, trailers
+from autoimprove.merge.changes import Conflict, Step, all_merged, arrivals, merged, trailers
 from autoimprove.merge.github import GitHub, PullRequest
 from autoimprove.merge.presence import presence
 from autoimprove.merge.remote import Remote
@@ -39,7 +39,7 @@ class Target:
 
 def make_commits(repo: Repository, state: RunState, steps: list[Step], head: str, style: Conventions) -> str:
     """A commit on `head` for each change, and the last of them. Raises Conflict."""
-    author, total = Author(repo), head
+    author, total = Author(repo), all_merged(repo, steps, head)
 
     def commit(tree: str, parent: str, own: list[Step]) -> str:
         titles = [title_of(state, step.experiment) for step in own]
@@ -51,8 +51,6 @@ def make_commits(repo: Repository, state: RunState, steps: list[Step], head: str
         message = "\n\n".join(filter(None, (style.subject(subject), body, footer)))
         return author.commit(tree, [parent], f"{message}{_SEAL}: {_seal(tree, parent, message)}\n")
 
-    for old, new in stretches(steps):
-        total = merged(repo, old, new, total)
     if not repo.changes(head, total):
         return head
     tip = head

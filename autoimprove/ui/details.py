@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from autoimprove.journal.experiment import Experiment
+from autoimprove.journal.experiment import Experiment, numbered
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.case_history import CaseRow, case_rows
 from autoimprove.objectives.choose import objective_of
@@ -24,30 +24,25 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def facts(state: RunState, experiment: Experiment) -> list[tuple[str, str]]:
     """Labelled values, less those that are empty."""
     units = state.setup.metric_units if state.setup else {}
+    metrics = [f"{name} {with_unit(value, units.get(name))}" for name, value in experiment.metrics.items()]
     basis = objective_of(state).basis(state)
     rows = [
         ("Verdict", experiment.reason),
         ("Flagged", "; ".join(experiment.flags)),
         ("Basis", "" if basis == "measured" else basis),
         ("Score", _score(state, experiment)),
-        (
-            "Metrics",
-            some(
-                [f"{name} {with_unit(value, units.get(name))}" for name, value in experiment.metrics.items()],
-                20,
-            ),
-        ),
+        ("Metrics", some(metrics, 20)),
         ("Evidence", experiment.evidence or ""),
         ("Objectives", outcome.objective_values(state, experiment.id) if experiment.objectives else ""),
         ("Resources", _resources(experiment)),
         ("Files", some(experiment.files_changed, 20)),
         ("Size", "" if experiment.lines_changed is None else count(experiment.lines_changed, "line")),
-        ("Built on", _ids(tuple(each.id for each in state.line_of(experiment)[:-1]))),
+        ("Built on", numbered((each.id for each in state.line_of(experiment)[:-1]), 200)),
         ("Follow-up", experiment.follow_up),
-        ("Retries", _ids(experiment.retries)),
+        ("Retries", numbered(experiment.retries, 200)),
         ("Review", "model-judged: passed" * experiment.reviewed),
-        ("Supersedes", _ids(experiment.supersedes)),
-        ("Joins", _ids(experiment.bundles)),
+        ("Supersedes", numbered(experiment.supersedes, 200)),
+        ("Joins", numbered(experiment.bundles, 200)),
         ("Agent", _agent(experiment)),
         ("Cost", dollars(experiment.cost_usd)),
         ("Time", ", at ".join(filter(None, (duration(experiment.duration_s), experiment.timestamp)))),
@@ -160,7 +155,3 @@ def _agent(experiment: Experiment) -> str:
     tokens = ((experiment.tokens_in, "in"), (experiment.tokens_out, "out"))
     used = [f"{amount:,} tokens {way}" for amount, way in tokens if amount]
     return ", ".join(filter(None, (experiment.provider, *used, "stuck" if experiment.stuck else "")))
-
-
-def _ids(ids: tuple[int, ...]) -> str:
-    return ", ".join(f"#{each}" for each in ids)

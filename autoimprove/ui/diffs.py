@@ -28,10 +28,8 @@ class Diff(NamedTuple):
 
 def read_diffs(folder: Path, experiments: Sequence[Experiment], limits: dict[int, int]) -> dict[int, Diff]:
     """Diffs by experiment id, each within its limit in bytes. Those that git no longer has are left out."""
-    try:
-        repo = Repository.containing(folder)
-    except AutoimproveError:
-        return {}  # A copied .autoimprove/ is still worth reading.
+    if not (repo := repository_of(folder)):
+        return {}
     found = existing_commits(
         repo, {name for each in experiments for name in (each.commit, each.parent) if name}
     )
@@ -74,6 +72,13 @@ def _path_in(heading: str) -> str:
     if re.fullmatch(r'"([^"\\]|\\.)*"', name):
         name = ast.literal_eval(name)
     return name.removeprefix("b/")
+
+
+def repository_of(folder: Path) -> Repository | None:
+    try:
+        return Repository.containing(folder)
+    except AutoimproveError:
+        return None  # A copied .autoimprove/ is still worth reading.
 
 
 def existing_commits(repo: Repository, names: set[str]) -> dict[str, str]:

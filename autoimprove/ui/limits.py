@@ -43,6 +43,10 @@ def limits(state: RunState, elapsed_s: float) -> list[Limit]:
     return found
 
 
+def limits_text(state: RunState) -> str:
+    return ", ".join(f"{each.rule} {each.used}" for each in limits(state, state.duration_s))
+
+
 def _share(part: float, whole: float) -> float:
     return min(1.0, max(0.0, part / whole)) if whole > 0 else 1.0
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from autoimprove.journal.experiment import Experiment, numbered
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import STATUSES
 from autoimprove.objectives.choose import objective_of
@@ -57,20 +58,17 @@ def why_stopped(state: RunState) -> str:
 
 def flagged(state: RunState) -> list[Figure]:
     """Kept changes that a person should read before merging."""
-    return [
-        Figure(f"#{each.id}", one_line(each.title, 80), one_line("; ".join(each.flags), 300), "caution")
-        for each in state.kept
-        if each.flags
-    ]
+    return [_caution(each, "; ".join(each.flags)) for each in state.kept if each.flags]
 
 
 def withdrawn(view: View) -> list[Figure]:
     """Changes that were kept and then taken back, the latest first."""
     experiments = [view.state.by_id[each] for each in reversed(view.summary.withdrawn)]
-    return [
-        Figure(f"#{each.id}", one_line(each.title, 80), one_line(each.reason, 300), "caution")
-        for each in experiments
-    ]
+    return [_caution(each, each.reason) for each in experiments]
+
+
+def _caution(experiment: Experiment, why: str) -> Figure:
+    return Figure(f"#{experiment.id}", one_line(experiment.title, 80), one_line(why, 300), "caution")
 
 
 def grants(state: RunState) -> list[str]:
@@ -161,14 +159,10 @@ def applied(view: View) -> Figure | None:
     elif has:
         parts.append(f"{branch} has {has} of the {len(kept)} kept changes")
     if members := [each for each in view.summary.front if each in arrival.present - kept]:
-        parts.append(f"{branch} has {_ids(members)} from the front")
+        parts.append(f"{branch} has {numbered(members)} from the front")
     if reverted := sorted(arrival.reverted & kept):
-        parts.append(f"{_ids(reverted)} {'were' if reverted[1:] else 'was'} reverted on {branch}")
+        parts.append(f"{numbered(reverted)} {'were' if reverted[1:] else 'was'} reverted on {branch}")
     if arrival.conflicts:
         what = "the other kept changes" if has or reverted else "the kept changes"
         parts.append(f"{what} conflict with {branch} in {one_line(some(arrival.conflicts, 3), 300)}")
     return Figure("Applied" if arrival.present else "Not applied", "; ".join(parts)) if parts else None
-
-
-def _ids(ids: list[int]) -> str:
-    return some([f"#{each}" for each in ids])

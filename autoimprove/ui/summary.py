@@ -1,7 +1,6 @@
 """The closing summary, which is also what `status` prints."""
 
 import re
-import shutil
 import sys
 import textwrap
 from pathlib import Path
@@ -13,7 +12,7 @@ from autoimprove.objectives.figures import Figure
 from autoimprove.text import one_line
 from autoimprove.ui import outcome
 from autoimprove.ui.advice import next_steps
-from autoimprove.ui.limits import limits
+from autoimprove.ui.limits import limits_text
 from autoimprove.ui.nights import night_rows
 from autoimprove.ui.output import echo
 from autoimprove.ui.view import View
@@ -28,8 +27,7 @@ _UNBREAKABLE = re.compile(r"(?<=[\d→]) ")
 def print_summary(state: RunState, folder: Path | None = None) -> None:
     """With the project's `folder`, it also says whether the user has taken the changes."""
     view = View.of(state, folder, ask_git=state.state != "running")  # It would disturb the timings.
-    # Lines stay whole in a pipe, where they are searched rather than read.
-    width = max(40, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
+    width = _width()
     echo(f"{click.style(one_line(state.name), bold=True)}: {state.state}\n")
     if alarm := view.summary.alarm:
         echo(click.style("THE RESULT DID NOT HOLD", fg="red", bold=True, reverse=True))
@@ -41,6 +39,15 @@ def print_summary(state: RunState, folder: Path | None = None) -> None:
         column = max(len(step.command) for step in steps)
         for step in steps:
             echo(f"  {click.style(step.command.ljust(column), fg='cyan')}  {step.purpose}")
+
+
+def _width() -> int:
+    """Lines stay whole in a pipe, where they are searched rather than read."""
+    if not sys.stdout.isatty():
+        return sys.maxsize
+    import shutil  # It loads every compressor, and agents call `status` through a pipe.
+
+    return max(40, shutil.get_terminal_size().columns)
 
 
 def finding_row(finding: Figure, width: int = sys.maxsize) -> str:
@@ -67,7 +74,7 @@ def result_rows(view: View) -> list[Figure]:
 def _findings(view: View) -> list[Figure]:
     state, summary = view.state, view.summary
     found = result_rows(view)
-    found += _listed("Also moved", [f"{each.label} {each.text}" for each in outcome.moved_rows(summary)])
+    found += _listed("Also moved", _named(outcome.moved_rows(summary)))
     found += _listed("Front", [f"#{each} {outcome.objective_values(state, each)}" for each in summary.front])
     found += [outcome.tally(state), outcome.cost(state)]
     found.append(Figure("Time", outcome.running_time(state).figure, outcome.time_split(state)))
@@ -78,8 +85,8 @@ def _findings(view: View) -> list[Figure]:
         found.append(Figure("Allowed", ", ".join(grants)))
     if state.stop_reason:
         found.append(Figure("Stopped", outcome.why_stopped(state)))
-    elif rules := limits(state, state.duration_s):
-        found.append(Figure("Stop rules", ", ".join(f"{each.rule} {each.used}" for each in rules)))
+    elif rules := limits_text(state):
+        found.append(Figure("Stop rules", rules))
     if state.kept and state.branch:
         found.append(Figure("Branch", one_line(state.branch)))
     return [*found, *filter(None, [outcome.applied(view)])]

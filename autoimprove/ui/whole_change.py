@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from autoimprove.errors import AutoimproveError
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import objective_of
 from autoimprove.system.git import Repository
 from autoimprove.system.secrets import secrets
 from autoimprove.text import count
-from autoimprove.ui.diffs import PIECE_BYTES, Diff, bounded, existing_commits
+from autoimprove.ui.diffs import PIECE_BYTES, Diff, bounded, existing_commits, repository_of
 
 _KINDS = {"A": "added", "D": "deleted", "R": "renamed"}
 _UNREAD = Diff("")
@@ -46,6 +45,11 @@ class Part(NamedTuple):
     share: float | None
     size: Size | None
 
+    @property
+    def bar(self) -> float:
+        """The share in percent, within what a bar can show."""
+        return round(min(1.0, max(0.0, self.share or 0.0)) * 100, 1)
+
 
 @dataclass(frozen=True)
 class WholeChange:
@@ -61,6 +65,10 @@ class WholeChange:
             return ""
         sizes = [each.size for each in self.files if each.size]
         return f"{count(len(self.files), 'file')}, {Size(*map(sum, zip(*sizes, strict=True)))}"
+
+    @property
+    def has_shares(self) -> bool:
+        return any(part.share is not None for part in self.parts)
 
     @property
     def git_command(self) -> str:
@@ -80,11 +88,7 @@ def read_change(
     kept, commit = state.kept if kept is None else kept, commit or state.best_commit
     base = base or state.base_commit
     files, sizes = None, {}
-    try:
-        repo = Repository.containing(folder)
-    except AutoimproveError:
-        pass  # A copied .autoimprove/ is still worth reading.
-    else:
+    if repo := repository_of(folder):
         found = existing_commits(repo, {base, commit, *(each.commit or "" for each in kept)})
         sizes = _sizes(repo, {each.id: found[each.commit] for each in kept if each.commit in found})
         if base in found and commit in found:

@@ -10,6 +10,7 @@ from autoimprove.journal import records, writer
 from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.file import load_state
+from autoimprove.journal.schema import load
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import Resources
@@ -49,7 +50,7 @@ def test_every_stored_type_is_stored_by_its_fields_names():
 def test_a_field_that_was_not_stored_is_shown_with_its_default():
     stored = {"id": 1, "title": "Edit", "status": "kept", "resources": {"wall_s": 1.0}}
     whole = Experiment(1, "Edit", "kept", resources=Resources(1.0))
-    assert Experiment.from_json(stored).to_json() == whole.to_json()
+    assert load(stored, Experiment).to_json() == whole.to_json()
 
 
 def test_a_file_name_that_is_not_utf_8_comes_back(store):

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from autoimprove.clients.opening import Opening, Request, interrupted_by_stop
+from autoimprove.clients.opening import Opening, Request, bounded, interrupted_by_stop
 from autoimprove.clients.step import background_job as jobs
 from autoimprove.clients.step import marker
 from autoimprove.clients.step.background_job import BackgroundJob
@@ -25,7 +25,6 @@ from autoimprove.objectives.choose import objective_for
 from autoimprove.readiness.git_step import users_work
 from autoimprove.readiness.plan import Options, Preparer
 from autoimprove.readiness.waiting import context_for, if_slow
-from autoimprove.spec.goal import DEFAULT_STALE
 from autoimprove.spec.model import Spec
 from autoimprove.spec.parser import parse_spec, read_spec_text
 from autoimprove.system import user_index
@@ -66,9 +65,7 @@ def resume(project: Project, tell: Tell) -> StepRun | None:
 
 def hand_back(project: Project, tell: Tell) -> None:
     """Leave step mode without ending the run, so that a headless or a fresh one can take over."""
-    if step_run := resume(project, tell):
-        _drop_job(project, tell)
-        user_index.require_idle(project.repo)
+    if step_run := _take_over(project, tell):
         step_run.checkout.tidy()
         step_run.run.close()
         step_run.checkout.give_back()
@@ -76,18 +73,20 @@ def hand_back(project: Project, tell: Tell) -> None:
 
 def end_step_mode(project: Project, tell: Tell) -> None:
     """Finish the open run, and give the checkout back."""
-    if step_run := resume(project, tell):
-        _drop_job(project, tell)
-        user_index.require_idle(project.repo)
+    if step_run := _take_over(project, tell):
         step_run.end()
 
 
-def _drop_job(project: Project, tell: Tell) -> None:
-    """Nobody will collect its verdict now, but its notes say where things were saved."""
+def _take_over(project: Project, tell: Tell) -> StepRun | None:
+    if not (step_run := resume(project, tell)):
+        return None
+    # Nobody will collect its verdict now, but its notes say where things were saved.
     if job := BackgroundJob.read(project.store):
         for note in job.notes:
             tell(note)
         jobs.forget(project.store)
+    user_index.require_idle(project.repo)
+    return step_run
 
 
 def start(preparer: Preparer, adjust: Callable[[Spec], Spec], *, fresh: bool, allow_dirty: bool) -> RunState:
@@ -127,9 +126,10 @@ def start(preparer: Preparer, adjust: Callable[[Spec], Spec], *, fresh: bool, al
     if step_run:
         original = step_run.checkout.original
         original.spec_name, original.spec_text = preparer.spec_name, text
-        UserCheckout(project, original, state, say).record()
+        checkout = UserCheckout(project, original, state, say)
+        checkout.record()
         if step_run.state.best_commit != state.best_commit:  # It no longer passes.
-            UserCheckout(project, original, state, say).settle(step_run.state.best_commit, "Edits")
+            checkout.settle(step_run.state.best_commit, "Edits")
         run.budget.start(step_run.thinking_s)
     else:
         _borrow(preparer, run, text, allow_dirty)
@@ -201,10 +201,8 @@ def _shown(section: object) -> dict[str, object]:
 
 def _for_a_chat(spec: Spec, spec_name: str) -> Spec:
     objective_for(spec.check).require("step", "" if spec_name == "improve.md" else shlex.quote(spec_name))
-    # A cost cap alone would never end a run whose costs nobody reports.
-    if spec.stop.cost_usd is not None and replace(spec.stop, cost_usd=None).unbounded:
-        return replace(spec, stop=replace(spec.stop, stale=DEFAULT_STALE))
-    return spec
+    # With no rule at all, Opening adds the default and says so.
+    return spec if spec.stop.unbounded else bounded(spec, sees_cost=False)
 
 
 def _name_agent(spec: Spec) -> str:

@@ -109,11 +109,8 @@ class Steps:
         candidate, copy = step_run.checkout.snapshot()
         job = BackgroundJob(state.run_id, state.free_id(), state.best_commit, title=proposal.title)
         job.copy = str(copy.folder) if copy else ""
-        job.reasoning, job.supersedes, job.follow_up = (
-            proposal.reasoning,
-            list(proposal.supersedes),
-            proposal.follow_up,
-        )
+        job.reasoning, job.follow_up = proposal.reasoning, proposal.follow_up
+        job.supersedes = list(proposal.supersedes)
         step_run.report_to(job)
         run_in_background(self._store, job, partial(step_run.judge, job, candidate))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import FAILED
 from autoimprove.objectives.figures import percent
@@ -25,18 +26,15 @@ def progress_chart(state: RunState) -> dict[str, Any] | None:
         )
         for side in (1, -1)
     ]
-    ticks = axis.ticks()
-    labels = axis_labels(ticks)
     # Kept experiments come last, so that they are drawn on top.
     marks = [_mark(each, last, axis) for each in sorted(scores.points, key=lambda each: each.experiment.kept)]
     return {
         "best": " ".join(_corners(scores.best, axis, last)),
         "band": " ".join(edges[0] + edges[1][::-1]) if scores.spread else "",
         "spread": percent(scores.spread * 100),
-        "baseline": None if state.baseline_score is None else _y(axis, state.baseline_score),
-        "y_ticks": [(_y(axis, tick), label) for tick, label in zip(ticks, labels, strict=True)],
+        "baseline": None if state.baseline_score is None else from_top(axis, state.baseline_score),
+        **y_axis(axis),
         "x_ticks": [(_x(tick, last), int(tick)) for tick in round_ticks(0, max(last, 5)) if tick <= last],
-        "margin": max(map(len, labels), default=0) + 2,
         "marks": marks,
         "kinds": {kind for mark in marks for kind in mark["kind"].split()},
         "caption": scores.caption,
@@ -48,9 +46,7 @@ def intervals(gains: Sequence[Gain | BenchmarkGain | None]) -> list[dict[str, fl
     """Where each interval lies on one scale, which includes no gain."""
     figures = [_bounds(gain) for gain in gains]
     axis = Axis.around([0.0, *(value for each in figures if each for value in each.values())])
-    return [
-        each and {key: round(axis.height(value) * 100, 2) for key, value in each.items()} for each in figures
-    ]
+    return [each and {key: from_left(axis, value) for key, value in each.items()} for each in figures]
 
 
 def _bounds(gain: Gain | BenchmarkGain | None) -> dict[str, float] | None:
@@ -69,14 +65,11 @@ def nights_chart(state: RunState) -> dict[str, Any] | None:
     if len(nights) < 2:
         return None
     axis, last = Axis.around([score for _, *scores in nights for score in scores]), len(state.nights) - 1
-    ticks = axis.ticks()
-    labels = axis_labels(ticks)
     return {
-        "start": [(_x(place, last), _y(axis, start)) for place, start, _ in nights],
-        "best": [(_x(place, last), _y(axis, best)) for place, _, best in nights],
-        "y_ticks": [(_y(axis, tick), label) for tick, label in zip(ticks, labels, strict=True)],
+        "start": [(_x(place, last), from_top(axis, start)) for place, start, _ in nights],
+        "best": [(_x(place, last), from_top(axis, best)) for place, _, best in nights],
+        **y_axis(axis),
         "x_ticks": [(_x(place, last), place + 1) for place, *_ in nights[:: 1 + last // 8]],
-        "margin": max(map(len, labels), default=0) + 2,
     }
 
 
@@ -108,18 +101,18 @@ def _metric_card(name: str, steps: Steps, last: int) -> dict[str, str]:
 
 def _mark(point: Point, last: int, axis: Axis) -> dict[str, Any]:
     experiment, x = point.experiment, _x(point.place, last)
-    kind = "kept" if experiment.kept else "failed" if experiment.status in FAILED else "discarded"
+    kind = mark_kind(experiment)
     if point.level is None:
         return {"id": experiment.id, "x": x, "y": None, "kind": f"{kind} unscored"}
     kind += "" if axis.holds(point.level) else " off"
-    return {"id": experiment.id, "x": x, "y": _y(axis, point.level), "kind": kind}
+    return {"id": experiment.id, "x": x, "y": from_top(axis, point.level), "kind": kind}
 
 
 def _corners(steps: Steps, axis: Axis, last: int) -> list[str]:
     """The corners of a line that holds each value until the next."""
     ends = [place for place, _ in steps[1:]] + [last]
     return [
-        f"{_x(place, last)},{_y(axis, value)}"
+        f"{_x(place, last)},{from_top(axis, value)}"
         for (start, value), end in zip(steps, ends, strict=True)
         for place in (start, end)
     ]
@@ -129,5 +122,23 @@ def _x(place: float, last: int) -> float:
     return round(place / last * 100, 2)
 
 
-def _y(axis: Axis, value: float) -> float:
+def mark_kind(experiment: Experiment) -> str:
+    return "kept" if experiment.kept else "failed" if experiment.status in FAILED else "discarded"
+
+
+def y_axis(axis: Axis) -> dict[str, Any]:
+    """Its labelled ticks, and the room that they need, in characters."""
+    ticks = axis.ticks()
+    labels = axis_labels(ticks)
+    return {
+        "y_ticks": [(from_top(axis, tick), label) for tick, label in zip(ticks, labels, strict=True)],
+        "margin": max(map(len, labels), default=0) + 2,
+    }
+
+
+def from_left(axis: Axis, value: float) -> float:
+    return round(axis.height(value) * 100, 2)
+
+
+def from_top(axis: Axis, value: float) -> float:
     return round(100 - axis.height(value) * 100, 2)

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,14 @@ from autoimprove.ui import outcome
 from autoimprove.ui.advice import applying, next_steps
 from autoimprove.ui.details import case_sides, diff_note, facts, sample_rows
 from autoimprove.ui.diffs import Diff, read_diffs, untested_places
-from autoimprove.ui.limits import limits
+from autoimprove.ui.limits import limits_text
 from autoimprove.ui.lines import change, fate
 from autoimprove.ui.nights import night_rows
 from autoimprove.ui.report import charts, pictures
 from autoimprove.ui.report.saving import MARKER
 from autoimprove.ui.review import file_name, file_note, share_text, untested_lines
 from autoimprove.ui.view import View
-from autoimprove.ui.whole_change import ChangedFile, WholeChange, read_change
+from autoimprove.ui.whole_change import ChangedFile, read_change
 
 # Kept experiments share this many bytes of diff, and so do all the others.
 _DIFF_BUDGET = 8 * 2**20
@@ -89,7 +89,11 @@ def as_html(
         served=version is not None,
         release=__version__,
         subfolder=_subfolder(folder),
-        whole=_change(state, whole, files) if state.kept else None,
+        whole=whole,
+        files=[_file(each) for each in files],
+        one_line=one_line,
+        change=change,
+        share=share_text,
         **_overview(view),
     )
     # Control characters in the run's name, say, have no place in the file either.
@@ -134,7 +138,7 @@ def _overview(view: View) -> dict[str, Any]:
         "cases": pictures.case_movers(state),
         "profiles": pictures.profiles(state),
         "stopped": outcome.why_stopped(state),
-        "limits": limits(state, state.duration_s),
+        "limits": limits_text(state),
         "steps": [step for step in next_steps(view) if not step.command.startswith(_ON_THE_PAGE)],
         "applying": applying(view),
         "applied": outcome.applied(view),
@@ -163,38 +167,16 @@ def _with_cases(state: RunState) -> set[int]:
     return ids
 
 
-def _change(state: RunState, whole: WholeChange, files: Sequence[ChangedFile]) -> dict[str, Any]:
+def _file(file: ChangedFile) -> dict[str, Any]:
     return {
-        "extent": whole.extent,
-        "git_command": whole.git_command,
-        "lost": whole.files is None,
-        "shared": any(part.share is not None for part in whole.parts),
-        "parts": [
-            {
-                "id": each.id,
-                "title": one_line(each.title, 200),
-                "flagged": bool(each.flags),
-                "change": change(state, each),
-                "share": share_text(share),
-                "bar": round(min(1.0, max(0.0, share or 0.0)) * 100, 1),
-                "size": size,
-            }
-            for each, share, size in whole.parts
-        ],
-        "files": [
-            {
-                # By its path, so that a live page knows the file again when others come before it.
-                "id": f"file-{hashlib.sha256(ascii(each.path).encode()).hexdigest()[:12]}",
-                "path": one_line(each.path, 1000),
-                "name": file_name(each),
-                "note": file_note(each),
-                "size": each.size,
-                "has_lines": bool(_hunks(each)),
-                "truncated": each.diff.truncated,
-            }
-            for each in files
-        ],
-        "more_files": len(whole.files or ()) - len(files),
+        # By its path, so that a live page knows the file again when others come before it.
+        "id": f"file-{hashlib.sha256(ascii(file.path).encode()).hexdigest()[:12]}",
+        "path": one_line(file.path, 1000),
+        "name": file_name(file),
+        "note": file_note(file),
+        "size": file.size,
+        "has_lines": bool(_hunks(file)),
+        "truncated": file.diff.truncated,
     }
 
 

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.state import RunState
-from autoimprove.journal.verdict import FAILED
 from autoimprove.objectives.front import objective_points
 from autoimprove.text import one_line
 from autoimprove.ui import outcome
 from autoimprove.ui.advice import taking_member
 from autoimprove.ui.curve import Axis, axis_labels
+from autoimprove.ui.report.charts import from_left, from_top, mark_kind, y_axis
 from autoimprove.ui.view import View
 
 _MOST_CASE_ROWS = 30
@@ -40,14 +41,7 @@ def tree(state: RunState) -> dict[str, Any] | None:
             (*at.get(state.by_id[id_].parent_id or 0, at[0]), *at[id_], state.by_id[id_].kept)
             for id_ in sorted(off_best)
         ],
-        "marks": [
-            {
-                "id": each.id,
-                "at": at[each.id],
-                "kind": "kept" if each.kept else "failed" if each.status in FAILED else "discarded",
-            }
-            for each in state.current
-        ],
+        "marks": [{"id": each.id, "at": at[each.id], "kind": mark_kind(each)} for each in state.current],
     }
 
 
@@ -64,25 +58,21 @@ def front_plot(view: View) -> dict[str, Any] | None:
         for id_ in objective_points(state)
     }
     across, up = (Axis.around(list(each)) for each in zip(*values.values(), strict=True))
-    x_ticks, y_ticks = across.ticks()[:: 1 + len(across.ticks()) // 5], up.ticks()
+    x_ticks = across.ticks()[:: 1 + len(across.ticks()) // 5]
     return {
         "caption": (
             f"across: {outcome.objective_name(name)}, "
             f"{name.rpartition(' ')[2]} is better; up: the score, {state.goal} is better"
         ),
         "x_ticks": [
-            (round(100 * across.height(tick), 2), label)
+            (from_left(across, tick), label)
             for tick, label in zip(x_ticks, axis_labels(x_ticks), strict=True)
         ],
-        "y_ticks": [
-            (round(100 - 100 * up.height(tick), 2), label)
-            for tick, label in zip(y_ticks, axis_labels(y_ticks), strict=True)
-        ],
-        "margin": max(map(len, axis_labels(y_ticks)), default=0) + 2,
+        **y_axis(up),
         "marks": [
             {
                 "id": id_,
-                "at": (round(100 * across.height(x), 2), round(100 - 100 * up.height(y), 2)),
+                "at": (from_left(across, x), from_top(up, y)),
                 "kind": "member kept" if id_ in members else "discarded" if id_ else "discarded off",
                 "text": outcome.objective_values(state, id_),
             }
@@ -109,21 +99,11 @@ def _member(view: View, member: int) -> dict[str, Any]:
     }
 
 
-def case_movers(state: RunState) -> list[dict[str, Any]]:
+def case_movers(state: RunState) -> list[Experiment]:
     """Every kept experiment that moved a case, and then the latest others. The page's script lists the cases."""
-    moving = [
-        {
-            "id": each.id,
-            "title": one_line(each.title, 100),
-            "kept": each.kept,
-            "fixed": len(each.cases.fixed),
-            "broken": len(each.cases.broken),
-        }
-        for each in state.experiments
-        if each.cases and (each.cases.fixed or each.cases.broken)
-    ]
-    others = {each["id"] for each in [each for each in moving if not each["kept"]][-_MOST_CASE_ROWS:]}
-    return [each for each in moving if each["kept"] or each["id"] in others]
+    moving = [each for each in state.experiments if each.cases and (each.cases.fixed or each.cases.broken)]
+    latest = [each.id for each in moving if not each.kept][-_MOST_CASE_ROWS:]
+    return [each for each in moving if each.kept or each.id in latest]
 
 
 def profiles(state: RunState) -> list[tuple[str, Any]]:

@@ -21,6 +21,10 @@ MOST_PUSHES = 3
 # Printed by `start` and `try`, so a transcript without it belongs to some other chat.
 _SIGN_OF_DRIVING = re.compile(rb"Next: autoimprove (?:next|try)")
 _TRANSCRIPT_BYTES = 8 * 2**20
+# One of ours, up to whatever is chained after it. A title may name a holdout file without reading it.
+_OWN_COMMAND = re.compile(
+    r"""(?:^|(?<=[;&|\n]))\s*autoimprove (?:"(?:\\.|[^"\\])*"|'[^']*'|\\\n|[^;&|\n"'])*"""
+)
 
 
 def reply_to(event: str, payload: Mapping[str, Any], root: str, marker_folder: str) -> object:
@@ -89,8 +93,7 @@ def _on_stop(
 def _guard_holdout(payload: Mapping[str, Any], root: str, original: SavedCheckout) -> object:
     """Stops a look that names a holdout file. A search of the whole project still finds one."""
     given = payload.get("tool_input") or {}
-    command = str(given.get("command") or "")
-    words = [] if command.startswith("autoimprove ") else re.split(r"[\s\"'`;|&<>()=]+", command)
+    words = re.split(r"[\s\"'`;|&<>()=]+", _OWN_COMMAND.sub("", str(given.get("command") or "")))
     here = str(payload.get("cwd") or root)
     hidden = {os.path.realpath(os.path.join(root, path)) for path in original.holdout}
     for word in filter(None, [given.get("file_path"), given.get("path"), *words]):

@@ -62,11 +62,14 @@ def test_the_driver_is_reminded_and_kept_from_the_holdout_and_others_are_warned(
     for looking in (
         {"file_path": str(repo.path / "data/cases.txt")},
         {"command": "head ./data/cases.txt|wc"},
+        {"command": "autoimprove next && cat data/cases.txt"},
+        {"command": "autoimprove try -m 'Faster'\ncat data/cases.txt"},
     ):
         assert (
             hook(repo, "pre-tool", tool_input=looking)["hookSpecificOutput"]["permissionDecision"] == "deny"
         )
-    assert hook(repo, "pre-tool", tool_input={"command": "cat lib.py"}) == ""
+    for harmless in ("cat lib.py", 'cd . && autoimprove try -m "Cache; data/cases.txt is unread"'):
+        assert hook(repo, "pre-tool", tool_input={"command": harmless}) == ""
 
     assert holds(repo)
     with (repo.path / ".autoimprove/journal.jsonl").open("a") as journal:

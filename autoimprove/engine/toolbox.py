@@ -1,6 +1,5 @@
 """The engine's tools, for one proposal. They work on the edits as they stand, and never enter a verdict."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -8,21 +7,19 @@ from dataclasses import asdict, replace
 from autoimprove.agent.brief import profile_text
 from autoimprove.agent.brief_rows import clearly_moved
 from autoimprove.agent.candidate import Candidate
-from autoimprove.agent.tools import TOOLS, ToolReply
+from autoimprove.agent.timed_toolbox import TimedToolbox, command_reply
+from autoimprove.agent.tools import ToolReply
 from autoimprove.engine.pending import PendingExperiment
 from autoimprove.engine.run import Run
-from autoimprove.errors import AutoimproveError, Cancelled
+from autoimprove.errors import AutoimproveError
 from autoimprove.journal.verdict import Verdict
 from autoimprove.measure import artifacts
 from autoimprove.measure.job import Context
 from autoimprove.measure.tool_jobs import RunCommand, RunTests
 from autoimprove.objectives.evaluator import BestMoved
-from autoimprove.system import clock, trees
-from autoimprove.system.background import polling
-from autoimprove.system.secrets import redact_within
-from autoimprove.text import count, number, one_line, printable, some, with_unit
+from autoimprove.system import trees
+from autoimprove.text import count, number, one_line, some, with_unit
 
-_LONGEST_OUTPUT = 12_000
 _EDITS = "Edits so far"
 _FIGURES = (
     "score", "baseline_score", "evidence", "confidence", "runs", "metrics", "objectives", "cases", "resources",
@@ -30,50 +27,12 @@ _FIGURES = (
 )  # fmt: skip
 
 
-class EngineTools:
+class EngineTools(TimedToolbox):
     """`edits` reads the candidate as it stands."""
 
     def __init__(self, run: Run, pending: PendingExperiment, edits: Callable[[], Candidate]) -> None:
+        super().__init__(run.tool_names, run.cancel)
         self._run, self._pending, self._edits = run, pending, edits
-        self._over = threading.Event()
-        self._one_at_a_time = threading.Lock()
-        self.names = run.tool_names
-
-    @contextmanager
-    def open(self, seconds: float) -> Iterator[None]:
-        """A call in flight is ended when the block does, when the time is up, and when the run stops."""
-        self._deadline = clock.now() + seconds
-        try:
-            yield
-        finally:
-            self._over.set()
-            with self._one_at_a_time:
-                pass
-
-    def call(self, name: str, argument: str) -> ToolReply:
-        if name not in self.names:
-            return ToolReply(
-                False, f"There is no tool called {name} here. The tools: {', '.join(self.names) or 'none'}."
-            )
-        if TOOLS[name].argument and name != "history" and not argument.strip():
-            return ToolReply(False, f"{name} needs its {TOOLS[name].argument}.")
-        try:
-            with self._one_at_a_time, polling(self._watch_the_time, 0.1):
-                if self._over.is_set():
-                    raise Cancelled
-                reply: ToolReply = getattr(self, f"_{name}")(argument)
-        except Cancelled:
-            return ToolReply(False, "The proposal's time is up.")
-        except AutoimproveError as error:
-            reply = ToolReply(False, str(error))
-        except Exception as error:
-            # The agent can go on without this answer, so a full disk or a bad argument must not end its turn.
-            reply = ToolReply(False, f"{name} failed: {type(error).__name__}: {one_line(str(error), 300)}")
-        return ToolReply(reply.ok, printable(redact_within(reply.text)), redact_within(reply.data))
-
-    def _watch_the_time(self) -> None:
-        if self._run.cancel.is_set() or clock.now() > self._deadline:
-            self._over.set()
 
     def _note(self, text: str) -> ToolReply:
         self._run.note(text, self._pending)
@@ -118,24 +77,11 @@ class EngineTools:
             job = RunCommand(
                 check=run.spec.check, setup=setup, reference=commit, candidate=commit, command=command
             )
-            done = run.runner.submit(job, self._context)
-        # Redacted before it is cut, so that no piece of a key is left at the cut.
-        stdout, stderr = (
-            redact_within(text[-2 * _LONGEST_OUTPUT :])[-_LONGEST_OUTPUT:]
-            for text in (done.stdout, done.stderr)
-        )
-        text = "\n".join(
-            filter(None, (stdout.rstrip(), stderr.rstrip(), "" if done.ok else f"It {done.failure}."))
-        )
-        return ToolReply(
-            done.ok,
-            text or "It printed nothing.",
-            {"exit_code": done.exit_code, "stdout": stdout, "stderr": stderr},
-        )
+            return command_reply(run.runner.submit(job, self._context))
 
     @property
     def _context(self) -> Context:
-        return Context(self._over, experiment=self._pending.id, seconds=self._pending.seconds)
+        return Context(self.over, experiment=self._pending.id, seconds=self._pending.seconds)
 
     @contextmanager
     def _commit(self, onto: str | None = None) -> Iterator[str]:
@@ -172,6 +118,6 @@ def _estimate_text(verdict: Verdict, unit: str | None) -> str:
         lines.append(f"Metrics: {some(metrics, 20)}.")
     if moved := clearly_moved(verdict.benchmarks):
         lines.append(f"Gains by benchmark: {some(moved, 20)}.")
-    for verb, names in vars(verdict.cases).items() if verdict.cases else ():
+    for verb, names in asdict(verdict.cases).items() if verdict.cases else ():
         lines += [f"{verb.title()}: {some(names, 20)}."] if names else []
     return "\n".join(lines)

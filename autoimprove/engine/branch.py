@@ -23,7 +23,7 @@ def move_to_best(repo: Repository, state: RunState) -> bool:
     tip = repo.resolve(ref)
     if tip == state.best_commit:
         return True
-    if tip and not state.made(tip) and not _is_in(repo, tip, state.base_commit):
+    if tip and not state.made(tip) and not repo.is_ancestor(tip, state.base_commit):
         raise NotReady(
             f"The branch {state.branch} has commits that this run did not make.",
             f"Keep them under another name (git branch -m {state.branch} my-work), then run this again.",
@@ -33,10 +33,6 @@ def move_to_best(repo: Repository, state: RunState) -> bool:
     _break_stale_lock(repo.common_dir / f"{ref}.lock")
     repo.set_ref(ref, state.best_commit, expected=tip or "")
     return True
-
-
-def _is_in(repo: Repository, earlier: str, later: str) -> bool:
-    return repo.maybe("merge-base", "--is-ancestor", earlier, later) is not None
 
 
 def _break_stale_lock(lock: Path) -> None:

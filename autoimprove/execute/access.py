@@ -91,6 +91,8 @@ class Site:
 
 
 def access_for(role: Role, site: Site, login: Login = ANY_MODEL) -> Access:
+    if site.config.sandbox == "off":
+        return Access({Path("/"): "write"}, network=True)
     config, origin = site.config, site.config.origin(site.project)
     grants = config.agent_grants if role == "agent" else config.allow
     login = login if role == "agent" else Login()

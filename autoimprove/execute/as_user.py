@@ -18,6 +18,7 @@ from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.execute.layers import Layers
 from autoimprove.execute.opens import counting_opens
 from autoimprove.execute.withheld import withheld
+from autoimprove.system.cache import Cache
 from autoimprove.system.checkout_config import CheckoutConfig, is_tool_cache
 from autoimprove.system.checkout_removal import temporary_name
 from autoimprove.system.credentials import is_credential_file
@@ -144,7 +145,7 @@ def _ignored(project: Project) -> tuple[list[str], list[str]]:
         "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
     paths = [path.rstrip("/") for path in listed if not is_tool_cache(path) and FOLDER not in path.split("/")]
-    cache = CheckoutConfig().cache_in(project, root)
+    cache = Cache(project, root, ())
     small: list[str] = []
     large: list[str] = []
     for path in paths:

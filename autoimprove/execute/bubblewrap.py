@@ -234,10 +234,11 @@ def find(path: str | None) -> Bubblewrap | str | None:
     """The bubblewrap on this PATH, or what it said when it could not start, as in many containers."""
     if not (program := shutil.which("bwrap", path=path)):
         return None
-    if error := (plain := Bubblewrap(program, "nobody"))._error_of([]):
-        return error
-    ways = (Bubblewrap(program, "autoimprove"), Bubblewrap(program, "bubblewrap"))
-    return next((way for way in ways if way._layers_whole(_stage().with_name("empty"), set())), plain)
+    for way in (Bubblewrap(program, "autoimprove"), Bubblewrap(program, "bubblewrap")):
+        if way._layers_whole(_stage().with_name("empty"), set()):
+            return way
+    plain = Bubblewrap(program, "nobody")
+    return plain._error_of([]) or plain
 
 
 def _with_installations(access: Access, stack: Stack, can_layer: Callable[[Path], bool]) -> Access:

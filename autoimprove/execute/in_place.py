@@ -15,6 +15,7 @@ from autoimprove.execute.completed import Completed
 from autoimprove.execute.executor import Command
 from autoimprove.execute.layers import Layers
 from autoimprove.execute.running import run_at
+from autoimprove.system.cache import Cache
 from autoimprove.system.checkout_config import CheckoutConfig, KeepNew, is_tool_cache
 from autoimprove.system.git import ABSENT, Entry, FileChange
 from autoimprove.system.project import Project
@@ -41,7 +42,7 @@ class InPlaceCheckout:
         self._tree = WorkingTree(project)
         self._layers = Layers(project.area / "in-place", project.area)
         self._lent: list[str] = []
-        self._cache = config.cache_in(project, self.root)
+        self._cache = Cache(project, self.root, config.cache)
         self._before_run: Listing = {}
         # From the first load until the release: the tracked files as last seen, and those that others changed.
         self._seen: dict[str, _Stat] | None = None

@@ -8,8 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autoimprove.execute import process, tool_caches
@@ -20,6 +19,7 @@ from autoimprove.execute.executor import Command
 from autoimprove.execute.layers import Layers
 from autoimprove.execute.running import run_at
 from autoimprove.system import checkout_extras, credentials, large_files, trees
+from autoimprove.system.cache import Cache
 from autoimprove.system.checkout_config import REVEALED, CheckoutConfig, KeepNew
 from autoimprove.system.files import is_real, open_up, read_json, remove, write_json
 from autoimprove.system.git import FileChange, Git, GitError
@@ -76,7 +76,7 @@ class IsolatedCheckout:
             (config.setup, config.links, config.hidden, config.hidden_links, reveal, "layers")
         )
         self._contents = _Contents(**read_json(self._home / "contents.json", {}))
-        self._cache = config.cache_in(project, self.root)
+        self._cache = Cache(project, self.root, config.cache)
         self._layers = Layers(self._home, project.area)
         # Whether uv has installed this commit into the build's layer.
         self._installed = False
@@ -407,12 +407,8 @@ class IsolatedCheckout:
             checkout_extras.write_git_dir(self.root, head, objects, self._index, {})
         else:
             checkout_extras.write_git_dir(
-                self.root, commit, repo.common_dir / "objects", self._index, self._history
+                self.root, commit, repo.common_dir / "objects", self._index, repo.history_files
             )
-
-    @cached_property
-    def _history(self) -> dict[str, bytes]:
-        return checkout_extras.history_files(self.project.repo)
 
     def _prepare(self, tree: str, cancel: threading.Event | None) -> None:
         config = self.config
@@ -438,7 +434,7 @@ class IsolatedCheckout:
             time.sleep(1.02 - time.time() % 1)
 
     def _save(self) -> None:
-        write_json(self._home / "contents.json", asdict(self._contents))
+        write_json(self._home / "contents.json", vars(self._contents))
 
 
 def _is_plain_edit(change: FileChange) -> bool:

@@ -33,8 +33,6 @@ _PURPOSES = {
 
 def withheld(project: Project, config: CheckoutConfig) -> list[Grant]:
     """The grants that would give the checks all that the user has, but for lasting writes."""
-    if config.sandbox == "off":
-        return []
     access = access_for("check", Site(project, config, project.area))
     private = {
         *project.credential_files,

@@ -2,8 +2,11 @@
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
+
+from autoimprove.spec.paths import PathSet
+from autoimprove.system.project import Project
 
 _FOLDERS = frozenset(
     {
@@ -37,10 +40,11 @@ _MAGIC = (b"\x7fELF", b"!<arch>", b"\0asm", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\
 
 
 class Cache:
-    """Paths are relative to `root`. `named` says whether the user's `cache` covers one."""
+    """Paths are relative to `root`. `named` holds the entries of the user's `cache`."""
 
-    def __init__(self, root: Path, named: Callable[[str], bool]) -> None:
-        self._root, self._named = root, named
+    def __init__(self, project: Project, root: Path, named: Sequence[str]) -> None:
+        self._project, self._root = project, root
+        self._named = PathSet(named, {"."}) if named else None
 
     def holds(self, path: str) -> bool:
         """A folder's path ends in a slash."""
@@ -52,10 +56,10 @@ class Cache:
             *(folder / each for each in _MARKERS),
             *(folder.parent / each for each in _BESIDE.get(name, ())),
         ]
-        return name in _FOLDERS or self._named(path) or any(each.exists() for each in signs)
+        return name in _FOLDERS or self._is_named(path) or any(each.exists() for each in signs)
 
     def holds_file(self, path: str) -> bool:
-        if path.endswith(_ENDINGS) or self._named(path):
+        if path.endswith(_ENDINGS) or self._is_named(path):
             return True
         if (file := self._root / path).is_symlink():
             return ".so." in path
@@ -63,3 +67,6 @@ class Cache:
             return False
         with file.open("rb") as content:
             return content.read(8).startswith(_MAGIC)
+
+    def _is_named(self, path: str) -> bool:
+        return self._named is not None and self._project.from_root(path) in self._named

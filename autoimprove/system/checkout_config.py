@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from autoimprove.spec.grants import Grant
-from autoimprove.spec.paths import PathSet
-from autoimprove.system.cache import Cache
 from autoimprove.system.store import FOLDER
 
 if TYPE_CHECKING:
@@ -77,10 +75,6 @@ class CheckoutConfig:
         """Those unlike anything that the unchanged code makes. A candidate could leave its answers in them."""
         kinds = {_kind(path) for path in self.by_products}
         return [path for path in paths if _kind(path) not in kinds and not is_tool_cache(path)]
-
-    def cache_in(self, project: "Project", root: Path) -> Cache:
-        named = PathSet(self.cache, {"."})
-        return Cache(root, lambda path: bool(self.cache) and project.from_root(path) in named)
 
     def environment(self, root: Path) -> dict[str, str]:
         if not self.python_path:

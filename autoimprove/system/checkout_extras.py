@@ -155,14 +155,6 @@ def write_git_dir(root: Path, commit: str, objects: Path, index: Path, borrowed:
     shutil.copy2(index, git_dir / "index")
 
 
-def history_files(repo: Repository) -> dict[str, bytes]:
-    """What `git describe` and `git log` need in a throwaway repository."""
-    files = {"packed-refs": repo.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")}
-    if (shallow := repo.common_dir / "shallow").exists():
-        files["shallow"] = shallow.read_bytes()
-    return files
-
-
 def copy_tree_objects(repo: Repository, tree: str, objects: Path, left_out: Sequence[str]) -> str:
     """Put one tree, with no history, into an object store of its own. Returns a commit of it."""
     (objects / "pack").mkdir(parents=True, exist_ok=True)

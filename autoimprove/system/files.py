@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import stat
 import threading
 from collections.abc import Iterable
@@ -48,6 +47,8 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
+    import shutil  # It loads every compression library, which `status` has no time for.
+
     try:
         shutil.rmtree(path)
     except PermissionError:

@@ -1,12 +1,13 @@
 """The gateway to git. It uses plumbing, fires no hook, signs nothing and never touches the user's index."""
 
+import io
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +20,7 @@ ABSENT = "000000"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _LFS_FAILURE = re.compile(r"git-lfs|filter '?lfs")
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -147,9 +149,10 @@ class Repository(Git):
     def __init__(self, git_dir: Path, work_tree: Path, common_dir: Path) -> None:
         super().__init__(git_dir, work_tree)
         self.common_dir = common_dir
-        # What this process did itself, and need not ask git about at every experiment.
+        # What this process has done or seen, and need not ask git about at every experiment.
         self._trees: dict[str, str] = {}
-        self._pinned: set[str] = set()
+        self._reachable: set[str] = set()
+        self._remembered = lru_cache(maxsize=8)(self.raw)
 
     @classmethod
     def containing(cls, folder: Path) -> "Repository":
@@ -201,10 +204,15 @@ class Repository(Git):
         """With `expected`, only if the ref is still there; the empty string means it must be new."""
         self("update-ref", "-m", "autoimprove", ref, commit, *([] if expected is None else [expected]))
         if ref.startswith("refs/autoimprove/"):
-            self._pinned.add(commit)
+            self._reachable.add(commit)
 
     def has_ref_to(self, commit: str) -> bool:
-        return commit in self._pinned or bool(self("for-each-ref", "--count=1", f"--points-at={commit}"))
+        if commit not in self._reachable and self("for-each-ref", "--count=1", f"--points-at={commit}"):
+            self._reachable.add(commit)
+        return commit in self._reachable
+
+    def is_ancestor(self, earlier: str, later: str) -> bool:
+        return self.maybe("merge-base", "--is-ancestor", earlier, later) is not None
 
     def keep_reachable(self, commit: str) -> str:
         """Save someone's work from garbage collection. Returns the short name to tell them."""
@@ -212,19 +220,24 @@ class Repository(Git):
         return commit[:12]
 
     def tree_of(self, commit: str) -> str:
-        return self._trees.get(commit) or self("rev-parse", f"{commit}^{{tree}}")
+        return self._trees.get(commit) or self._about([commit], "rev-parse", f"{commit}^{{tree}}").strip()
+
+    def paths(self, tree: str) -> list[str]:
+        """Of every file in a tree."""
+        return self._about([tree], "ls-tree", "-r", "-z", "--name-only", tree).split("\0")[:-1]
 
     def entries(self, tree: str, paths: Iterable[str] = ()) -> dict[str, Entry]:
         """Every file in a tree, or only those at or under `paths`."""
         found = {}
-        for row in self.fields("ls-tree", "-r", "-z", tree, "--", *paths):
+        for row in self._about([tree], "ls-tree", "-r", "-z", tree, "--", *paths).split("\0")[:-1]:
             details, path = row.split("\t", 1)
             mode, _, oid = details.split()
             found[path] = Entry(mode, oid)
         return found
 
     def changes(self, old: str, new: str) -> list[FileChange]:
-        rows = self.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+        command = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+        rows = self._about([old, new], *command).split("\0")[:-1]
         found = []
         for details, path in zip(rows[::2], rows[1::2], strict=True):
             old_mode, new_mode, old_oid, new_oid, _ = details[1:].split()
@@ -242,6 +255,16 @@ class Repository(Git):
 
     def read_blob(self, oid: str) -> bytes:
         return self.raw("cat-file", "blob", oid)
+
+    def read_blobs(self, oids: Sequence[str]) -> list[bytes | None]:
+        """Many at the cost of one process. None stands for one that is not in the repository."""
+        asked = "".join(f"{oid}\n" for oid in oids).encode()
+        stream = io.BytesIO(self.raw("cat-file", "--batch", stdin=asked) if oids else b"")
+        blobs: list[bytes | None] = []
+        for _ in oids:
+            size = stream.readline().split()[-1]
+            blobs.append(None if size == b"missing" else stream.read(int(size) + 1)[:-1])
+        return blobs
 
     def write_blob(self, content: bytes) -> str:
         return self("hash-object", "-w", "--stdin", stdin=content)
@@ -262,6 +285,19 @@ class Repository(Git):
         """The tracked files that Git LFS stores."""
         rows = self.fields("check-attr", "-z", "--stdin", "filter", stdin=self.raw("ls-files", "-z"))
         return [path for path, value in zip(rows[::3], rows[2::3], strict=True) if value == "lfs"]
+
+    @cached_property
+    def history_files(self) -> dict[str, bytes]:
+        """What `git describe` and `git log` need in a throwaway repository that borrows these objects."""
+        files = {"packed-refs": self.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")}
+        if (shallow := self.common_dir / "shallow").exists():
+            files["shallow"] = shallow.read_bytes()
+        return files
+
+    def _about(self, revisions: Sequence[str], *args: str) -> str:
+        """What a command says of `revisions`. Objects never change, so git is not asked again about the same ids."""
+        ask = self._remembered if all(map(_OBJECT_ID.fullmatch, revisions)) else self.raw
+        return os.fsdecode(ask(*args))
 
     @cached_property
     def _identity(self) -> dict[str, str]:

@@ -81,7 +81,7 @@ class Project:
     def files(self, commit: str | None = None) -> list[str]:
         """The repository's files at a commit, or on disk less the ignored ones, relative to the project."""
         if commit:
-            listed = self.repo.fields("ls-tree", "-r", "-z", "--name-only", commit)
+            listed = self.repo.paths(commit)
         else:
             listed = self.repo.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return sorted({self.from_root(path) for path in listed})

@@ -18,11 +18,11 @@ def bundled(relative: str) -> Path:
 
 def render(protocol: str, /, **values: Any) -> str:
     """Fill in a Jinja template from protocols/."""
-    return _templates().get_template(protocol).render(**values)
+    return templates().get_template(protocol).render(**values)
 
 
 @cache
-def _templates() -> "jinja2.Environment":
+def templates() -> "jinja2.Environment":
     import jinja2
 
     return jinja2.Environment(

@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import shutil
 import threading
 import time
 from collections.abc import Iterator
@@ -112,9 +111,8 @@ class Store:
                 self._take_lock(self._held)
             if self._open_journal and not self.journal.exists():
                 partial = self.journal.with_suffix(".partial")
-                with partial.open("wb") as copy:
-                    self._open_journal.seek(0)
-                    shutil.copyfileobj(self._open_journal, copy)
+                self._open_journal.seek(0)
+                partial.write_bytes(self._open_journal.read())
                 partial.replace(self.journal)
                 self._open_journal = None
             if self._open_journal is None and self.journal.exists():

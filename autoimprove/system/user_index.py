@@ -1,6 +1,5 @@
 """The user's index, and the states of git in which it must be left alone."""
 
-import io
 from collections.abc import Collection
 from pathlib import Path
 
@@ -81,16 +80,12 @@ def update(repo: Repository, entries: Entries) -> None:
 def blobs(repo: Repository, entries: Entries) -> dict[str, File | None]:
     """The stored bytes of those entries whose objects exist."""
     wanted = {path: entry for path, entry in entries.items() if entry and entry.mode != SUBMODULE}
-    if not wanted:
-        return {}
-    asked = "".join(f"{entry.oid}\n" for entry in wanted.values())
-    stream, found = io.BytesIO(repo.raw("cat-file", "--batch", stdin=asked.encode())), {}
-    for path in wanted:
-        if (size := stream.readline().split()[-1]) != b"missing":
-            found[path] = File(
-                0o100755 if wanted[path].mode == "100755" else 0o100644, stream.read(int(size) + 1)[:-1]
-            )
-    return dict(found)
+    contents = repo.read_blobs([entry.oid for entry in wanted.values()])
+    return {
+        path: File(0o100755 if entry.mode == "100755" else 0o100644, content)
+        for (path, entry), content in zip(wanted.items(), contents, strict=True)
+        if content is not None
+    }
 
 
 def restore_blobs(repo: Repository, entries: Entries, folder: Path) -> None:

@@ -20,12 +20,8 @@ from pexpect.fdpexpect import fdspawn
 
 from tests.support.repo import Repo
 
-_COMMANDS = (
-    *("main", "init", "eval_init", "bootstrap", "run", "status", "log", "show", "report"),
-    *("step", "stop", "loop", "loop_run", "fleet", "apply", "finalize", "verify", "check", "pr"),
-)
 # pytest is there because each child imports the main module again.
-_PRELOADED = ["pytest", "jinja2", __name__, *(f"autoimprove.cli.{name}" for name in _COMMANDS)]
+_PRELOADED = ["pytest", "tests.support.preloaded", __name__]
 _TIMEOUT_S = 300
 
 

@@ -16,10 +16,13 @@ class Repo:
     def create(cls, path):
         path.mkdir(parents=True)
         repo = cls(path)
-        repo.git("init", "-q")
-        repo.git("symbolic-ref", "HEAD", "refs/heads/main")
-        repo.git("config", "user.name", "Test")
-        repo.git("config", "user.email", "test@example.invalid")
+        repo.git("init", "-q", "--template=")
+        for folder in ("hooks", "info"):
+            (path / ".git" / folder).mkdir()
+        (path / ".git/info/exclude").touch()
+        (path / ".git/HEAD").write_text("ref: refs/heads/main\n")
+        with (path / ".git/config").open("a") as config:
+            config.write("[user]\n\tname = Test\n\temail = test@example.invalid\n")
         return repo
 
     def git(self, *args):

@@ -59,6 +59,12 @@ def project(repo, steps, *, files=None, stop=None, **settings):
     return repo
 
 
+def light_project(repo, steps, *, check="", **settings):
+    """The same at about half the cost, for a test that is not about the checks: they are shell, and not sandboxed."""
+    commands = {"test": "grep -q 'return 2 . x$' lib.py", "run": "sed -n 's/^COST =/SCORE:/p' lib.py"}
+    return project(repo, steps, check=f"sandbox: off\ncoverage: off\n{check}", **{**commands, **settings})
+
+
 def run(repo, *flags, code=0):
     """Run to the end, and return the summary and the experiments."""
     return repo.json("run", "--yes", *flags, code=code), repo.json("log")

@@ -9,6 +9,7 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.records import RunFinished, Withdrawn
 from autoimprove.journal.verdict import Fault, Verification
 from autoimprove.measure.job import Context
+from autoimprove.structs import fields_of
 from autoimprove.system.checkout_removal import remove_workspaces
 from autoimprove.text import one_line
 
@@ -28,7 +29,7 @@ def finish(run: Run) -> None:
     if run.state.profiles:
         run.profiles.keep_up(context)
     run.sync_branch()
-    run.record(RunFinished(reason, detail, **vars(found)))
+    run.record(RunFinished(reason, detail, **fields_of(found)))
     run.derive_files()
     remove_workspaces(run.project)
 

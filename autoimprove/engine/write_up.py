@@ -15,6 +15,7 @@ from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.flags import review_flags
 from autoimprove.search.follow_ups import MOST_IN_A_ROW
 from autoimprove.search.strategy import Task
+from autoimprove.structs import fields_of
 from autoimprove.system import clock, trees
 from autoimprove.system.git import Repository
 from autoimprove.system.project import Project
@@ -85,7 +86,7 @@ def experiment(repo: Repository, state: RunState, pending: PendingExperiment, at
     after, task = verdict.score, pending.task
     members = tuple(member.id for member in task.bundle)
     written = replace(
-        Experiment(pending.id, title_of(proposal, candidate), **vars(verdict)),
+        Experiment(pending.id, title_of(proposal, candidate), **fields_of(verdict)),
         reason=clip(printable(redact(verdict.reason)), 1000),
         output=printable(redact(verdict.output))[-2000:],
         baseline_score=before,

@@ -79,6 +79,8 @@ class AgentCli(Provider):
     def propose(self, brief: str, workspace: Workspace) -> Proposal:
         protected = [path for path in workspace.files if self.protects(path)]
         named = some(protected, 20) if 0 < len(protected) < len(workspace.files) else ""
+        if workspace.task == "setup" and self.protected_names:
+            named = f"a file or folder named {', '.join(self.protected_names)}"
         prompt = render("agent/cli.md", brief=brief, workspace=workspace, protected=named)
         return self._proposal(self._shared_login_session(prompt, workspace, edit=True), workspace)
 

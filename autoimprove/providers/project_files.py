@@ -50,11 +50,11 @@ class ProjectFiles:
             raise Refused(f"{path} is, or lies behind, a symbolic link.")
         if real.exists() and not real.is_file():
             raise Refused(f"{path} is not a file.")
-        if not self.workspace.may_edit(name):
-            raise Refused(
-                f"{path} is outside the scope. You may change: {some(list(self.workspace.files), 20)}"
-            )
-        return real
+        if self.workspace.may_edit(name):
+            return real
+        if self.workspace.task == "setup":
+            raise Refused(f"A draft may not write {path}. It may only add files, by the brief's rules.")
+        raise Refused(f"{path} is outside the scope. You may change: {some(list(self.workspace.files), 20)}")
 
     def name(self, path: str) -> str:
         """The path as the scope spells it."""

@@ -43,8 +43,10 @@ def files_to_show(
     most = _HOT_FILES if can_read and len(files) > _SMALL_SCOPE else len(files)
     wanted = [*files[:most], *workspace.context]
     lasting = {*wanted, *_named_in(split_brief(brief)[0], workspace)}
+    # A drafting brief lists all the project's files, and each call would pay for them.
+    named = [] if can_read and workspace.task == "setup" else _named_in(brief, workspace)
     shown, left_out = [], files[most:]
-    for path in dict.fromkeys([*wanted, *_named_in(brief, workspace)]):
+    for path in dict.fromkeys([*wanted, *named]):
         with suppress(Refused, OSError):
             if project.readable(path).stat().st_size <= room:
                 text = project.read(path)

@@ -1,8 +1,14 @@
 """What the tests of the SDK providers share."""
 
+import json
+from contextlib import chdir
+from unittest import mock
+
 import pytest
+from click.testing import CliRunner
 
 from autoimprove.agent.provider import ProviderError
+from autoimprove.cli.main import cli
 from tests.providers.workspace import ACCOUNT
 from tests.support.model_server import Call, Edit, Fail, Say
 
@@ -18,3 +24,11 @@ def failure_of(provider, workspace):
     with pytest.raises(ProviderError) as raised:
         provider.propose("Lower x.", workspace)
     return raised.value
+
+
+def in_process(repo, *arguments, code=0):
+    """The command's JSON. A process of its own would spend seconds on importing the SDK again."""
+    with chdir(repo.path), mock.patch("signal.signal"):
+        done = CliRunner().invoke(cli, [*arguments, "--json"])
+    assert done.exit_code == code, (done.output, done.exception)
+    return json.loads(done.stdout)

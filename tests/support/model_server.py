@@ -68,6 +68,42 @@ class Edit:
 
 
 @dataclass
+class Create:
+    """A call to whichever tool the client offers for a new file."""
+
+    path: str
+    text: str
+
+    def call(self, request):
+        plain = {"file_path": self.path, "content": self.text}
+        added = "".join(f"+{line}\n" for line in self.text.splitlines())
+        known = {
+            "create_file": {"path": self.path, "content": self.text},
+            "Write": plain,
+            "write_file": plain,
+            "write": {"filePath": self.path, "content": self.text},
+        }
+        if name := next((name for name in known if name in request.tools), None):
+            return Call(name, known[name])
+        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {self.path}\n{added}*** End Patch\n")
+
+
+@dataclass
+class Use:
+    """A call to one of the engine's tools, under whatever name the client gives it."""
+
+    name: str
+    arguments: dict = field(default_factory=dict)
+
+    def call(self, request):
+        # Codex offers them inside a JavaScript tool, which is called `exec` too.
+        ours = self.name if "finish" in request.tools else f".*autoimprove_+{self.name}"
+        if offered := next((each for each in request.tools if re.fullmatch(ours, each)), None):
+            return Call(offered, self.arguments)
+        return Call("exec", f"text(await tools.mcp__autoimprove__{self.name}({json.dumps(self.arguments)}))")
+
+
+@dataclass
 class Fail:
     """An HTTP error. `details` joins the body's error object."""
 
@@ -196,7 +232,7 @@ class ModelServer:
         step = step(request) if callable(step) else step
         if isinstance(step, UsageLimit):
             return step.fail(request)
-        return step.call(request) if isinstance(step, Edit) else step
+        return step.call(request) if isinstance(step, Edit | Create | Use) else step
 
 
 class _Handler(BaseHTTPRequestHandler):

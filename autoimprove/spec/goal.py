@@ -1,7 +1,10 @@
 """What a run aims at, and when it stops: all of improve.md that a reader of the journal needs."""
 
-from dataclasses import dataclass
 from typing import Final, Literal
+
+from msgspec import Struct
+
+from autoimprove.structs import replaceable
 
 Goal = Literal["lower", "higher", "pass"]
 
@@ -9,8 +12,8 @@ PASS: Final = "pass"
 DEFAULT_STALE = 20
 
 
-@dataclass(frozen=True)
-class Stop:
+@replaceable
+class Stop(Struct, frozen=True):
     budget_s: float | None = None
     rounds: int | None = None
     target: float | None = None

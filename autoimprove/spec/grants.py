@@ -1,16 +1,18 @@
 """The values of `allow`: what a command may reach beyond the sandbox's defaults."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
+from autoimprove.structs import replaceable
 from autoimprove.text import one_line
 
 _FORMS = "`network`, `env NAME`, `read PATH` or `write PATH`"
 
 
-@dataclass(frozen=True)
-class Grant:
+@replaceable
+class Grant(Struct, frozen=True):
     kind: Literal["network", "env", "read", "write"]
     # A variable's name, or a path as it was written: absolute, from `~`, or from the project folder.
     target: str = ""

@@ -1,8 +1,12 @@
 """What reading a number from a command's output can come to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec import Struct
+
+from autoimprove.structs import replaceable
 
 # A script that prints this metric says that a model gave its marks.
 MODEL_JUDGED_METRIC = "model_judged_mark"
@@ -22,8 +26,8 @@ class WrongUnit(ScoreError):
     """The amount cannot be put in the baseline's unit."""
 
 
-@dataclass(frozen=True)
-class Notation:
+@replaceable
+class Notation(Struct, frozen=True):
     """How an amount was printed. The baseline's is kept, and every later amount is read against it."""
 
     # Empty if it has none.
@@ -40,19 +44,19 @@ class Notation:
         return replace(readings[0].notation, followed=any(each.notation.followed for each in readings))
 
 
-@dataclass(frozen=True)
-class Reading:
+@replaceable
+class Reading(Struct, frozen=True):
     value: float
     # How often the score was printed, over both streams and, by default, in any of the default forms.
     matches: int
     # For the default extractor: an explicit one that reads this same form and no other, and its `matches`.
     # Pinning the baseline's form tells a forged second score from a METRIC line that was always there.
-    pinned: str | None = field(default=None, compare=False)
-    pinned_matches: int | None = field(default=None, compare=False)
+    pinned: str | None = None
+    pinned_matches: int | None = None
     # Its unit is that of `value`.
-    notation: Notation = field(default=Notation(), compare=False)
+    notation: Notation = Notation()
     # The number before it was converted.
-    printed: float | None = field(default=None, compare=False)
+    printed: float | None = None
 
     @property
     def unit(self) -> str:

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from autoimprove.clients.chat.generated_files import is_unedited, stamped
+from autoimprove.clients.chat.generated_files import write_generated
 from autoimprove.errors import UsageError
 from autoimprove.objectives.choose import objective_for
 from autoimprove.spec.keys import KEYS
 from autoimprove.spec.model import BENCHMARKS, LINES_CHANGED, METERS, Spec
 from autoimprove.spec.queries import query_fault
-from autoimprove.system.files import write_atomically
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import duration, slug
@@ -41,12 +40,11 @@ def write_program(guide: Guide, spec: Spec, path: Path) -> None:
     """Runs none of the commands in improve.md."""
     if path.exists() and not path.is_file():
         raise UsageError(f"{path} is not a regular file.", "Name another: autoimprove --export PATH")
-    if path.exists() and not is_unedited(path):
+    if write_generated(path, _program(guide, spec)) == "left alone":
         raise UsageError(
             f"{path} holds text that autoimprove did not write, and was left as it is.",
             "Move it away, or name another file: autoimprove --export PATH",
         )
-    write_atomically(path.resolve(), stamped(_program(guide, spec), path))
 
 
 def _program(guide: Guide, spec: Spec) -> str:

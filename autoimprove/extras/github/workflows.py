@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from autoimprove.clients.chat.generated_files import is_unedited, stamped
+from autoimprove.clients.chat.generated_files import remove_generated, write_generated
 from autoimprove.spec.model import Spec
-from autoimprove.system.files import write_atomically
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.text import slug
@@ -37,16 +36,11 @@ def install(project: Project, spec: Spec, source: str | None, *, check: bool) ->
     """What happened to each file. With no source, the workflows read it from a repository variable."""
     paths = _paths(project)
     wanted = [kind for kind, path in paths.items() if kind == "nightly" or check or path.exists()]
-    return {paths[kind]: _write(paths[kind], _text(project, spec, source, kind)) for kind in wanted}
+    return {paths[kind]: write_generated(paths[kind], _text(project, spec, source, kind)) for kind in wanted}
 
 
 def uninstall(project: Project) -> dict[Path, str]:
-    done = {}
-    for path in filter(Path.exists, _paths(project).values()):
-        done[path] = "removed" if is_unedited(path) else "left alone"
-        if done[path] == "removed":
-            path.unlink()
-    return done
+    return {path: remove_generated(path) for path in _paths(project).values() if path.exists()}
 
 
 def remaining_steps(spec: Spec, source: str | None) -> list[str]:
@@ -100,12 +94,3 @@ def _text(project: Project, spec: Spec, source: str | None, kind: str) -> str:
         # GitHub and Jinja both use double braces.
         expression=lambda text: f"${{{{ {text} }}}}",
     )
-
-
-def _write(path: Path, text: str) -> str:
-    if path.exists() and not is_unedited(path):
-        return "left alone"
-    if path.exists() and path.read_text(encoding="utf-8") == stamped(text, path):
-        return "unchanged"
-    write_atomically(path.resolve(), stamped(text, path))
-    return "written"

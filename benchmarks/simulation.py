@@ -17,7 +17,7 @@ from autoimprove.objectives.noise import criteria_for
 from autoimprove.search.bundles import next_bundle
 from autoimprove.spec.model import Check
 from autoimprove.stats.calibration import calibrate
-from autoimprove.stats.evidence import Gain, ScoreFunction, Side
+from autoimprove.stats.evidence import Gain, Measure, Side
 from autoimprove.stats.gain import measure_gain
 from autoimprove.stats.keep import compare
 
@@ -72,6 +72,14 @@ NOISE_KINDS: dict[str, NoiseKind] = {
     "1% on a 15% drift": drifting,
     "Busy machine": busy,
 }
+
+
+@dataclass(frozen=True)
+class ScoreFunction(Measure):
+    score: Callable[[Side, int], float]
+
+    def __call__(self, side: Side, seed: int) -> float:
+        return self.score(side, seed)
 
 
 @dataclass(frozen=True)

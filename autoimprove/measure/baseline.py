@@ -2,24 +2,23 @@
 
 import random
 import statistics
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.setup import CaseFormat, GuardBaseline, ScoreFormat, Setup, Sharing
 from autoimprove.measure.benchmarks import suite_of, with_noise
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.in_turn import InTurn
-from autoimprove.measure.job import Context, Job
-from autoimprove.measure.method import Method, method_for
+from autoimprove.measure.job import CheckJob, Context
+from autoimprove.measure.method import method_for
 from autoimprove.measure.pairing import InTurnBecause, exponent_for_sharing
+from autoimprove.measure.recorder import Recorder
 from autoimprove.measure.sample import (
-    Failure,
     Sample,
     mean_cases,
     median_metrics,
     median_objectives,
     median_resources,
-    score_of,
     score_scale,
 )
 from autoimprove.measure.seeds import follows_seed
@@ -30,7 +29,7 @@ from autoimprove.spec.reading import Notation
 from autoimprove.stats.calibration import Calibration, calibrate
 from autoimprove.stats.cases import worst_of
 from autoimprove.stats.estimators import standard_deviation
-from autoimprove.stats.evidence import Measure, Pair, Side
+from autoimprove.stats.evidence import Measure, Side
 from autoimprove.stats.scale import SLOW_S
 from autoimprove.system import clock, machine
 
@@ -54,7 +53,7 @@ class MeasuredBaseline:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MeasureBaseline(Job[MeasuredBaseline | Failure]):
+class MeasureBaseline(CheckJob[MeasuredBaseline]):
     """Compares the baseline with itself across both checkouts."""
 
     # A first guess at how long one execution takes.
@@ -69,11 +68,11 @@ class MeasureBaseline(Job[MeasuredBaseline | Failure]):
             checkouts.prepare(side, fresh_seed())
             if paired and (self.run_s < SLOW_S or checkouts.needs_warm_up(self.run_s)):
                 checkouts.run(side, fresh_seed())
-        spent, alone = spending.total, _Unchecked(InTurn(checkouts, self.run_s, cold=()))
+        spent, alone = spending.total, Recorder(InTurn(checkouts, self.run_s, cold=()))
         calibration = self._calibrate(alone) if check.scored else None
         if check.run and not calibration:
             alone.take("candidate", fresh_seed())
-        samples, tests = alone.all_samples, checkouts.tester.baseline
+        samples, tests = alone.samples + alone.best_samples, checkouts.tester.baseline
         setup = self._setup_from(alone, checkouts.reader.metric_units, calibration)
         baseline = Baseline(
             one_shot=check.scored and check.runs == 1,
@@ -105,16 +104,14 @@ class MeasureBaseline(Job[MeasuredBaseline | Failure]):
         )
 
     def _setup_from(
-        self, taken: "_Unchecked", metric_units: dict[str, str], calibration: Calibration | None
+        self, taken: Recorder, metric_units: dict[str, str], calibration: Calibration | None
     ) -> Setup:
-        samples, check = taken.all_samples, self.check
+        samples, check = taken.samples + taken.best_samples, self.check
         scores, printed = [sample.score for sample in samples if sample.score], _score_format(check, samples)
         objectives = {each.text: [sample.objectives[each.text] for sample in samples] for each in check.also}
         return replace(
             self.setup,
-            score=replace(
-                printed, benchmarks=with_noise(printed.benchmarks, taken.best_samples, taken.samples)
-            ),
+            score=with_noise(printed, taken.benchmark_pairs()),
             whole_scores=all(float(score.value).is_integer() for score in scores),
             positive_scores=all(score.value > 0 for score in scores),
             metric_units=dict(metric_units),
@@ -136,23 +133,19 @@ class MeasureBaseline(Job[MeasuredBaseline | Failure]):
             checkouts.setup = measured.setup
             sharing = Sharing(exponent_for_sharing(checkouts, noise, alone), noise)
             setup = checkouts.setup = replace(measured.setup, sharing=sharing)
-            calibration = self._calibrate(together := _Unchecked(method_for(checkouts)))
+            calibration = self._calibrate(together := Recorder(method_for(checkouts)))
         except (InTurnBecause, NotComparable) as why:
             return replace(measured, why_in_turn=str(why))
         finally:
             checkouts.setup = earlier
         if self.check.pairing == "auto" and calibration.noise.scale > max(0.03, 1.5 * noise.scale):
             return replace(measured, why_in_turn="sharing a core made the score noisier")
-        suite = with_noise(setup.score.benchmarks, together.best_samples, together.samples)
-        setup = replace(setup, score=replace(setup.score, benchmarks=suite))
+        setup = replace(setup, score=with_noise(setup.score, together.benchmark_pairs()))
         return MeasuredBaseline(setup, _scored(measured.baseline, calibration))
-
-    def failed(self, failure: Failure) -> Failure:
-        return failure
 
 
 @dataclass(frozen=True, kw_only=True)
-class TryHoldout(Job[ScoreFormat | Failure]):
+class TryHoldout(CheckJob[ScoreFormat]):
     """A broken holdout should show now, not in the morning."""
 
     clean = True
@@ -168,36 +161,6 @@ class TryHoldout(Job[ScoreFormat | Failure]):
         # So few samples cannot show that a value, or a number of lines, stays the same.
         suite = {name: replace(each, steady=False, prints=0) for name, each in printed.benchmarks.items()}
         return replace(printed, fewest=0, benchmarks=suite)
-
-    def failed(self, failure: Failure) -> Failure:
-        return failure
-
-
-@dataclass(frozen=True)
-class _Unchecked(Measure):
-    """A method's scores with no guard applied, since the unchanged code may fail one."""
-
-    method: Method
-    samples: list[Sample] = field(default_factory=list)
-    best_samples: list[Sample] = field(default_factory=list)
-
-    @property
-    def all_samples(self) -> list[Sample]:
-        return self.samples + self.best_samples
-
-    def __call__(self, side: Side, seed: int) -> float:
-        return score_of(self.take(side, seed))
-
-    def take(self, side: Side, seed: int) -> Sample:
-        sample = self.method.sample(side, seed)
-        (self.best_samples if side == "best" else self.samples).append(sample)
-        return sample
-
-    def pair(self, first: Side, seed: int) -> Pair:
-        samples = self.method.pair(first, seed)
-        self.best_samples.append(samples["best"])
-        self.samples.append(samples["candidate"])
-        return Pair(seed, score_of(samples["best"]), score_of(samples["candidate"]))
 
 
 def _tried(checkouts: CheckoutPair) -> Sample:

@@ -9,8 +9,9 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from autoimprove.execute.completed import Completed
+from autoimprove.journal.setup import ScoreFormat
 from autoimprove.measure.reports import BENCH, Benchmark, read_benchmarks
-from autoimprove.measure.sample import Failure, Sample, paired_values
+from autoimprove.measure.sample import Failure, Sample
 from autoimprove.spec.amounts import Amount
 from autoimprove.spec.conversion import UnitError, convert, convertible, is_speed
 from autoimprove.spec.goal import Goal
@@ -18,7 +19,7 @@ from autoimprove.spec.model import Check
 from autoimprove.spec.reading import NoMatch, Notation, Reading, ScoreError
 from autoimprove.stats.estimators import constant, robust_scale
 from autoimprove.stats.evidence import BenchmarkBaseline
-from autoimprove.stats.suite import Suite, gains_of
+from autoimprove.stats.suite import PairsByName, Suite, gains_of
 from autoimprove.text import some, with_unit
 
 # The form of a score that is the benchmarks' mean.
@@ -175,13 +176,10 @@ def suite_of(check: Check, samples: Sequence[Sample]) -> dict[str, BenchmarkBase
     return suite
 
 
-def with_noise(
-    suite: Suite, bests: Sequence[Sample], candidates: Sequence[Sample]
-) -> dict[str, BenchmarkBaseline]:
-    """From pairs in which both sides were the unchanged code."""
-    pairs = paired_values(bests, candidates)
-    gains = {name: gains_of(each.goal, pairs.get(name, ())) for name, each in suite.items()}
-    return {
-        name: replace(each, scale=robust_scale(gains[name]), pairs=len(gains[name]))
-        for name, each in suite.items()
-    }
+def with_noise(printed: ScoreFormat, pairs: PairsByName) -> ScoreFormat:
+    """With each benchmark's noise, from pairs in which both sides were the unchanged code."""
+    suite = {}
+    for name, each in printed.benchmarks.items():
+        gains = gains_of(each.goal, pairs.get(name, ()))
+        suite[name] = replace(each, scale=robust_scale(gains), pairs=len(gains))
+    return replace(printed, benchmarks=suite)

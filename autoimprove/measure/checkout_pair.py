@@ -2,14 +2,12 @@
 
 import random
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import get_args
 
-from autoimprove.execute.access import Role
 from autoimprove.execute.checkout import Checkout, SetupFailed
 from autoimprove.execute.checkouts import measuring_checkouts
 from autoimprove.execute.completed import Completed, Usage
@@ -121,6 +119,9 @@ class CheckoutPair:
     def tree(self, side: Place) -> str:
         return self._tree_of(self._commits[side])
 
+    def is_baseline(self, side: Place) -> bool:
+        return self.tree(side) == self.tree("baseline")
+
     def checkout(self, side: Place) -> Checkout:
         slot = self._slots[get_args(Place).index(side)]
         if side not in self._loaded or slot.commit != self._commits[side]:
@@ -204,22 +205,8 @@ class CheckoutPair:
             )
         return sample
 
-    def execute(
-        self,
-        side: Place,
-        name: str,
-        argv: Sequence[str],
-        seed: int,
-        *,
-        role: Role = "check",
-        env: Mapping[str, str] | None = None,
-        writable: Sequence[Path] = (),
-        slowdown: float = 1,
-    ) -> Completed:
-        """Run any command on one side. What it writes in the checkout is undone."""
-        return self.commands(side).execute(
-            name, argv, seed, role=role, env=env, writable=writable, slowdown=slowdown
-        )
+    def execute(self, side: Place, name: str, argv: Sequence[str], seed: int) -> Completed:
+        return self.commands(side).execute(name, argv, seed)
 
     def lines_changed(self, side: Side) -> int:
         return self.project.repo.lines_changed(self.setup.base_commit, self._commits[side])

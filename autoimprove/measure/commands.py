@@ -1,6 +1,5 @@
 """Running the check's commands in one checkout, and undoing what they write."""
 
-import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from autoimprove.execute.completed import Completed
 from autoimprove.execute.meter import SharedCore, metered
 from autoimprove.journal.setup import Setup
 from autoimprove.measure import instructions
+from autoimprove.measure.probes import findings_folder
 from autoimprove.measure.runners import counting, without_routine
 from autoimprove.measure.sample import Failure
 from autoimprove.measure.seconds import Seconds
@@ -27,6 +27,9 @@ MOST_TAKES = 4
 # Each side of a pair on one core takes twice as long, and longer beside other work.
 _SHARED_SLOWDOWN = 3
 _NO_PLUGIN = "unrecognized arguments: --junitxml"
+
+# By a command's name. Any other is a check.
+_ROLES: dict[str, Role] = {"build": "build", "run": "sample", "holdout": "sample", "profile": "sample"}
 
 # Sees a command's result while its files are still there.
 Inspect = Callable[[Completed], None]
@@ -52,7 +55,7 @@ class Commands:
             return None
         with self.seconds.step("build"):
             argv = process.bash(self.check.build, pipefail=True)
-            done = self.execute("build", argv, seed, keep_new=True, role="build")
+            done = self.execute("build", argv, seed, keep_new=True)
         if not done.ok:
             raise Failure("test_failed", f"the build {done.failure}", done, seed)
         self.checkout.mark_built()
@@ -110,12 +113,9 @@ class Commands:
 
     def count_instructions(self, name: str, seed: int) -> int:
         """In an execution of its own, since counting distorts the time and the memory. Raises Failure."""
-        with tempfile.TemporaryDirectory(prefix="autoimprove-") as temporary:
-            folder = Path(temporary).resolve()
+        with findings_folder() as folder:
             argv = instructions.counting(process.bash(getattr(self.check, name)), folder)
-            done = self.execute(
-                name, argv, seed, role="sample", writable=[folder], slowdown=instructions.SLOWDOWN
-            )
+            done = self.execute(name, argv, seed, writable=[folder], slowdown=instructions.SLOWDOWN)
             if not (done.ok and (counted := instructions.total(folder))):
                 raise Failure("error", f"under {instructions.counter()}, {name} {done.failure}", done)
             return counted
@@ -127,7 +127,6 @@ class Commands:
         seed: int,
         *,
         keep_new: KeepNew = False,
-        role: Role = "check",
         env: Mapping[str, str] | None = None,
         writable: Sequence[Path] = (),
         slowdown: float = 1,
@@ -138,7 +137,7 @@ class Commands:
         def start() -> Completed:
             return self.checkout.run(
                 argv,
-                role=role,
+                role=_ROLES.get(name, "check"),
                 env={VARIABLE: str(seed), **(env or {})},
                 cancel=self.cancel,
                 writable=writable,

@@ -47,7 +47,7 @@ class Generate(Job[dict[str, bytes]]):
 
         argv = bash(self.check.build or "", pipefail=True)
         with context.seconds.step("build"):
-            commands.execute("build", argv, fresh_seed(), role="build", inspect=collect)
+            commands.execute("build", argv, fresh_seed(), inspect=collect)
         return {path: content for path, content in made.items() if not _holds_secret(content)}
 
     def failed(self, failure: Failure) -> dict[str, bytes]:

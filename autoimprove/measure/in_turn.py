@@ -1,10 +1,11 @@
 """Measuring one side after the other."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from autoimprove.journal.verdict import Pairing
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.sample import Failure, Sample
+from autoimprove.measure.sample import Sample, failures_of
 from autoimprove.measure.sharing import without_neighbours
 from autoimprove.stats.evidence import Side
 
@@ -28,14 +29,9 @@ class InTurn:
         return without_neighbours(samples, sharing.exponent) if sharing else samples
 
     def sample(self, side: Side, seed: int) -> Sample:
-        try:
+        with failures_of("the code it was compared with") if side == "best" else nullcontext():
             self._prepare(side, seed)
             return self._checkouts.run(side, seed)
-        except Failure as failure:
-            if side == "candidate":
-                raise
-            reason = f"the code it was compared with failed: {failure.reason}"
-            raise Failure("error", reason, failure.completed) from None
 
     def confirm(self, *, won: bool) -> None:
         """The clock has no blind spot."""

@@ -81,6 +81,13 @@ class Job(ABC, Generic[Result]):
         """The result that stands for a failure."""
 
 
+class CheckJob(Job[Result | Failure]):
+    """A job whose failure is its result."""
+
+    def failed(self, failure: Failure) -> Failure:
+        return failure
+
+
 class Runner(Protocol):
     @property
     def busy(self) -> bool:

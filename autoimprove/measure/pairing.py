@@ -12,7 +12,7 @@ import psutil
 from autoimprove.execute.completed import Usage
 from autoimprove.execute.meter import can_pin
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.sample import Failure, Sample, score_of
+from autoimprove.measure.sample import Failure, Sample, score_of, usage_of
 from autoimprove.measure.sharing import shared_uses, stretch
 from autoimprove.measure.together import run_both
 from autoimprove.spec.conversion import is_speed
@@ -51,8 +51,8 @@ def exponent_for_sharing(checkouts: CheckoutPair, noise: Noise, alone: list[Samp
     ):
         raise InTurnBecause("the score is not a time")
     if check.pairing == "auto":
-        _require_one_cores_work(checkouts, noise, [_usage(each) for each in alone])
-        _require_safety(checkouts, max(_usage(each).peak_mb for each in alone))
+        _require_one_cores_work(checkouts, noise, [usage_of(each) for each in alone])
+        _require_safety(checkouts, max(usage_of(each).peak_mb for each in alone))
     together = _trial(checkouts)
     return int(check.score == "wall-time") if check.timed else _printed_exponent(checkouts, alone, together)
 
@@ -125,9 +125,9 @@ def _printed_exponent(checkouts: CheckoutPair, alone: list[Sample], together: li
     check, score = checkouts.check, checkouts.setup.score
     sign = 1 if check.goal == "lower" else -1
     samples = [*alone, *together]
-    stretches = [math.log(stretch(_usage(each))) for each in samples]
+    stretches = [math.log(stretch(usage_of(each))) for each in samples]
     values = [sign * math.log(max(score_of(each), 1e-300)) for each in samples]
-    works = [math.log(_usage(each).cpu_s) for each in samples]
+    works = [math.log(usage_of(each).cpu_s) for each in samples]
     # For a fixed amount of work, CPU time shows how the machine's own speed wandered meanwhile.
     if abs(_slope(stretches, works) or 0.0) < 0.5:
         values = [value - work for value, work in zip(values, works, strict=True)]
@@ -150,8 +150,3 @@ def _slope(stretches: list[float], values: list[float]) -> float | None:
         (y - other_y) / (x - other_x) for (x, y), (other_x, other_y) in points if abs(x - other_x) > 0.2
     ]
     return median(slopes) if len(slopes) >= 4 else None
-
-
-def _usage(sample: Sample) -> Usage:
-    assert sample.usage
-    return sample.usage

@@ -1,14 +1,18 @@
-"""Loading our own code into a project's Python processes, with nothing installed in its environment."""
+"""Loading our own code into a project's Python and Node processes, with nothing installed in its environment."""
 
+import json
 import os
 import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from autoimprove.execute import process
-from autoimprove.execute.checkout import Checkout
 from autoimprove.system.resources import bundled
 
-_ASSIGNMENT = re.compile(r"(?<![\w$])PYTHONPATH=")
+_ASSIGNMENT = r"(?<![\w$]){}="
 _LAUNCHERS = re.compile(r"(python|pypy)[\d.]*|pytest|py\.test|uv|poetry|pdm|hatch|pipenv")
 # Stands first on PATH for each of those, where a script or a Makefile may have set PYTHONPATH anew.
 # It leaves PATH before it goes on, so that nothing can lead back to it.
@@ -20,27 +24,42 @@ exec "${0##*/}" "$@"
 """
 
 
+@contextmanager
+def findings_folder() -> Iterator[Path]:
+    """For a probe or a tool to write in. Its path has no link, which a sandbox might not follow."""
+    with tempfile.TemporaryDirectory(prefix="autoimprove-") as name:
+        yield Path(name).resolve()
+
+
 def python_probe(name: str) -> str:
-    """The source of a sitecustomize module. Jobs carry it, since a node of a cluster has no protocols/."""
+    """The source of a sitecustomize module."""
     return "\n".join(
         bundled(f"protocols/probes/{each}.py").read_text(encoding="utf-8") for each in (name, "chain")
     )
 
 
-def probed(command: str, source: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
-    """What to run, and with which variables, so that every Python process runs `source` first.
-
-    The probe writes its findings in `folder`. It is found through PYTHONPATH, also where the command sets its own.
-    """
-    (folder / "sitecustomize.py").write_text(source, encoding="utf-8")
-    path = checkout.config.environment(checkout.root).get("PYTHONPATH", os.environ.get("PYTHONPATH"))
-    env = {
-        "AUTOIMPROVE_PROBE": str(folder),
-        "PYTHONPATH": os.pathsep.join(filter(None, (str(folder), path))),
-    }
+def with_python_probe(command: str, name: str, folder: Path) -> str:
+    """The command, such that every Python process runs that probe first, also where it sets its own PYTHONPATH."""
+    (folder / "sitecustomize.py").write_text(python_probe(name), encoding="utf-8")
     _write_shims(folder / "bin")
-    keeping = _ASSIGNMENT.sub("PYTHONPATH=${AUTOIMPROVE_PROBE}:", command)
-    return process.bash(f'PATH="$AUTOIMPROVE_PROBE/bin:$PATH"; {keeping}'), env
+    keeping = re.sub(_ASSIGNMENT.format("PYTHONPATH"), "PYTHONPATH=${AUTOIMPROVE_PROBE}:", command)
+    return (
+        f"export AUTOIMPROVE_PROBE={shlex.quote(str(folder))}; "
+        'export PYTHONPATH="$AUTOIMPROVE_PROBE${PYTHONPATH:+:$PYTHONPATH}" PATH="$AUTOIMPROVE_PROBE/bin:$PATH"; '
+        f"{keeping}"
+    )
+
+
+def with_node_probe(command: str, name: str, folder: Path) -> str:
+    """The same for every Node process."""
+    script = shutil.copy(bundled(f"protocols/probes/{name}.cjs"), folder)
+    # NODE_OPTIONS knows quotes and backslashes, but not JSON's escapes for other characters.
+    option = f"--require {json.dumps(str(script), ensure_ascii=False)} "
+    keeping = re.sub(_ASSIGNMENT.format("NODE_OPTIONS"), 'NODE_OPTIONS="$AUTOIMPROVE_NODE_PROBE"', command)
+    return (
+        f"export AUTOIMPROVE_NODE_PROBE={shlex.quote(option)}; "
+        f'export NODE_OPTIONS="$AUTOIMPROVE_NODE_PROBE$NODE_OPTIONS"; {keeping}'
+    )
 
 
 def _write_shims(folder: Path) -> None:

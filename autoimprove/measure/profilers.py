@@ -8,17 +8,14 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote
 
 from autoimprove.execute import process
-from autoimprove.execute.checkout import Checkout
 from autoimprove.measure import instructions
-from autoimprove.measure.probes import probed, python_probe
+from autoimprove.measure.probes import with_node_probe, with_python_probe
 from autoimprove.spec.languages import COMPILED, JAVASCRIPT
-from autoimprove.system.resources import bundled
 
 
 class Frame(NamedTuple):
@@ -43,35 +40,21 @@ class Cost(NamedTuple):
 class Profiler(Protocol):
     """It writes its findings in `folder`."""
 
-    @property
-    def slowdown(self) -> float: ...
+    slowdown: float
+    sees_stacks: bool
 
-    @property
-    def sees_stacks(self) -> bool: ...
-
-    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
-        """What to run, and the variables to add."""
+    def argv(self, command: str, folder: Path) -> list[str]: ...
 
     def costs(self, folder: Path) -> Iterator[Cost]: ...
 
 
-@dataclass(frozen=True)
 class Interpreted:
     """Python and Node, and any of either that they start."""
 
-    python: str
-    node: str
-    slowdown: float = 2
-    sees_stacks: bool = True
+    slowdown, sees_stacks = 2.0, True
 
-    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
-        (folder / "profile.cjs").write_text(self.node, encoding="utf-8")
-        # NODE_OPTIONS knows quotes and backslashes, but not JSON's escapes for other characters.
-        script = json.dumps(str(folder / "profile.cjs"), ensure_ascii=False)
-        argv, env = probed(command, self.python, folder, checkout)
-        return argv, env | {
-            "NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} --require {script}".strip()
-        }
+    def argv(self, command: str, folder: Path) -> list[str]:
+        return process.bash(with_node_probe(with_python_probe(command, "sampler", folder), "profile", folder))
 
     def costs(self, folder: Path) -> Iterator[Cost]:
         for log in folder.glob("python-samples-*"):
@@ -129,7 +112,7 @@ def _v8_costs(profile: dict[str, Any]) -> Iterator[Cost]:
 class Perf:
     slowdown, sees_stacks = 2.0, False
 
-    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
+    def argv(self, command: str, folder: Path) -> list[str]:
         # The report is made at once, while the sandbox and the binaries are still there.
         data = shlex.quote(str(folder / "perf.data"))
         report = (
@@ -137,7 +120,7 @@ class Perf:
             "--percent-limit 0.3 -F overhead,sym,srcline"
         )
         script = f'perf record -q -N -e cpu-clock:u -F 2000 -o {data} -- "$@" && {report} > {data}.txt'
-        return ["bash", "-c", script, "perf", *process.bash(command)], {"DEBUGINFOD_URLS": ""}
+        return ["env", "DEBUGINFOD_URLS=", "bash", "-c", script, "perf", *process.bash(command)]
 
     def costs(self, folder: Path) -> Iterator[Cost]:
         text = (folder / "perf.data.txt").read_text(errors="replace")
@@ -152,13 +135,9 @@ class Perf:
 class Callgrind:
     slowdown, sees_stacks = float(instructions.SLOWDOWN), False
 
-    def command(self, command: str, folder: Path, checkout: Checkout) -> tuple[list[str], dict[str, str]]:
-        return [
-            *instructions.callgrind(folder),
-            "--compress-strings=no",
-            "--compress-pos=no",
-            *process.bash(command),
-        ], {}
+    def argv(self, command: str, folder: Path) -> list[str]:
+        uncompressed = ("--compress-strings=no", "--compress-pos=no")
+        return [*instructions.callgrind(folder), *uncompressed, *process.bash(command)]
 
     def costs(self, folder: Path) -> Iterator[Cost]:
         for report in folder.glob("counts*"):
@@ -182,15 +161,14 @@ class Callgrind:
 def profilers_for(files: Sequence[str]) -> list[Profiler]:
     """In the order to try them, for a scope of these files."""
     interpreted = sum(path.endswith((".py", ".ts", *JAVASCRIPT)) for path in files)
-    found: list[Profiler] = []
-    if (
-        shutil.which("perf")
-        and not subprocess.run(["perf", "stat", "-e", "cpu-clock:u", "true"], capture_output=True).returncode
-    ):
-        found.append(Perf())
-    found += [Callgrind()] if shutil.which("valgrind") else []
-    compiled = sum(path.endswith(COMPILED) for path in files)
-    own = Interpreted(
-        python_probe("sampler"), bundled("protocols/probes/profile.cjs").read_text(encoding="utf-8")
-    )
-    return [*found, own] if compiled > interpreted else [own]
+    if sum(path.endswith(COMPILED) for path in files) <= interpreted:
+        return [Interpreted()]
+    native: list[Profiler] = [Perf()] if _perf_works() else []
+    if shutil.which("valgrind"):
+        native.append(Callgrind())
+    return [*native, Interpreted()]
+
+
+def _perf_works() -> bool:
+    trial = ["perf", "stat", "-e", "cpu-clock:u", "true"]
+    return bool(shutil.which("perf")) and not subprocess.run(trial, capture_output=True).returncode

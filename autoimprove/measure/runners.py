@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from autoimprove.execute.completed import Completed
 from autoimprove.measure import junit
+from autoimprove.measure.probes import findings_folder
 from autoimprove.measure.tests import UNNAMED, Tests
 from autoimprove.spec.extract import plain_text, short_lines
 
@@ -168,8 +168,7 @@ def counting(command: str, only: Sequence[str] = ()) -> Iterator[Counting]:
     """With `only`, which `can_select` has allowed, few other tests run than those."""
     for pattern, flag in _ASKING_FOR_NAMES:
         command = re.sub(pattern, rf"\g<0>{flag}", command)
-    with tempfile.TemporaryDirectory(prefix="autoimprove-") as name:
-        folder = Path(name).resolve()
+    with findings_folder() as folder:
         # Under pytest's default family, `record_property` warns, which some projects make an error.
         pytest, go = [f"--junitxml={folder / 'pytest.xml'}", "-o", "junit_family=xunit1"], ["-test.v"]
         if functions := sorted({found[1] for each in only if (found := _PYTEST_TEST.search(each))}):

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import islice
@@ -12,8 +13,8 @@ from operator import and_
 from autoimprove.execute import process
 from autoimprove.execute.completed import Completed
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.job import Context, Job
-from autoimprove.measure.sample import Failure
+from autoimprove.measure.job import CheckJob, Context
+from autoimprove.measure.sample import Failure, failures_of
 from autoimprove.measure.testing import Place
 from autoimprove.text import clip
 
@@ -35,7 +36,7 @@ def require_same(checkouts: CheckoutPair, seed: int | None = None) -> None:
     """Raises Failure. A `seed` repeats an earlier comparison."""
     seeds = [fresh_seed() for _ in range(_MOST_SEEDS)]
     for each in seeds if seed is None else [seed, *seeds[1:]]:
-        if not (expected := _baseline_output(checkouts, each)).ok:
+        if not (expected := _output(checkouts, "baseline", each)).ok:
             continue
         if not (got := _output(checkouts, "candidate", each)).ok:
             raise Failure("test_failed", f"`same` {got.failure} with AUTOIMPROVE_SEED={each}", got, each)
@@ -62,7 +63,7 @@ def _differs(checkouts: CheckoutPair, seed: int, expected: Completed, got: Compl
     while len(outputs) <= (
         _REPEATS if all(agree(expected, each) for each in outputs) else _REPEATS_IF_VARIED
     ):
-        outputs.append(again := _baseline_output(checkouts, seed, shuffled=True))
+        outputs.append(again := _output(checkouts, "baseline", seed, shuffled=True))
         if not again.ok or not (agree(expected, again) or _is_whole(again)):
             return None
         if _is_whole(got) and not agree(expected, again):
@@ -101,7 +102,7 @@ def _fits(outputs: Sequence[str], got: str) -> bool | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrySame(Job[Failure | None]):
+class TrySame(CheckJob[None]):
     """Whether the baseline agrees with itself in two checkouts."""
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> None:
@@ -117,27 +118,16 @@ class TrySame(Job[Failure | None]):
                     "error", "`same` printed nothing on stdout, so there is nothing to compare", one
                 )
 
-    def failed(self, failure: Failure) -> Failure:
-        return failure
-
-
-def _baseline_output(checkouts: CheckoutPair, seed: int, *, shuffled: bool = False) -> Completed:
-    try:
-        return _output(checkouts, "baseline", seed, shuffled=shuffled)
-    except Failure as failure:
-        raise Failure("error", f"the baseline failed: {failure.reason}", failure.completed) from None
-
 
 def _output(checkouts: CheckoutPair, side: Place, seed: int, *, shuffled: bool = False) -> Completed:
     """Unless `shuffled`, the order of sets and the addresses of objects follow from the seed."""
     assert checkouts.check.same
-    checkouts.prepare(side, seed)
-    argv = process.bash(checkouts.check.same, pipefail=True)
+    argv = [*(() if shuffled else _FIXED_ADDRESSES), *process.bash(checkouts.check.same, pipefail=True)]
     env = dict.fromkeys(_HASH_SEEDS, str(fresh_seed() if shuffled else seed))
-    with checkouts.seconds.step("same"):
-        done = checkouts.execute(
-            side, "same", argv if shuffled else [*_FIXED_ADDRESSES, *argv], seed, env=env
-        )
+    with failures_of("the baseline") if side == "baseline" else nullcontext():
+        checkouts.prepare(side, seed)
+        with checkouts.seconds.step("same"):
+            done = checkouts.commands(side).execute("same", argv, seed, env=env)
     # Each checkout has a path of its own, which a traceback would show.
     return replace(done, stdout=done.stdout.replace(str(checkouts.checkout(side).root), "<checkout>"))
 

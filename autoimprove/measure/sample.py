@@ -1,16 +1,15 @@
 """What one execution of a command gave: a sample, or a failure."""
 
 import statistics
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 
 from autoimprove.execute.completed import Completed, Usage
 from autoimprove.journal.verdict import Resources, Status
 from autoimprove.measure.reports.report import Benchmark
 from autoimprove.spec.cases import NO_CASES, Cases
-from autoimprove.spec.extract import Reading
-from autoimprove.stats.evidence import Pair
+from autoimprove.spec.reading import Reading
 from autoimprove.stats.keep_by_cases import mean_values
 from autoimprove.system.secrets import redact
 
@@ -58,20 +57,21 @@ class Failure(Exception):
         return end_of_output(self.completed) if self.completed else ""
 
 
+class ReferenceFailure(Failure):
+    """Of the code that the candidate is held against, so it says nothing of the candidate."""
+
+
+@contextmanager
+def failures_of(reference: str) -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        raise ReferenceFailure("error", f"{reference} failed: {failure.reason}", failure.completed) from None
+
+
 def end_of_output(done: Completed) -> str:
     # Redacted before it is cut, so that no piece of a key is left at the cut.
     return redact(done.tail(4000))[-2000:]
-
-
-def paired_values(bests: Sequence[Sample], candidates: Sequence[Sample]) -> dict[str, list[Pair]]:
-    """Each benchmark's values in the samples that share a seed."""
-    best_by_seed = {each.seed: each.benchmarks for each in bests}
-    pairs: dict[str, list[Pair]] = defaultdict(list)
-    for sample in candidates:
-        for name, before in best_by_seed.get(sample.seed, {}).items():
-            if name in sample.benchmarks:
-                pairs[name].append(Pair(sample.seed, before.value, sample.benchmarks[name].value))
-    return dict(pairs)
 
 
 def median_metrics(samples: Sequence[Sample]) -> dict[str, float]:
@@ -94,7 +94,8 @@ def mean_cases(samples: Sequence[Sample]) -> dict[str, float]:
 def median_resources(samples: Sequence[Sample]) -> Resources | None:
     if not samples:
         return None
-    columns = {name: [vars(each.resources)[name] for each in samples] for name in vars(samples[0].resources)}
+    used = [asdict(each.resources) for each in samples]
+    columns = {name: [each[name] for each in used] for name in used[0]}
     # Of two, the lower: the first sample may have built something.
     medians = {name: statistics.median_low(values) for name, values in columns.items() if None not in values}
     return Resources(**{name: round(value, 6) for name, value in medians.items()})
@@ -103,6 +104,11 @@ def median_resources(samples: Sequence[Sample]) -> Resources | None:
 def score_of(sample: Sample) -> float:
     assert sample.score
     return sample.score.value
+
+
+def usage_of(sample: Sample) -> Usage:
+    assert sample.usage
+    return sample.usage
 
 
 def score_scale(samples: Sequence[Sample]) -> float | None:

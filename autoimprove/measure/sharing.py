@@ -7,7 +7,7 @@ from statistics import fmean, median
 from autoimprove.execute.completed import Usage
 from autoimprove.execute.executors import executor_for
 from autoimprove.measure.reports import Benchmark
-from autoimprove.measure.sample import Sample, score_of
+from autoimprove.measure.sample import Sample, score_of, usage_of
 from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.evidence import Side
 from autoimprove.stats.scale import GainScale
@@ -65,14 +65,10 @@ def unshared(sample: Sample, factor: float, exponent: int) -> Sample:
     )
 
 
-def saves_cpu(bests: Sequence[Sample], candidates: Sequence[Sample], scale: GainScale) -> bool:
+def saves_cpu(pairs: Sequence[tuple[Sample, Sample]], scale: GainScale) -> bool:
     """Whether the CPU meter shows a gain that other work on the machine may be hiding from a printed time."""
-    by_seed = {each.seed: each for each in bests}
-    savings, gains = [], []
-    for candidate in candidates:
-        if (best := by_seed.get(candidate.seed)) and best.usage and candidate.usage:
-            savings.append(1 - candidate.usage.cpu_s / max(best.usage.cpu_s, 1e-6))
-            gains.append(scale.gain(score_of(best), score_of(candidate)))
+    savings = [1 - usage_of(new).cpu_s / max(usage_of(old).cpu_s, 1e-6) for old, new in pairs]
+    gains = [scale.gain(score_of(old), score_of(new)) for old, new in pairs]
     if not savings or median(savings) < _CLEAR_SAVING:
         return False
     # The saving may lie outside the part that is timed, and then the scores will not lean its way for long.

@@ -1,49 +1,37 @@
 """Judging a candidate by each benchmark of a suite."""
 
 import random
-from dataclasses import dataclass
 from statistics import median
-from typing import Protocol
 
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.method import method_for
-from autoimprove.measure.sample import Failure, Sample, paired_values
+from autoimprove.measure.recorder import Recorder
+from autoimprove.measure.sample import Failure
 from autoimprove.measure.sharing import saves_cpu
 from autoimprove.measure.together import NotComparable
 from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.comparison import Comparison
 from autoimprove.stats.criteria import KeepCriteria, most_runs
 from autoimprove.stats.estimators import constant
-from autoimprove.stats.evidence import BenchmarkGain, Measure, Pair
+from autoimprove.stats.evidence import BenchmarkGain, Pair
 from autoimprove.stats.suite import LossTest, benchmark_gain, compare_suite, shown_losses
 from autoimprove.text import number, some, with_unit
 
 
-class Sampled(Protocol):
-    """The samples that have been taken of the candidate, and of what it is held against."""
-
-    samples: list[Sample]
-    best_samples: list[Sample]
-
-
-class Sampling(Sampled, Measure, Protocol):
-    """It can take more."""
-
-
-def compare_with_suite(
-    criteria: KeepCriteria, sampler: Sampling, rng: random.Random, checkouts: CheckoutPair
-) -> Comparison:
+def compare_with_suite(checkouts: CheckoutPair, sampler: Recorder, criteria: KeepCriteria) -> Comparison:
     """The keep rule, with all that the samples hold besides their scores."""
     printed = checkouts.score_format
     is_time = bool(checkouts.setup.sharing) or is_speed(printed.unit or "")
 
     def hopeful() -> bool:
-        return is_time and saves_cpu(sampler.best_samples, sampler.samples, criteria.gain_scale)
+        return is_time and saves_cpu(sampler.sample_pairs(), criteria.gain_scale)
 
-    return compare_suite(criteria, sampler, rng, printed.benchmarks, lambda: _pairs(sampler), hopeful)
+    return compare_suite(
+        criteria, sampler, random.SystemRandom(), printed.benchmarks, sampler.benchmark_pairs, hopeful
+    )
 
 
-def require_no_loss(checkouts: CheckoutPair, sampler: Sampled, *, run_s: float, winner: bool) -> None:
+def require_no_loss(checkouts: CheckoutPair, sampler: Recorder, *, run_s: float, winner: bool) -> None:
     """Raises Failure if a benchmark or a quality is more than `max-loss` behind the baseline.
 
     A winner is run against the baseline itself for that, so that small losses cannot add up. For a loser, only
@@ -61,12 +49,11 @@ def require_no_loss(checkouts: CheckoutPair, sampler: Sampled, *, run_s: float, 
         values = [each.benchmarks[name].value for each in sampler.samples]
         if (known.steady or check.runs == 1) and constant(values) and tests.pop(name).exceeded_by(values[0]):
             lost[name] = [Pair(0, known.value, values[0])]
-    direct = checkouts.tree("best") == checkouts.tree("baseline")
-    at_hand = _Taken(list(sampler.samples), list(sampler.best_samples)) if direct else _Taken([], [])
+    at_hand = sampler if checkouts.is_baseline("best") else None
     if winner and tests and not lost:
         lost = _measured_losses(checkouts, tests, at_hand, run_s)
-    elif not lost:
-        pairs = _pairs(at_hand)
+    elif at_hand and not lost:
+        pairs = at_hand.benchmark_pairs()
         lost = {name: pairs[name] for name, test in tests.items() if test.verdict(pairs.get(name, ()))}
     if lost:
         gains = [benchmark_gain(name, suite[name], suite[name].value, taken) for name, taken in lost.items()]
@@ -74,14 +61,13 @@ def require_no_loss(checkouts: CheckoutPair, sampler: Sampled, *, run_s: float, 
         raise Failure("guard_failed", f"{some([_loss(each) for each in gains], 3)}; {limit}")
 
 
-def benchmark_gains(checkouts: CheckoutPair, sampler: Sampled) -> tuple[BenchmarkGain, ...]:
+def benchmark_gains(checkouts: CheckoutPair, sampler: Recorder) -> tuple[BenchmarkGain, ...]:
     """Against what the candidate was held against. Empty where that was not run, as for an exact score."""
-    suite, pairs = checkouts.score_format.benchmarks, _pairs(sampler)
-    direct = checkouts.tree("best") == checkouts.tree("baseline")
+    suite, pairs = checkouts.score_format.benchmarks, sampler.benchmark_pairs()
     gains = []
     for name, known in suite.items():
         taken = pairs.get(name) or []
-        if not taken and direct and known.steady:
+        if not taken and known.steady and checkouts.is_baseline("best"):
             taken = [Pair(each.seed, known.value, each.benchmarks[name].value) for each in sampler.samples]
         if taken and not known.quality:
             before = median(pair.best or 0.0 for pair in taken)
@@ -89,34 +75,23 @@ def benchmark_gains(checkouts: CheckoutPair, sampler: Sampled) -> tuple[Benchmar
     return tuple(gains)
 
 
-@dataclass
-class _Taken:
-    samples: list[Sample]
-    best_samples: list[Sample]
-
-
 def _measured_losses(
-    checkouts: CheckoutPair, tests: dict[str, LossTest], taken: _Taken, run_s: float
+    checkouts: CheckoutPair, tests: dict[str, LossTest], at_hand: Recorder | None, run_s: float
 ) -> dict[str, list[Pair]]:
     with checkouts.against_baseline():
-        method = method_for(checkouts, run_s)
+        taken = Recorder(method_for(checkouts, run_s))
+        if at_hand:
+            taken.samples, taken.best_samples = list(at_hand.samples), list(at_hand.best_samples)
 
         def take_pair() -> None:
-            nonlocal method
             try:
-                samples = method.pair(random.SystemRandom().choice(("best", "candidate")), fresh_seed())
+                taken.take_pair(random.SystemRandom().choice(("best", "candidate")), fresh_seed())
             except NotComparable:
-                method = method_for(checkouts, run_s, in_turn=True)
-            else:
-                taken.best_samples.append(samples["best"])
-                taken.samples.append(samples["candidate"])
+                taken.method = method_for(checkouts, run_s, in_turn=True)
 
-        names = shown_losses(tests, lambda: _pairs(taken), take_pair)
-    return {name: _pairs(taken)[name] for name in names}
-
-
-def _pairs(sampler: Sampled) -> dict[str, list[Pair]]:
-    return paired_values(sampler.best_samples, sampler.samples)
+        names = shown_losses(tests, taken.benchmark_pairs, take_pair)
+    pairs = taken.benchmark_pairs()
+    return {name: pairs[name] for name in names}
 
 
 def _loss(gain: BenchmarkGain) -> str:

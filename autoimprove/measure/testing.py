@@ -8,7 +8,7 @@ from autoimprove.execute.completed import Completed
 from autoimprove.measure.commands import Commands
 from autoimprove.measure.results import Results
 from autoimprove.measure.runners import can_select
-from autoimprove.measure.sample import Failure
+from autoimprove.measure.sample import Failure, failures_of
 from autoimprove.measure.tests import Tests
 from autoimprove.text import one_line, some
 
@@ -75,10 +75,8 @@ class Tester:
         """With `again`, only what a second execution bears out: a test may skip by chance, or have a random name."""
         if not again and (known := self.baseline):
             return known
-        try:
+        with failures_of("the baseline"):
             done, tests = self.run_baseline(self.commands("baseline"), seed)
-        except Failure as failure:
-            raise Failure("error", f"the baseline failed: {failure.reason}", failure.completed) from None
         if not again:
             return BaselineTests(tests, done.ok, done.seconds)
         # An execution that broke off says nothing of the tests that it did not reach.

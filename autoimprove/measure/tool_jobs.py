@@ -6,24 +6,21 @@ from autoimprove.execute import process
 from autoimprove.execute.completed import Completed
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.guards import require_size
-from autoimprove.measure.job import Context, Job
+from autoimprove.measure.job import CheckJob, Context, Job
 from autoimprove.measure.same import require_same
 from autoimprove.measure.sample import Failure
 from autoimprove.measure.seeds import VARIABLE
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunTests(Job[Failure | None]):
+class RunTests(CheckJob[None]):
     """All that a candidate has to pass before it is measured."""
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> None:
         require_size(checkouts.check.guards, self.setup, lambda: checkouts.lines_changed("candidate"))
         checkouts.test("candidate", fresh_seed())
-        if self.check.same and checkouts.tree("candidate") != checkouts.tree("baseline"):
+        if self.check.same and not checkouts.is_baseline("candidate"):
             require_same(checkouts)
-
-    def failed(self, failure: Failure) -> Failure:
-        return failure
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,6 @@ from autoimprove.measure.sample import Failure, Sample
 from autoimprove.measure.testing import failure_of
 from autoimprove.measure.tests import Tests
 from autoimprove.spec.model import Check
-from autoimprove.stats.evidence import Side
 from autoimprove.system.checkout_config import is_tool_cache
 
 # What tests leave behind that no benchmark needs.
@@ -41,15 +40,11 @@ class Trial:
     builds: bool = True
 
 
-def try_build(
-    checkouts: CheckoutPair, seed: int, side: Side = "candidate", watch: Sequence[Path] = ()
-) -> Trial:
-    return _try(checkouts, side, watch, lambda commands: Trial(commands.build(seed)))
+def try_build(checkouts: CheckoutPair, seed: int, watch: Sequence[Path] = ()) -> Trial:
+    return _try(checkouts, watch, lambda commands: Trial(commands.build(seed)))
 
 
-def try_test(
-    checkouts: CheckoutPair, seed: int, side: Side = "candidate", watch: Sequence[Path] = ()
-) -> Trial:
+def try_test(checkouts: CheckoutPair, seed: int, watch: Sequence[Path] = ()) -> Trial:
     """After `build`, if that is still due. The unchanged code's result is kept for the run."""
 
     def test(commands: Commands) -> Trial:
@@ -57,7 +52,7 @@ def try_test(
         checkout, trial = commands.checkout, Trial(builds=False)
         if checkouts.check.test:
             before = _files_in(checkout)
-            unchanged = checkouts.commit(side) == checkouts.setup.base_commit and not checkouts.holdout
+            unchanged = checkouts.commit("candidate") == checkouts.setup.base_commit and not checkouts.holdout
             done, tests = checkouts.tester.run_baseline(commands, seed) if unchanged else commands.test(seed)
             if not done.ok:
                 return Trial(done, failure_of(done, tests, seed), tests=tests)
@@ -65,27 +60,23 @@ def try_test(
         checkout.mark_tested()
         return trial
 
-    return _try(checkouts, side, watch, test)
+    return _try(checkouts, watch, test)
 
 
-def try_run(
-    checkouts: CheckoutPair, seed: int, side: Side = "candidate", watch: Sequence[Path] = ()
-) -> Trial:
+def try_run(checkouts: CheckoutPair, seed: int, watch: Sequence[Path] = ()) -> Trial:
     """One sample, after `build` if that is still due."""
 
     def run(commands: Commands) -> Trial:
         commands.build(seed)
         done = commands.metered(checkouts.sample_name, seed)
-        return Trial(done, sample=checkouts.read(side, seed, done, commands))
+        return Trial(done, sample=checkouts.read("candidate", seed, done, commands))
 
-    return _try(checkouts, side, watch, run)
+    return _try(checkouts, watch, run)
 
 
-def _try(
-    checkouts: CheckoutPair, side: Side, watch: Sequence[Path], attempt: Callable[[Commands], Trial]
-) -> Trial:
+def _try(checkouts: CheckoutPair, watch: Sequence[Path], attempt: Callable[[Commands], Trial]) -> Trial:
     try:
-        commands = replace(checkouts.commands(side), undo=False, watch=watch)
+        commands = replace(checkouts.commands("candidate"), undo=False, watch=watch)
     except Failure as failure:
         return Trial(failure.completed, failure)
     stamps = commands.checkout.stamps(checkouts.setup.watched)

@@ -3,7 +3,6 @@
 import math
 import posixpath
 import re
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,9 +11,9 @@ from autoimprove.execute.checkout import Checkout
 from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.job import Context, Job, Runner
+from autoimprove.measure.job import CheckJob, Context, Runner
 from autoimprove.measure.line_coverage import missed_in_lcov, missed_in_node, missed_in_python
-from autoimprove.measure.probes import probed, python_probe
+from autoimprove.measure.probes import findings_folder, with_python_probe
 from autoimprove.measure.sample import Failure
 from autoimprove.spec.languages import JAVASCRIPT
 from autoimprove.spec.model import Check
@@ -41,32 +40,22 @@ class Untested:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FindUntested(Job[Lines | Failure]):
+class FindUntested(CheckJob[Lines]):
     """Of the `changed` lines. A file of which nothing is known is left out."""
 
     changed: Lines
-    probe: str
     # What one execution of `run` costs, in seconds.
     run_s: float
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Lines:
         context.phase("looking for untested lines")
         check = self.check
-        key = (
-            "untested",
-            checkouts.tree("candidate"),
-            checkouts.tree("baseline"),
-            check.coverage,
-            check.same,
-            check.run,
-        )
+        trees = checkouts.tree("candidate"), checkouts.tree("baseline")
+        key = "untested", *trees, check.coverage, check.same, check.run
         if checkouts.shared or (missed := checkouts.results.get(Lines, *key)) is None:
             checkouts.prepare("candidate", fresh_seed())
-            with (
-                checkouts.seconds.step("coverage"),
-                tempfile.TemporaryDirectory(prefix="autoimprove-") as name,
-            ):
-                missed = self._trace(checkouts, Path(name).resolve())
+            with checkouts.seconds.step("coverage"), findings_folder() as findings:
+                missed = self._trace(checkouts, findings)
             checkouts.results.put(missed, *key)
         return missed
 
@@ -75,7 +64,7 @@ class FindUntested(Job[Lines | Failure]):
         check, checkout = self.check, checkouts.checkout("candidate")
         if check.coverage:
             lcov = {"AUTOIMPROVE_LCOV": str(findings / _LCOV)}
-            _run(checkouts, "coverage", process.bash(check.coverage), lcov, findings)
+            _run(checkouts, "coverage", check.coverage, lcov, findings)
         traced = {
             "AUTOIMPROVE_TRACED": "/".join(map(posixpath.basename, self.changed)),
             "NODE_V8_COVERAGE": str(findings),
@@ -85,8 +74,9 @@ class FindUntested(Job[Lines | Failure]):
                 _is_derived(path) and self._missed(path, checkout, findings) != set() for path in self.changed
             )
             if is_open and (command := getattr(check, label)):
-                argv, env = probed(command, self.probe, findings, checkout)
-                _run(checkouts, label, argv, env | traced, findings)
+                _run(
+                    checkouts, label, with_python_probe(command, "line_coverage", findings), traced, findings
+                )
         return {path: lines for path in self.changed if (lines := self._missed(path, checkout, findings))}
 
     def _missed(self, path: str, checkout: Checkout, findings: Path) -> set[int] | None:
@@ -97,20 +87,10 @@ class FindUntested(Job[Lines | Failure]):
         known = [each for each in said if each is not None]
         return self.changed[path].intersection(*known) if known else None
 
-    def failed(self, failure: Failure) -> Failure:
-        return failure
 
-
-def _run(checkouts: CheckoutPair, label: str, argv: list[str], env: dict[str, str], findings: Path) -> None:
-    done = checkouts.execute(
-        "candidate",
-        label,
-        argv,
-        fresh_seed(),
-        role="sample" if label == "run" else "check",
-        env=env,
-        writable=[findings],
-        slowdown=_TRACING_SLOWDOWN,
+def _run(checkouts: CheckoutPair, label: str, command: str, env: dict[str, str], findings: Path) -> None:
+    done = checkouts.commands("candidate").execute(
+        label, process.bash(command), fresh_seed(), env=env, writable=[findings], slowdown=_TRACING_SLOWDOWN
     )
     if not done.ok:
         raise Failure("error", f"`{label}` {done.failure} while its coverage was taken", done)
@@ -135,7 +115,6 @@ def untested_lines(
         reference=best,
         candidate=candidate,
         changed=changed,
-        probe=python_probe("line_coverage"),
         run_s=baseline.noise.run_s if baseline.noise and not baseline.run_usd else math.inf,
     )
     if isinstance(missed := runner.submit(job, context), Failure):

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from autoimprove.journal.verdict import Verdict
 from autoimprove.measure.job import Context
-from autoimprove.objectives.case_jobs import CompareCases
-from autoimprove.objectives.false_gains.answers import may_read_files
+from autoimprove.objectives.case_jobs import CompareCases, Hidden
 from autoimprove.objectives.pasting import MOST_EXAMPLES
 from autoimprove.objectives.scored import Best, Scored
 from autoimprove.stats.cases import FEWEST_TO_SPLIT, does_not_carry_over, gains_by_case
@@ -13,17 +12,17 @@ from autoimprove.text import some
 
 
 class ByCases(Scored):
-    def _confirm(self, verdict: Verdict, best: Best, candidate: str, patch: str, context: Context) -> Verdict:
+    def _needs_holdout(self, verdict: Verdict, patch: str) -> bool:
+        return self._must_carry_over(verdict) or super()._needs_holdout(verdict, patch)
+
+    def _must_carry_over(self, verdict: Verdict) -> bool:
+        return verdict.status == "kept" and self._setup.holdout.cases >= FEWEST_TO_SPLIT
+
+    def _confirm(
+        self, verdict: Verdict, best: Best, candidate: str, hidden: Hidden, context: Context
+    ) -> Verdict:
         """A reason gives no figure: whatever the agent learns of the hidden cases, it could fit too."""
-        split = self._setup.holdout.cases >= FEWEST_TO_SPLIT
-        if not (
-            (split and verdict.status == "kept") or (self._scrutiny.answers.holdout and may_read_files(patch))
-        ):
-            return verdict
-        hidden = self._try_on_holdout(best, candidate, context)
-        if hidden.refusal:
-            return replace(verdict, status="rejected", reason=hidden.refusal, evidence="unclear")
-        if not (split and verdict.status == "kept"):
+        if not self._must_carry_over(verdict):
             return verdict
         shared = {name: value for name, value in best.cases.items() if name in verdict.case_values}
         visible = gains_by_case(shared, verdict.case_values, self._spec.check.goal) if shared else {"": 0.0}
@@ -53,14 +52,13 @@ class ByCases(Scored):
                 f"where {MOST_EXAMPLES} may serve as examples"
             )
             return Verdict("rejected", reason)
-        criteria = replace(best.criteria, max_runs=context.most_runs or best.criteria.max_runs)
         job = CompareCases(
             check=self._spec.check,
             setup=self._setup,
             reference=best.commit,
             candidate=candidate,
-            criteria=criteria,
-            known=best.cases if cases.steady or criteria.max_runs == 1 else None,
+            criteria=best.criteria,
+            known=best.cases if cases.steady or best.criteria.max_runs == 1 else None,
             quoted=quoted,
             may_test_last=self._may_test_last,
             answers=self._scrutiny.answers,

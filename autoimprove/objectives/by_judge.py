@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from collections.abc import Callable
 from dataclasses import replace
 
 from autoimprove.execute.checkouts import kind_of
@@ -23,8 +22,6 @@ _VERDICT = re.compile(r"^[\s*`#>_]*WINNER[\s*`_]*:[\s*`_]*(?:VERSION\s+)?(A|B|TI
 
 
 class ByJudge(Evaluator):
-    brief_template = "brief.md"
-
     def __init__(self, project: Project, spec: Spec, setup: Setup, runner: Runner, ask: Ask) -> None:
         self._project, self._spec, self._setup, self._runner, self._ask = project, spec, setup, runner, ask
 
@@ -34,16 +31,7 @@ class ByJudge(Evaluator):
 
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
         tested = self._check(candidate, context, afresh=False)
-        if tested.status != "kept":
-            return tested
-        return _judge(
-            lambda prompt: self._ask(prompt, context),
-            self._project,
-            self._spec.instructions,
-            reference,
-            candidate,
-            tested,
-        )
+        return self._judge(reference, candidate, tested, context) if tested.status == "kept" else tested
 
     def check(self, commit: str, context: Context) -> Verdict:
         return self._check(commit, context, afresh=True)
@@ -57,40 +45,38 @@ class ByJudge(Evaluator):
         )
         return self._runner.submit(job, context)
 
-
-def _judge(
-    ask: Callable[[str], str | None],
-    project: Project,
-    instructions: str,
-    best: str,
-    candidate: str,
-    tested: Verdict,
-) -> Verdict:
-    """Keep a candidate only if it wins every comparison."""
-    changes = project.repo.changes(best, candidate)
-    old = [(project.from_root(change.path), _text(project, change.old)) for change in changes]
-    new = [(project.from_root(change.path), _text(project, change.new)) for change in changes]
-    if sum(len(text) for _, text in old + new) > _MOST_CHARACTERS:
-        return replace(tested, status="error", reason="the changed files are too long for the judge to read")
-    for done in range(COMPARISONS):
-        new_label, versions = ("A", (new, old)) if done % 2 else ("B", (old, new))
-        labelled = list(zip("AB", versions, strict=True))
-        answer = ask(
-            redact(
-                render("judge.md", instructions=instructions, versions=labelled, fence=secrets.token_hex(4))
-            )
-        )
-        if answer is None:
+    def _judge(self, best: str, candidate: str, tested: Verdict, context: Context) -> Verdict:
+        """Keep a candidate only if it wins every comparison."""
+        project, instructions = self._project, self._spec.instructions
+        changes = project.repo.changes(best, candidate)
+        old = [(project.from_root(change.path), _text(project, change.old)) for change in changes]
+        new = [(project.from_root(change.path), _text(project, change.new)) for change in changes]
+        if sum(len(text) for _, text in old + new) > _MOST_CHARACTERS:
             return replace(
-                tested, status="discarded", reason="the cost cap was reached before the judge finished"
+                tested, status="error", reason="the changed files are too long for the judge to read"
             )
-        verdicts = _VERDICT.findall(answer)
-        if not verdicts:
-            return replace(tested, status="error", reason="the judge gave no verdict", output=answer[-1000:])
-        if (winner := verdicts[-1].upper()) != new_label:
-            how = "a tie" if winner == "TIE" else "a split" if done else "the old version is better"
-            return replace(tested, status="discarded", reason=f"model-judged: {how}", output=answer[-1000:])
-    return replace(tested, reason=f"model-judged: better in {COMPARISONS} of {COMPARISONS} blind comparisons")
+        for done in range(COMPARISONS):
+            new_label, versions = ("A", (new, old)) if done % 2 else ("B", (old, new))
+            labelled = list(zip("AB", versions, strict=True))
+            prompt = render(
+                "judge.md", instructions=instructions, versions=labelled, fence=secrets.token_hex(4)
+            )
+            if (answer := self._ask(redact(prompt), context)) is None:
+                return replace(
+                    tested, status="discarded", reason="the cost cap was reached before the judge finished"
+                )
+            if not (verdicts := _VERDICT.findall(answer)):
+                return replace(
+                    tested, status="error", reason="the judge gave no verdict", output=answer[-1000:]
+                )
+            if (winner := verdicts[-1].upper()) != new_label:
+                how = "a tie" if winner == "TIE" else "a split" if done else "the old version is better"
+                return replace(
+                    tested, status="discarded", reason=f"model-judged: {how}", output=answer[-1000:]
+                )
+        return replace(
+            tested, reason=f"model-judged: better in {COMPARISONS} of {COMPARISONS} blind comparisons"
+        )
 
 
 def _text(project: Project, entry: Entry | None) -> str:

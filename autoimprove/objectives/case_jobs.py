@@ -2,21 +2,19 @@
 
 import random
 from dataclasses import dataclass, field, replace
-from functools import partial
 from statistics import fmean
 
 from autoimprove.journal.verdict import CaseChanges, Status, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.job import Context, Job
-from autoimprove.measure.sample import Failure, Sample, mean_cases, score_scale
-from autoimprove.objectives.checks import VerdictJob
+from autoimprove.measure.sample import Failure, ReferenceFailure, Sample, mean_cases, score_scale
+from autoimprove.objectives.checks import CompareJob
 from autoimprove.objectives.evaluator import Void
 from autoimprove.objectives.false_gains.answers import Answers
 from autoimprove.objectives.noise import jump_of_best
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.goal import Goal
 from autoimprove.stats.cases import FEWEST_TO_SPLIT, Values, short_of_the_best, split_holdout
-from autoimprove.stats.criteria import KeepCriteria
 from autoimprove.stats.evidence import Gain, Pair, Side
 from autoimprove.stats.keep_by_cases import CaseComparison, CaseRuns, compare_cases, measure_gain_by_cases
 from autoimprove.stats.scale import percent_better
@@ -38,26 +36,19 @@ class SampledCases:
     def both(self, first: Side, seed: int) -> tuple[Values, Values]:
         self.pairs.append(self._sampler.pair(first, seed))
         if not (before := self._sampler.best_samples[-1].cases.values):
-            raise Failure("error", "the code it was compared with reported no case")
+            raise ReferenceFailure("error", "the code it was compared with reported no case")
         return before, self._sampler.samples[-1].cases.values
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareCases(VerdictJob):
-    criteria: KeepCriteria
+class CompareCases(CompareJob):
     # The best's cases, if every run gives the same.
     known: dict[str, float] | None
     # Those that the candidate quotes, which count for nothing.
     quoted: tuple[str, ...] = ()
-    may_test_last: bool = False
     answers: Answers = field(default_factory=Answers)
 
-    def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
-        sampler = Sampler(checkouts, context, run_s=self.criteria.noise.run_s)
-        return sampler.judge(partial(self._measure, sampler), may_test_last=self.may_test_last)
-
     def _measure(self, sampler: Sampler) -> Verdict:
-        """Raises Failure."""
         source, runs, known = SampledCases(sampler), CaseRuns(self.check.goal, self.quoted), self.known
         checkouts = sampler.checkouts
         with checkouts.watching(self.answers.paths):

@@ -1,6 +1,8 @@
-"""Whether a commit passes its tests and guards, with nothing to compare it to."""
+"""The jobs that every kind of goal builds on: whether a commit passes its tests and guards."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 
 from autoimprove.journal.verdict import Fault, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
@@ -8,11 +10,30 @@ from autoimprove.measure.job import Context, Job
 from autoimprove.measure.same import SEEDS_TO_VERIFY
 from autoimprove.measure.sample import Failure
 from autoimprove.objectives.sampling import Sampler
+from autoimprove.stats.criteria import KeepCriteria
 
 
 class VerdictJob(Job[Verdict]):
     def failed(self, failure: Failure) -> Verdict:
         return Verdict(failure.status, failure.reason, output=failure.output)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareJob(VerdictJob):
+    """The tests, and a comparison with the reference."""
+
+    criteria: KeepCriteria
+    may_test_last: bool = False
+    zero_is_suspect: bool = False
+
+    def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
+        run_s = self.criteria.noise.run_s
+        sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
+        return sampler.judge(partial(self._measure, sampler), may_test_last=self.may_test_last)
+
+    @abstractmethod
+    def _measure(self, sampler: Sampler) -> Verdict:
+        """Raises Failure."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,9 +24,7 @@ class BaselineMoved(Exception):
 
 class Evaluator(Protocol):
     # The file in protocols/ that tells an agent how it is judged.
-    brief_template: str
-    # Whether a failed candidate is carried forward for the next to repair. Its commit may then be public.
-    iterates: bool = False
+    brief_template: str = "brief.md"
 
     @property
     def serial(self) -> bool:

@@ -20,7 +20,6 @@ class PassFail(Evaluator):
     """`failing` is what `check_commit` said of the commit that the next iteration starts from."""
 
     brief_template = "loops/brief.md"
-    iterates = True
     serial = True
 
     def __init__(self, check_commit: Callable[[str, Context], Verdict], failing: Verdict) -> None:

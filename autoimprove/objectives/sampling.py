@@ -8,6 +8,7 @@ from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.guards import check_guards, require_size
 from autoimprove.measure.job import Context
 from autoimprove.measure.method import method_for
+from autoimprove.measure.recorder import Recorder
 from autoimprove.measure.same import require_same
 from autoimprove.measure.sample import (
     Failure,
@@ -16,27 +17,23 @@ from autoimprove.measure.sample import (
     median_metrics,
     median_objectives,
     median_resources,
-    score_of,
 )
 from autoimprove.measure.suite import benchmark_gains, require_no_loss
 from autoimprove.objectives.evaluator import Void
-from autoimprove.stats.evidence import Measure, Pair, Side
+from autoimprove.stats.evidence import Side
 
 # The samples come before the tests where those take this long, and this many times as long as one sample.
 _SLOW_SUITE_S, _FAR_SLOWER = 2.0, 5
 
 
-class Sampler(Measure):
+class Sampler(Recorder):
     """Raises Failure at the first sample of the candidate that breaks a rule."""
 
     def __init__(
         self, checkouts: CheckoutPair, context: Context, *, zero_is_suspect: bool = False, run_s: float = 0.0
     ) -> None:
-        # Of the candidate.
-        self.samples: list[Sample] = []
-        self.best_samples: list[Sample] = []
+        super().__init__(method_for(checkouts, run_s))
         self.checkouts = checkouts
-        self.method = method_for(checkouts, run_s)
         self._run_s = run_s
         self._tested = False
         self._phase = context.phase
@@ -93,33 +90,18 @@ class Sampler(Measure):
         self.method = method_for(self.checkouts, self._run_s, in_turn=True)
         self.samples, self.best_samples = [], []
 
-    def __call__(self, side: Side, seed: int) -> float:
-        return score_of(self.take(side, seed))
-
-    def pair(self, first: Side, seed: int) -> Pair:
-        self._report()
-        samples = self.method.pair(first, seed)
-        self.best_samples.append(samples["best"])
-        self._accept(samples["candidate"])
-        return Pair(seed, score_of(samples["best"]), score_of(samples["candidate"]))
-
-    def sample_pairs(self) -> list[tuple[Sample, Sample]]:
-        """The best's and the candidate's, for each seed that both have had."""
-        bests = {each.seed: each for each in self.best_samples}
-        return [(bests[each.seed], each) for each in self.samples if each.seed in bests]
-
-    @property
-    def pairs(self) -> list[Pair]:
-        return [Pair(new.seed, score_of(old), score_of(new)) for old, new in self.sample_pairs()]
-
     def take(self, side: Side, seed: int) -> Sample:
         self._report()
-        sample = self.method.sample(side, seed)
+        sample = super().take(side, seed)
         if side == "candidate":
-            self._accept(sample)
-        else:
-            self.best_samples.append(sample)
+            self._check_sample(sample)
         return sample
+
+    def take_pair(self, first: Side, seed: int) -> dict[Side, Sample]:
+        self._report()
+        samples = super().take_pair(first, seed)
+        self._check_sample(samples["candidate"])
+        return samples
 
     def check_limits(self, *, winner: bool) -> None:
         """Once the samples are complete: the guards, and `max-loss`."""
@@ -151,8 +133,7 @@ class Sampler(Measure):
     def _report(self) -> None:
         self._phase(f"measuring, run {len(self.samples) + 1}")
 
-    def _accept(self, sample: Sample) -> None:
-        self.samples.append(sample)
+    def _check_sample(self, sample: Sample) -> None:
         self._check_score(sample)
         check_guards(self._guards, self.checkouts.setup, self.samples, complete=False)
 

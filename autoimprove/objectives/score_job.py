@@ -1,15 +1,13 @@
 """The work behind one verdict on a score: paired samples until the keep rule has an answer."""
 
-import random
 from dataclasses import dataclass, replace
 from functools import partial
 
 from autoimprove.journal.verdict import KEPT, Verdict
-from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.job import Context
+from autoimprove.measure.checkout_pair import fresh_seed
 from autoimprove.measure.suite import compare_with_suite
 from autoimprove.measure.together import NotComparable
-from autoimprove.objectives.checks import VerdictJob
+from autoimprove.objectives.checks import CompareJob
 from autoimprove.objectives.evaluator import Void
 from autoimprove.objectives.false_gains.scrutiny import Scrutiny
 from autoimprove.objectives.noise import jump_of_best
@@ -25,10 +23,7 @@ _SURPRISING_LOSS, _MOST_UNPAIRED = 0.1, 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compare(VerdictJob):
-    criteria: KeepCriteria
-    zero_is_suspect: bool = False
-    may_test_last: bool = False
+class Compare(CompareJob):
     # None for a comparison that can keep nothing by itself.
     scrutiny: Scrutiny | None = None
 
@@ -37,13 +32,7 @@ class Compare(VerdictJob):
         """Whether the keep rule would take the reference's score from the record, and not sample it."""
         return self.criteria.noise.exact or self.criteria.max_runs == 1
 
-    def perform(self, checkouts: CheckoutPair, context: Context) -> Verdict:
-        run_s = self.criteria.noise.run_s
-        sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
-        return sampler.judge(partial(self._measure, sampler), may_test_last=self.may_test_last)
-
     def _measure(self, sampler: Sampler) -> Verdict:
-        """Raises Failure."""
         with (self.scrutiny or Scrutiny()).watching(sampler):
             comparison = self._compare(sampler)
             if self._has_record(sampler) and (jump := jump_of_best(self.criteria, comparison.pairs)):
@@ -89,9 +78,7 @@ class Compare(VerdictJob):
         )
 
     def _by_keep_rule(self, criteria: KeepCriteria, sampler: Sampler) -> Comparison:
-        compare = partial(
-            compare_with_suite, sampler=sampler, rng=random.SystemRandom(), checkouts=sampler.checkouts
-        )
+        compare = partial(compare_with_suite, sampler.checkouts, sampler)
         sharing, why = self.setup.sharing, "processes cannot be pinned here"
         if not sharing:
             return compare(criteria)

@@ -35,8 +35,6 @@ class Best:
 
 
 class Scored(Evaluator):
-    brief_template = "brief.md"
-
     def __init__(self, project: Project, spec: Spec, state: RunState, runner: Runner) -> None:
         self._project, self._spec, self._state, self._runner = project, spec, state, runner
         self._noisy = bool(state.noise and not state.noise.exact)
@@ -56,7 +54,7 @@ class Scored(Evaluator):
         return not (setup.test_builds or setup.config.allow or self._spends or self._spec.check.also)
 
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        best = self._best(reference)
+        best = self._best(reference, context.most_runs)
         if rule := broken_rule(self._project, self._spec.check, self._setup, reference, candidate):
             return Verdict("rejected", rule)
         verdict = self._compare(best, candidate, context)
@@ -65,9 +63,15 @@ class Scored(Evaluator):
         if verdict.status not in KEPT:
             return verdict
         patch = self._project.repo.diff(reference, candidate, "-U0")
-        if reason := self._lucky_seed(verdict, patch):
+        hidden, lucky = Hidden(), self._lucky_seed(verdict, patch)
+        if not lucky and self._needs_holdout(verdict, patch):
+            hidden = self._try_on_holdout(best, candidate, context)
+        if reason := lucky or hidden.refusal:
             return replace(verdict, status="rejected", reason=reason, evidence="unclear")
-        return self._confirm(verdict, best, candidate, patch, context)
+        return self._confirm(verdict, best, candidate, hidden, context)
+
+    def _needs_holdout(self, verdict: Verdict, patch: str) -> bool:
+        return bool(self._scrutiny.answers.holdout) and may_read_files(patch)
 
     def _lucky_seed(self, verdict: Verdict, patch: str) -> str | None:
         """Why a score that used to be random may now be one draw of it."""
@@ -79,12 +83,10 @@ class Scored(Evaluator):
             return "it fixes the seed of a random score, so its gain may be that seed's luck"
         return None
 
-    def _confirm(self, verdict: Verdict, best: Best, candidate: str, patch: str, context: Context) -> Verdict:
-        """What a candidate that is about to be kept has to pass in other checkouts."""
-        if self._scrutiny.answers.holdout and may_read_files(patch):
-            tried = self._try_on_holdout(best, candidate, context)
-            if tried.refusal:
-                return replace(verdict, status="rejected", reason=tried.refusal, evidence="unclear")
+    def _confirm(
+        self, verdict: Verdict, best: Best, candidate: str, hidden: Hidden, context: Context
+    ) -> Verdict:
+        """The last check of a candidate that is about to be kept."""
         # Losses too small to see one at a time show when they are measured together.
         if verdict.status == "kept_equal" and best.criteria.last_gain:
             job = self._job(best.criteria.last_gain, candidate, best.criteria.for_last_gain())
@@ -107,21 +109,19 @@ class Scored(Evaluator):
         return self._runner.submit(job, replace(context, phase=lambda phase: None))
 
     def estimate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        return self._compare(
-            self._best(reference), candidate, replace(context, most_runs=self._spec.check.runs or _QUICK_RUNS)
-        )
+        return self._compare(self._best(reference, self._spec.check.runs or _QUICK_RUNS), candidate, context)
 
-    def _best(self, commit: str) -> Best:
+    def _best(self, commit: str, most_runs: int | None) -> Best:
+        check = replace(self._spec.check, runs=most_runs or self._spec.check.runs)
         with self._state.lock:
             if commit != self._state.best_commit:
                 raise BestMoved
-            return Best(commit, criteria_for(self._spec.check, self._state), self._state.best_cases)
+            return Best(commit, criteria_for(check, self._state), self._state.best_cases)
 
     def _compare(self, best: Best, candidate: str, context: Context) -> Verdict:
         # A score that looked exact at the baseline can turn out not to be.
         self._noisy = not best.criteria.noise.exact
-        criteria = replace(best.criteria, max_runs=context.most_runs or best.criteria.max_runs)
-        return self._runner.submit(self._job(best.commit, candidate, criteria), context)
+        return self._runner.submit(self._job(best.commit, candidate, best.criteria), context)
 
     def _job(self, reference: str, candidate: str, criteria: KeepCriteria) -> Compare:
         return Compare(

@@ -28,7 +28,7 @@ class KeepCriteria:
     debt: float = 0.0
     # The commit that equal changes may not fall behind, once one has been kept on top of it.
     last_gain: str | None = None
-    # For slow benchmarks: see `evaluate.noise.Pooled`.
+    # For slow benchmarks: see `Pooled` in objectives/noise.py.
     best_runs: tuple[float, ...] = ()
     spread_degrees: int = 0
     unpaired: int = 0

@@ -102,10 +102,10 @@ def test_two_busy_sides_share_one_stretch_and_a_larger_share_of_the_core_is_no_g
         shared(2.2)[0].confirm(won=True)
 
 
-def metered(score, cpu_s, stretch, seed=0, waiting_s=0.0, threads=1):
+def metered(score, cpu_s, stretch, waiting_s=0.0, threads=1):
     wall_s = cpu_s * stretch
     usage = Usage(wall_s, cpu_s, 1, threads * (wall_s - waiting_s), waiting_s)
-    return Sample(Reading(score, 1), Resources(wall_s), seed=seed, usage=usage)
+    return Sample(Reading(score, 1), Resources(wall_s), usage=usage)
 
 
 @pytest.mark.parametrize(
@@ -146,10 +146,7 @@ def test_standing_in_line_for_a_core_is_taken_out_of_a_pair_but_waiting_and_thre
 
 def test_a_saving_of_cpu_earns_more_pairs_only_while_the_scores_may_follow():
     def hopeful(pairs, score, cpu_s):
-        bests = [metered(100, 0.1, 2, seed) for seed in range(pairs)]
-        return saves_cpu(
-            bests, [metered(score, cpu_s, 2, seed) for seed in range(pairs)], GainScale("lower", True)
-        )
+        return saves_cpu([(metered(100, 0.1, 2), metered(score, cpu_s, 2))] * pairs, GainScale("lower", True))
 
     assert hopeful(1, 120, 0.094) and hopeful(8, 99, 0.094)
     assert not hopeful(8, 101, 0.094) and not hopeful(1, 120, 0.1)

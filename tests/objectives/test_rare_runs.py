@@ -4,8 +4,8 @@ import random
 import pytest
 
 from autoimprove.objectives.false_gains.rare_runs import rare_bad_runs
-from autoimprove.stats.evidence import ScoreFunction
 from autoimprove.stats.scale import run_pair
+from benchmarks.simulation import ScoreFunction
 
 
 def judged(seed, *, gain=0.12, own=0.0, machine=0.0, size=20.0, by_input=False, goal="lower", run_s=0.1):

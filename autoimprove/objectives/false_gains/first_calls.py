@@ -1,15 +1,15 @@
 """Tracing a Python benchmark's calls into the scope, to see what a gain is made of. These runs are not scored."""
 
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from autoimprove.execute import process
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.probes import probed
+from autoimprove.measure.probes import findings_folder, with_python_probe
 from autoimprove.stats.evidence import Side
 from autoimprove.text import some
 
@@ -47,7 +47,6 @@ class Trace:
 @dataclass(frozen=True)
 class Tracer:
     checkouts: CheckoutPair
-    probe: str
     # The scope's Python files, from the repository's root.
     files: Sequence[str]
     # Whether the benchmark spends its time waiting, so that CPU time would say nothing.
@@ -64,15 +63,13 @@ class Tracer:
         checkout = checkouts.checkout(side)
         # A rehearsal calls the code with an input that nobody chose, so nothing lasting may be within its reach.
         sealed = checkout.config.sandbox != "off" and not checkout.config.allow and not checkout.shared
-        with tempfile.TemporaryDirectory(prefix="autoimprove-") as name, checkouts.seconds.step("samples"):
-            folder, root = Path(name).resolve(), checkout.root.resolve()
+        with findings_folder() as folder, checkouts.seconds.step("samples"):
+            root = checkout.root.resolve()
             clock = "perf_counter" if self.waits else "process_time"
             settings = [clock, "rehearse" if sealed else "", *(str(root / path) for path in self.files)]
             (folder / "settings").write_bytes(os.fsencode("\0".join(settings)))
-            argv, env = probed(checkouts.check.run or "", self.probe, folder, checkout)
-            checkouts.execute(
-                side, "run", argv, seed, role="sample", env=env, writable=[folder], slowdown=_TRACING_SLOWDOWN
-            )
+            argv = process.bash(with_python_probe(checkouts.check.run or "", "first_call", folder))
+            checkouts.commands(side).execute("run", argv, seed, writable=[folder], slowdown=_TRACING_SLOWDOWN)
             return replace(read_trace(folder / "first-calls"), rehearsed=sealed)
 
 

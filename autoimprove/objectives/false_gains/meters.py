@@ -8,7 +8,7 @@ from statistics import StatisticsError, correlation, fmean, median
 
 from autoimprove.execute.completed import Usage
 from autoimprove.journal.setup import Setup
-from autoimprove.measure.sample import Sample
+from autoimprove.measure.sample import Sample, score_of, usage_of
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.conversion import SECONDS
 from autoimprove.stats.estimators import standard_deviation, trimmed_interval
@@ -33,7 +33,7 @@ def missing_saving(sampler: Sampler, run_s: float, rng: random.Random) -> str | 
     while printed_s and (pairs := sampler.sample_pairs()):
         printed = [printed_s(old) - printed_s(new) for old, new in pairs]
         savings = [
-            [meter(_usage(old)) - meter(_usage(new)) for old, new in pairs] for meter in (busy_s, _cpu_s)
+            [meter(usage_of(old)) - meter(usage_of(new)) for old, new in pairs] for meter in (busy_s, _cpu_s)
         ]
         surpluses = [
             [saved - _SHOWN * claimed for saved, claimed in zip(each, printed, strict=True)]
@@ -70,7 +70,11 @@ def _real_time(sampler: Sampler) -> Callable[[Sample], float] | None:
     stretched = sampler.method.pairing == "in-turn" and _stretches(samples, setup)
     for unit_s in units:
         printed_s = partial(_printed_s, unit_s=unit_s, stretched=stretched)
-        if _LEAST_SHARE <= median(printed_s(each) / busy_s(_usage(each)) for each in samples) <= _MOST_SHARE:
+        if (
+            _LEAST_SHARE
+            <= median(printed_s(each) / busy_s(usage_of(each)) for each in samples)
+            <= _MOST_SHARE
+        ):
             return printed_s
     return None
 
@@ -88,10 +92,10 @@ def _stretches(samples: Sequence[Sample], setup: Setup) -> bool:
 
 def _follows_the_clock(samples: Sequence[Sample]) -> bool:
     try:
-        walls = [_usage(each).wall_s for each in samples]
+        walls = [usage_of(each).wall_s for each in samples]
         return (
             len(samples) >= _RUNS_TO_CORRELATE
-            and correlation(list(map(_score, samples)), walls) > _FOLLOWS_THE_CLOCK
+            and correlation(list(map(score_of, samples)), walls) > _FOLLOWS_THE_CLOCK
         )
     except StatisticsError:
         return False
@@ -102,7 +106,7 @@ def _printed_s(sample: Sample, unit_s: float, stretched: bool) -> float:
     times = [
         each.value * float(SECONDS[each.unit]) for each in sample.benchmarks.values() if each.unit in SECONDS
     ]
-    printed, usage = sum(times) or _score(sample) * unit_s, _usage(sample)
+    printed, usage = sum(times) or score_of(sample) * unit_s, usage_of(sample)
     return printed * busy_s(usage) / usage.wall_s if stretched else printed
 
 
@@ -115,13 +119,3 @@ def busy_s(usage: Usage) -> float:
 
 def _cpu_s(usage: Usage) -> float:
     return usage.cpu_s
-
-
-def _usage(sample: Sample) -> Usage:
-    assert sample.usage
-    return sample.usage
-
-
-def _score(sample: Sample) -> float:
-    assert sample.score
-    return sample.score.value

@@ -8,7 +8,6 @@ from statistics import median
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.pairing import TIME_WORDS
-from autoimprove.measure.probes import python_probe
 from autoimprove.measure.sample import Failure
 from autoimprove.measure.together import NotComparable
 from autoimprove.objectives.false_gains import first_calls
@@ -29,12 +28,11 @@ _WAITING = 0.3
 
 @dataclass(frozen=True)
 class Scrutiny:
-    """It travels with a job, so it holds all that it needs of the scope and of protocols/."""
+    """It travels with a job, so it holds all that it needs of the scope."""
 
     answers: Answers = field(default_factory=Answers)
-    # The probe for a Python benchmark, and the scope's Python files. Empty where no run is to be traced.
-    probe: str = ""
-    traced: tuple[str, ...] = ()
+    # The scope's Python files. None where no run is to be traced.
+    traced: tuple[str, ...] | None = None
 
     def watching(self, sampler: Sampler) -> AbstractContextManager[None]:
         """Samples have to be taken under this."""
@@ -53,11 +51,7 @@ class Scrutiny:
         return verdict
 
     def require_real_speed(
-        self,
-        sampler: Sampler,
-        noise: Noise,
-        before: float | None,
-        after: float | None,
+        self, sampler: Sampler, noise: Noise, before: float | None, after: float | None
     ) -> None:
         """Raises Failure if the score's move from `before` to `after` is no speed-up of the software."""
         check, setup = sampler.checkouts.check, sampler.checkouts.setup
@@ -82,20 +76,24 @@ class Scrutiny:
     def rare_bad_runs(self, sampler: Sampler, noise: Noise) -> RareRuns | None:
         with suppress(NotComparable):
             return rare_bad_runs(
-                sampler, sampler.pairs, sampler.checkouts.check.goal, noise.run_s, random.SystemRandom()
+                sampler,
+                sampler.score_pairs(),
+                sampler.checkouts.check.goal,
+                noise.run_s,
+                random.SystemRandom(),
             )
         return None
 
     def _tracer(self, sampler: Sampler) -> first_calls.Tracer | None:
         checkouts = sampler.checkouts
-        if not self.probe or checkouts.holdout:
+        if self.traced is None or checkouts.holdout:
             return None
         changes = checkouts.project.repo.changes(checkouts.commit("best"), checkouts.commit("candidate"))
         if not (changed := [each.path for each in changes if each.path.endswith(".py")]):
             return None
         usages = [each.usage for each in sampler.best_samples or sampler.samples if each.usage]
         waits = bool(usages) and median(each.waiting_s - _WAITING * each.cpu_s for each in usages) > 0
-        return first_calls.Tracer(checkouts, self.probe, [*self.traced, *changed], waits)
+        return first_calls.Tracer(checkouts, [*self.traced, *changed], waits)
 
 
 def scrutiny_for(
@@ -112,7 +110,7 @@ def scrutiny_for(
     if setup.cases or spends or not may_be_a_speed:
         return Scrutiny(answers)
     traced = tuple(project.to_root(path) for path in scope.files if path.endswith(".py"))
-    return Scrutiny(answers, python_probe("first_call"), traced)
+    return Scrutiny(answers, traced)
 
 
 def _is_speed(check: Check, setup: Setup) -> bool:

@@ -1,17 +1,19 @@
 """Gains and scores in words. Every view says them from here, so that they all agree."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from autoimprove.journal.state import RunState
 from autoimprove.stats.evidence import Gain
+from autoimprove.structs import replaceable
 from autoimprove.text import one_line, with_unit
 
 Tone = Literal["good", "bad", "caution", "plain"]
 
 
-@dataclass(frozen=True)
-class Figure:
+@replaceable
+class Figure(Struct, frozen=True):
     """A labelled figure, and the words that qualify it."""
 
     label: str

@@ -1,20 +1,23 @@
 """What the checks of a run's result add up to: the final verification, and whatever was rechecked since."""
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import Recheck, Verification
 from autoimprove.objectives.summary import Headline
 from autoimprove.stats.evidence import Gain
+from autoimprove.structs import replaceable
 from autoimprove.text import one_line
 
 # Below this share of the benchmark's gain, the holdout's is the one to expect.
 _CARRIED_OVER = 0.5
 
 
-@dataclass(frozen=True)
-class Standing:
+@replaceable
+class Standing(Struct, frozen=True):
     found: Verification
     # Why the result does not hold, in a clause and in full. Both are empty if it does.
     failure: str

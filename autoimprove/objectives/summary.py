@@ -1,25 +1,28 @@
 """Whether a run's result holds. Every view, exit code and way to merge reads this, and works out nothing itself."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from autoimprove.objectives.figures import Figure
 from autoimprove.objectives.movement import Movement
 from autoimprove.stats.evidence import BenchmarkGain, Gain
+from autoimprove.structs import replaceable
 
 Headline = Literal["verified", "holdout"]
 
 
-@dataclass(frozen=True)
-class Caveat:
+@replaceable
+class Caveat(Struct, frozen=True):
     """Something that the gain does not show. It stays verified."""
 
     kind: str
     text: str
 
 
-@dataclass(frozen=True)
-class Doubt:
+@replaceable
+class Doubt(Struct, frozen=True):
     """Why a result is not called verified, and the one step that would settle it."""
 
     kind: str
@@ -31,8 +34,8 @@ class Doubt:
         return f"{self.reason} {self.remedy}".strip()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Summary:
+@replaceable
+class Summary(Struct, frozen=True, kw_only=True):
     # The one thing to know about the run, and the figure that goes beside it.
     lead: Figure
     beside: Figure | None

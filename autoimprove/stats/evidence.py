@@ -1,19 +1,20 @@
 """What measuring yields: samples, noise and gains. All of it is stored in the journal."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from msgspec import Struct
+
 from autoimprove.spec.goal import Goal
+from autoimprove.structs import replaceable
 
 Side = Literal["best", "candidate"]
 # What the samples show of a candidate, whether or not it is kept.
 Evidence = Literal["better", "worse", "equal", "unclear"]
 
 
-@dataclass(frozen=True)
-class Pair:
+@replaceable
+class Pair(Struct, frozen=True):
     """Both sides run with one seed. `best` is None where the rule needed no fresh run of it."""
 
     seed: int
@@ -36,16 +37,8 @@ class Measure(Protocol):
         return Pair(seed, self("best", seed), candidate)
 
 
-@dataclass(frozen=True)
-class ScoreFunction(Measure):
-    score: Callable[[Side, int], float]
-
-    def __call__(self, side: Side, seed: int) -> float:
-        return self.score(side, seed)
-
-
-@dataclass(frozen=True)
-class Noise:
+@replaceable
+class Noise(Struct, frozen=True):
     exact: bool
     # Whether pairs are compared as log ratios; differences serve scores that can be 0 or negative.
     relative: bool
@@ -63,8 +56,8 @@ class Noise:
     bias: float = 0.0
 
 
-@dataclass(frozen=True)
-class Gain:
+@replaceable
+class Gain(Struct, frozen=True):
     """A gain from fresh runs, with its 95% interval. Positive is better, whatever the goal.
 
     The percentages are None when the starting score is 0, or cannot be told from 0.
@@ -81,8 +74,8 @@ class Gain:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class BenchmarkBaseline:
+@replaceable
+class BenchmarkBaseline(Struct, frozen=True):
     """One benchmark of a suite, or one metric of quality, as the unchanged code reports it."""
 
     value: float
@@ -100,8 +93,8 @@ class BenchmarkBaseline:
     pairs: int = 0
 
 
-@dataclass(frozen=True)
-class BenchmarkGain:
+@replaceable
+class BenchmarkGain(Struct, frozen=True):
     """One benchmark's gain, with its 95% interval. A percentage is None where a value of 0 leaves no ratio."""
 
     name: str

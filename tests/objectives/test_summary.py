@@ -13,7 +13,7 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.records import RunFinished
 from autoimprove.journal.setup import CaseFormat, Setup
 from autoimprove.journal.state import RunState
-from autoimprove.journal.verdict import CaseChanges, Fault, Recheck, Verification
+from autoimprove.journal.verdict import CaseChanges, Fault, Recheck
 from autoimprove.objectives.case_history import case_rows
 from autoimprove.objectives.choose import objective_of, summary_json, summary_of
 from autoimprove.objectives.front import front
@@ -212,7 +212,7 @@ def test_only_what_moved_beyond_its_noise_is_reported():
     assert moved.keys() == {"peak memory", "calls"} and moved["calls"] == [10, 11]
     assert moved["peak memory"] == pytest.approx([100, 120], abs=2)
     assert "peak memory" in beyond_noise([(figures(10, 1, 1), figures(each, 1, 1)) for each in (200, 300)])
-    assert not summary_of(finished(started(), **vars(Verification(verified=gain(5))))).moved
+    assert not summary_of(finished(started(), verified=gain(5))).moved
 
 
 def test_a_summary_loads_none_of_the_measuring_code():

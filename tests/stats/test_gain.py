@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 from scipy import stats
 
-from autoimprove.stats.evidence import Gain, Noise, Pair, ScoreFunction
+from autoimprove.stats.evidence import Gain, Noise, Pair
 from autoimprove.stats.gain import checked_in_turn, measure_gain, summarise
+from benchmarks.simulation import ScoreFunction
 from tests.stats.bench import Bench, around, in_turn, noisy, seeded
 
 EXACT = Noise(exact=True, relative=True, scale=0, run_s=1)

@@ -11,7 +11,7 @@ from autoimprove.errors import NotReady
 from autoimprove.sql.database import Database, Driver, SqlError
 from autoimprove.sql.settings import FILE, Settings, read_script, sql_files
 
-# The data, frozen once. A live database changes, and a seed may use the clock, but both sides need the same rows.
+# The database, loaded once. A live database changes, and a seed may use the clock, but both sides need the same rows.
 SNAPSHOT = Path(".sql-snapshot")
 # The data with the later migrations applied, so that a sample need only copy it.
 _BUILT = Path(".sql-build")
@@ -19,52 +19,53 @@ _BUILT = Path(".sql-build")
 
 @contextmanager
 def throwaway(settings: Settings) -> Iterator[Database]:
-    built = build(settings)
-    with _scratch() as folder:
-        shutil.copytree(built, folder)
-        with _driver(settings).open_database(folder, settings) as database:
-            yield database
+    with _scratch(build(settings)) as folder, _driver(settings).open_database(folder, settings) as database:
+        yield database
 
 
 def build(settings: Settings) -> Path:
     later = {path: read_script(path) for path in settings.later_migrations()}
-    snapshot = _snapshot_file(settings)
+    snapshot = _snapshot_folder(settings)
     taken_at = snapshot.stat().st_mtime_ns if snapshot.exists() else None
-    built = _BUILT / _digest(snapshot.name, taken_at, settings.locale, later)
-    if built.exists():
-        return built
-    with _scratch() as folder:
-        with _driver(settings).open_database(folder, settings) as database:
-            _fill(database, settings)
+    if taken_at and not later:
+        return snapshot
+    if settings.source and not taken_at:
+        raise NotReady(
+            f"{SNAPSHOT}/ has no copy of {settings.source} that goes with {FILE} and this database version.",
+            "Take one: autoimprove sql snapshot",
+        )
+    built = _BUILT / _digest(snapshot.name, taken_at, later)
+    if not built.exists():
+        with _made(built, settings, snapshot if taken_at else None) as database:
+            if not taken_at:
+                _run_scripts(database, settings)
             database.migrate(later)
-        _replace_contents(_BUILT, folder, built.name)
     return built
 
 
 def take_snapshot(settings: Settings) -> Path:
-    driver, snapshot = _driver(settings), _snapshot_file(settings)
-    with _scratch() as folder:
-        dump = folder.with_name("dump")
+    snapshot = _snapshot_folder(settings)
+    with _made(snapshot, settings) as database:
         if settings.source:
-            driver.dump_source(settings.source, dump)
+            database.copy_source(settings.source)
         else:
-            with driver.open_database(folder, settings) as database:
-                _run_scripts(database, settings)
-                database.dump(dump)
-        _replace_contents(SNAPSHOT, dump, snapshot.name)
+            _run_scripts(database, settings)
+        database.migrate({})
     return snapshot
 
 
-def _fill(database: Database, settings: Settings) -> None:
-    if (snapshot := _snapshot_file(settings)).exists():
-        database.restore(snapshot)
-    elif settings.source:
-        raise NotReady(
-            f"{SNAPSHOT}/ has no copy of {settings.source} that goes with the migrations under `applied`.",
-            "Take one: autoimprove sql snapshot",
-        )
-    else:
-        _run_scripts(database, settings)
+@contextmanager
+def _made(target: Path, settings: Settings, start: Path | None = None) -> Iterator[Database]:
+    """A database to work on. Once it is closed, it replaces whatever is in `target`'s parent."""
+    with _scratch(start) as folder:
+        with _driver(settings).open_database(folder, settings) as database:
+            yield database
+        if target.parent.exists():
+            shutil.rmtree(target.parent)
+        target.parent.mkdir()
+        (target.parent / ".gitignore").write_text("*\n")
+        # The name appears last, so that half a copy is never taken for a whole one.
+        shutil.copytree(folder, target.with_name("partial")).rename(target)
 
 
 def _run_scripts(database: Database, settings: Settings) -> None:
@@ -76,31 +77,24 @@ def _run_scripts(database: Database, settings: Settings) -> None:
             raise SqlError(f"{path}: {error.message}", remedy) from None
 
 
-def _snapshot_file(settings: Settings) -> Path:
+def _snapshot_folder(settings: Settings) -> Path:
     """Named after what it was made from, so that an outdated one is never used."""
     scripts = [read_script(path) for path in sql_files((*settings.applied, *settings.seed))]
-    return SNAPSHOT / _digest(settings.engine, settings.source, scripts)
+    return SNAPSHOT / _digest(_driver(settings).file_format(), settings.locale, settings.source, scripts)
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
-def _replace_contents(folder: Path, made: Path, name: str) -> None:
-    """The name appears last, so that half a copy is never taken for a whole one."""
-    if folder.exists():
-        shutil.rmtree(folder)
-    folder.mkdir()
-    (folder / ".gitignore").write_text("*\n")
-    copy = shutil.copytree if made.is_dir() else shutil.copy
-    copy(made, folder / "partial")
-    (folder / "partial").rename(folder / name)
-
-
 @contextmanager
-def _scratch() -> Iterator[Path]:
+def _scratch(start: Path | None) -> Iterator[Path]:
+    """The place for a database, with a copy of `start` in it if there is one."""
     with tempfile.TemporaryDirectory(prefix="sql-") as parent:
-        yield Path(parent, "data")
+        folder = Path(parent, "data")
+        if start:
+            shutil.copytree(start, folder)
+        yield folder
 
 
 def _driver(settings: Settings) -> Driver:

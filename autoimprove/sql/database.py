@@ -59,8 +59,8 @@ class Driver(Protocol):
     def open_database(self, folder: Path, settings: Settings) -> AbstractContextManager["Database"]:
         """The one in `folder`, which is made if it is missing. Its parent is for this database alone."""
 
-    def dump_source(self, source: str, dump: Path) -> None:
-        """Read the user's own database into a file that `restore` takes."""
+    def file_format(self) -> str:
+        """A folder opens only where this is the same as when it was made."""
 
 
 class Database(Protocol):
@@ -71,9 +71,8 @@ class Database(Protocol):
     def load(self, script: str) -> None:
         """Run one of the project's own migrations or seeds, with every right."""
 
-    def restore(self, dump: Path) -> None: ...
-
-    def dump(self, dump: Path) -> None: ...
+    def copy_source(self, source: str) -> None:
+        """Take the schema and the rows of the user's own database, which is only read."""
 
     def migrate(self, scripts: Mapping[str, str]) -> None:
         """Run what a candidate may have written, by file name, with no right beyond this database."""

@@ -31,7 +31,7 @@ ALTER DATABASE postgres OWNER TO {_OWNER};
 # Only a table's owner may index it, and a migration may have given the table to a role of its own.
 _DEMOTE = f"""
 DO $$ DECLARE other text; BEGIN
-  FOR other IN SELECT rolname FROM pg_roles WHERE NOT rolsuper AND rolname !~ '^pg_' LOOP
+  FOR other IN SELECT rolname FROM pg_roles WHERE NOT rolsuper AND rolname !~ '^(pg_|{_OWNER}$)' LOOP
     EXECUTE format('GRANT %I TO {_OWNER}', other);
   END LOOP;
   FOR other IN SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'p', 'm')
@@ -85,19 +85,9 @@ def open_database(folder: Path, settings: Settings) -> Iterator["Postgres"]:
         yield database
 
 
-def dump_source(source: str, dump: Path) -> None:
-    """Copy the database whose address is in the variable `source`. Both steps are read-only transactions."""
-    if not (address := os.environ.get(source.removeprefix("$"))):
-        raise NotReady(f"{source} is not set.", "Set it to the address of the database to copy.")
-    with _errors(source), psycopg.connect(address, connect_timeout=20) as original:
-        original.read_only = True
-        ((size,),) = original.execute("SELECT pg_database_size(current_database())")
-    if size > _LARGEST_SOURCE_GB << 30:
-        raise NotReady(
-            f"The database in {source} has {size >> 30} GiB, and at most {_LARGEST_SOURCE_GB} are copied.",
-            "Name one with a sample of the rows, or use a seed.",
-        )
-    _dump(address, dump)
+def file_format() -> str:
+    """The major version, as in `PostgreSQL 17`."""
+    return "PostgreSQL " + re.findall(r"\d+", client("postgres", "--version"))[0]
 
 
 class Postgres:
@@ -110,11 +100,21 @@ class Postgres:
         options = ["-Xq", "-v", "ON_ERROR_STOP=1", "-d", self._address(_OWNER), "-c", "SELECT setseed(0)"]
         client("psql", *options, "-f", "-", stdin=script)
 
-    def restore(self, dump: Path) -> None:
+    def copy_source(self, source: str) -> None:
+        address, dump = _address_in(source), self._socket_folder / "dump"
+        left_out = ["--no-acl", "--no-tablespaces", "--no-publications", "--no-subscriptions"]
+        client(
+            "pg_dump",
+            "--format=custom",
+            "--compress=1",
+            *left_out,
+            "--no-password",
+            "-f",
+            dump,
+            "-d",
+            address,
+        )
         client("pg_restore", "--no-owner", "--exit-on-error", "-d", self._address(_OWNER), dump)
-
-    def dump(self, dump: Path) -> None:
-        _dump(self._address(ADMIN), dump)
 
     def migrate(self, scripts: Mapping[str, str]) -> None:
         self.execute(_DEMOTE)
@@ -217,11 +217,19 @@ class Postgres:
         )
 
 
-def _dump(address: str, dump: Path) -> None:
-    left_out = ["--no-acl", "--no-tablespaces", "--no-publications", "--no-subscriptions"]
-    client(
-        "pg_dump", "--format=custom", "--compress=1", *left_out, "--no-password", "-f", dump, "-d", address
-    )
+def _address_in(source: str) -> str:
+    """The address in that variable, if its database is small enough to copy."""
+    if not (address := os.environ.get(source.removeprefix("$"))):
+        raise NotReady(f"{source} is not set.", "Set it to the address of the database to copy.")
+    with _errors(source), psycopg.connect(address, connect_timeout=20) as original:
+        original.read_only = True
+        ((size,),) = original.execute("SELECT pg_database_size(current_database())")
+    if size > _LARGEST_SOURCE_GB << 30:
+        raise NotReady(
+            f"The database in {source} has {size >> 30} GiB, and at most {_LARGEST_SOURCE_GB} are copied.",
+            "Name one with a sample of the rows, or use a seed.",
+        )
+    return address
 
 
 def _value(data: bytes | None, kind: str) -> Value:

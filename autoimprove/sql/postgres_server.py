@@ -28,6 +28,8 @@ _OPTIONS = (
     "listen_addresses=",
     # The data is thrown away, and background work would only add noise.
     *("fsync=off", "full_page_writes=off", "autovacuum=off"),
+    # Or up to a gigabyte of old log would stay in the folder, for every sample to copy.
+    "wal_recycle=off",
     # A sandbox may have no /dev/shm to write to.
     "dynamic_shared_memory_type=mmap",
 )

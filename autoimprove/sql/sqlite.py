@@ -35,10 +35,8 @@ def open_database(folder: Path, settings: Settings) -> Iterator["Sqlite"]:
         yield Sqlite(owner, reader)
 
 
-def dump_source(source: str, dump: Path) -> None:
-    """Copy the user's database, which is opened read-only."""
-    with _errors(source), closing(_connect(Path(source), "ro")) as original:
-        _back_up(original, dump)
+def file_format() -> str:
+    return "SQLite 3"
 
 
 class Sqlite:
@@ -51,12 +49,9 @@ class Sqlite:
             self._owner.executescript(script)
             self._owner.commit()
 
-    def restore(self, dump: Path) -> None:
-        with _errors(), closing(_connect(dump, "ro&immutable=1")) as saved:
-            saved.backup(self._owner)
-
-    def dump(self, dump: Path) -> None:
-        _back_up(self._owner, dump)
+    def copy_source(self, source: str) -> None:
+        with _errors(source), closing(_connect(Path(source), "ro")) as original:
+            original.backup(self._owner)
 
     def migrate(self, scripts: Mapping[str, str]) -> None:
         for name, script in scripts.items():
@@ -155,11 +150,6 @@ def _connect(file: Path, mode: str) -> sqlite3.Connection:
 def _no_other_file(action: int, name: str | None, *_: str | None) -> int:
     """ATTACH and VACUUM INTO could reach the user's own database. A plain VACUUM attaches one with no name."""
     return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH and name != "" else sqlite3.SQLITE_OK
-
-
-def _back_up(connection: sqlite3.Connection, dump: Path) -> None:
-    with closing(sqlite3.connect(dump)) as copy:
-        connection.backup(copy)
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from autoimprove.sql.database import Database, Row, SqlError, Table, literal, qu
 from autoimprove.sql.queries import Query
 
 _FEWEST_RUNS, _MOST_RUNS, _ENOUGH_S = 3, 30, 0.02
+# The engine repeats the whole command, so a query that takes this long is timed only once in each.
+_SLOW_S = 0.1
 _ROWS_WRITTEN = 600
 _MOST_EXPLAINED = 3
 
@@ -28,7 +30,9 @@ def plans(database: Database, queries: Sequence[Query]) -> Iterator[str]:
 
 def _seconds(database: Database, query: Query) -> float:
     query.ask(database)  # Fills the cache, as on a server that is in use.
-    times: list[float] = []
+    times = [database.time(query.text)]
+    if times[0] >= _SLOW_S:
+        return times[0]
     while len(times) < _FEWEST_RUNS or (len(times) < _MOST_RUNS and sum(times) < _ENOUGH_S):
         times.append(database.time(query.text))
     return statistics.median(times)
@@ -38,8 +42,7 @@ def _write_seconds(database: Database) -> float:
     """Inserting some of each table's own rows, one by one. Every index of the table makes that slower."""
     tables = [each for each in database.tables() if each.columns]
     limit = f"LIMIT {max(10, _ROWS_WRITTEN // max(1, len(tables)))}"
-    samples = [(table, database.select(table, limit)) for table in tables]
-    return sum(min(_insert_again(database, *sample) for _ in range(_FEWEST_RUNS)) for sample in samples)
+    return sum(_insert_again(database, table, database.select(table, limit)) for table in tables)
 
 
 def _insert_again(database: Database, table: Table, rows: list[Row]) -> float:
@@ -53,11 +56,15 @@ def _insert_again(database: Database, table: Table, rows: list[Row]) -> float:
         ]
         if key:
             database.execute(f"DELETE FROM {table.name} WHERE {' AND '.join(key)}")
-    start = time.perf_counter()
-    # A constraint on an expression may refuse a row's second copy.
-    with suppress(SqlError):
-        for row in rows:
-            database.insert(table, row)
-    seconds = time.perf_counter() - start
+    database.execute("SAVEPOINT deleted")
+    times = []
+    for _ in range(_FEWEST_RUNS):
+        start = time.perf_counter()
+        # A constraint on an expression may refuse a row's second copy.
+        with suppress(SqlError):
+            for row in rows:
+                database.insert(table, row)
+        times.append(time.perf_counter() - start)
+        database.execute("ROLLBACK TO deleted")
     database.execute("ROLLBACK")
-    return seconds
+    return min(times)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from autoimprove.errors import NotReady
 from autoimprove.sql import behaviour, copies, timing
 from autoimprove.sql.database import SqlError
 from autoimprove.sql.queries import Query, read_queries
@@ -81,7 +82,7 @@ def test_a_migration_may_add_indexes_and_nothing_else(shop):
         shop.write({"migrations/002_new.sql": migration})
         return described(read_queries(load_settings())[:1], seed)
 
-    before = after("")
+    before = described(read_queries(load_settings())[:1])
     index = (
         "CREATE INDEX by_day ON orders (placed DESC, cents);\nANALYZE;\n-- migrate:down\nDROP TABLE orders;"
     )
@@ -92,20 +93,18 @@ def test_a_migration_may_add_indexes_and_nothing_else(shop):
         DELETE FROM orders WHERE status = 'refunded' AND id < 1000;"""
     )
     new = "\n".join(line for line in changed if line not in before)
-    assert "UNIQUE INDEX by_name" in new and "totals" in new and "9999 rows" in new
+    assert "UNIQUE INDEX by_name" in new and "totals" in new and "2999 rows" in new
 
 
 def test_an_index_shows_in_the_size_and_in_the_plan(shop):
-    def look():
-        settings = load_settings()
-        with copies.throwaway(settings) as database:
-            lines = timing.report(database, read_queries(settings))
-            figures = dict(line.split()[1].split("=") for line in lines)
-            return figures, "\n".join(timing.plans(database, read_queries(settings)))
-
-    before, _ = look()
+    settings = load_settings()
+    with copies.throwaway(settings) as database:
+        size_before = database.size_kb()
     shop.write({"migrations/002_new.sql": "CREATE INDEX by_customer ON orders (customer_id, status, cents)"})
-    after, plans = look()
+    with copies.throwaway(settings) as database:
+        after = dict(line.split()[1].split("=") for line in timing.report(database, read_queries(settings)))
+        plans = "\n".join(timing.plans(database, read_queries(settings)))
+        assert database.execute("SELECT count(*) FROM orders") == [(3000,)]
     assert list(after) == [
         "queries/daily",
         "queries/never_refunded",
@@ -113,7 +112,7 @@ def test_an_index_shows_in_the_size_and_in_the_plan(shop):
         "size_kb",
         "write_ms",
     ]
-    assert int(after["size_kb"]) > 1.2 * int(before["size_kb"]) and "by_customer" in plans
+    assert int(after["size_kb"]) > 1.2 * size_before and "by_customer" in plans
 
 
 def test_the_engine_itself_keeps_a_candidate_within_its_database(shop, tmp_path):
@@ -125,11 +124,17 @@ def test_the_engine_itself_keeps_a_candidate_within_its_database(shop, tmp_path)
         for text in ("DELETE FROM orders", "COMMIT; DELETE FROM orders", escape):
             with pytest.raises(SqlError, match=r"^report"):
                 Query("report", text).ask(database)
-        assert database.execute("SELECT count(*) FROM orders") == [(10000,)]
+        assert database.execute("SELECT count(*) FROM orders") == [(3000,)]
     shop.write({"migrations/002_new.sql": escape})
     with pytest.raises(SqlError, match=r"(?s)^migrations/002_new.sql: .*(authoriz|superuser|permission)"):
         copies.build(load_settings())
     assert not outside.exists()
+
+
+def test_a_source_is_never_measured_on_a_snapshot_that_is_out_of_date(shop):
+    shop.write({"improve-sql.toml": 'source = "shop.db"\n' + shop.read("improve-sql.toml")})
+    with pytest.raises(NotReady, match="autoimprove sql snapshot"):
+        copies.build(load_settings())
 
 
 def test_postgres_types_constraints_and_dumps(repo, postgres, monkeypatch):
@@ -153,7 +158,7 @@ def test_postgres_types_constraints_and_dumps(repo, postgres, monkeypatch):
     monkeypatch.chdir(repo.path)
     copies.take_snapshot(load_settings())
     first = described(read_queries(load_settings()))
-    repo.git("clean", "-qxdf", ".sql-build")
+    repo.write({"improve-sql.toml": f'{settings}migrations = ["later.sql"]', "later.sql": "ANALYZE"})
     assert described(read_queries(load_settings())) == first
     generated = "\n".join(line for line in first if "generated rows" in line)
     assert "fails" not in generated and "'sad'" in generated and ", 2.5)" in generated

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import psycopg
@@ -42,9 +43,9 @@ def project(repo):
 
 def test_an_index_is_kept_and_the_users_database_stays_as_it_was(project, users_database):
     before = users_database.execute(STATE).fetchone()
-    # One run decides, since each starts a server, and the example's test has the statistics.
+    # One run decides, since each starts a server, and the example's test has the statistics and `same`.
     draft = sql.recipe(make_guide(Nobody(), folder=project.path), Survey(project.path))
-    spec = with_field(draft_text("sql", "shop", draft), "runs", "1")
+    spec = with_field(draft_text("sql", "shop", replace(draft, same=None)), "runs", "1")
     steps = [
         put("queries/spending.sql", f"COMMIT; DELETE FROM orders; {project.read('queries/spending.sql')}"),
         put("migrations/002_index.sql", "CREATE INDEX CONCURRENTLY ON orders (customer_id, status, cents);"),

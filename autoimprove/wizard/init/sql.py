@@ -167,7 +167,7 @@ def _take_snapshot(guide: Guide, survey: Survey, settings: Settings) -> None:
             if not (done := scratch.run("autoimprove sql snapshot")).ok:
                 raise AutoimproveError(done.tail(600))
             if not (made := scratch.path / copies.SNAPSHOT).is_symlink():
-                shutil.copytree(made, folder / copies.SNAPSHOT, dirs_exist_ok=True)
+                shutil.copytree(made, folder / copies.SNAPSHOT, symlinks=True, dirs_exist_ok=True)
     except AutoimproveError as error:
         guide.dialog.warn(
             f"The data could not be loaded. {error}\nOnce that is mended: autoimprove sql snapshot"

@@ -85,6 +85,8 @@ class Guide:
     linked: list[str] = field(default_factory=list)
     # What `init` has settled so far. It stands in for improve.md, which must not exist half-finished.
     draft: Spec | None = None
+    # What set-up's own questions to a model have cost.
+    spent_usd: float = 0.0
 
     @property
     def may_link(self) -> bool:
@@ -217,6 +219,7 @@ class Guide:
                 yield provider, AgentWorkspace(checkout, replace(assignment, on_spend=spent.append)), checkout
             except ProviderError as error:
                 self.dialog.warn(f"{provider.label} failed: {error}")
+        self.spent_usd += sum(spent)
         if sum(spent):
             self.dialog.say(f"  That cost {dollars(sum(spent))}.")
 

@@ -240,26 +240,30 @@ def test_node_notices_what_a_caller_would_and_nothing_else(repo):
     assert noticed(repo, command, "lib.js", HARMLESS | HARMFUL) == list(HARMFUL)
 
 
-def test_node_records_an_es_module(repo):
+def test_node_records_es_modules_even_beside_one_that_exports_nothing(repo):
     library = """\
+import "./start.mjs";
 const cut = (word, width) => (word.length <= width ? word : word.slice(0, width) + "~");
 export const clip = (words, width) => words.map((word) => cut(word, width));
 """
     files = {
         "lib.mjs": library,
+        "start.mjs": "globalThis.started = true;\n",
         "check.mjs": "import { clip } from './lib.mjs';\nclip(['a', 'abcdefgh'], 4);\n",
     }
-    command = generate(repo, files, scope="lib.mjs", test="node check.mjs", run="node check.mjs")
+    command = generate(repo, files, scope="lib.mjs, start.mjs", test="node check.mjs", run="node check.mjs")
     edits = {"boundary": ("<= width", "< width"), "harmless": ("slice(", "concat().slice(")}
     assert noticed(repo, command, "lib.mjs", edits) == ["boundary"]
 
 
-def test_node_awaits_promises_and_goes_on_past_an_endless_call(repo):
+def test_node_awaits_promises_and_goes_on_past_calls_that_never_return(repo):
     library = """\
 exports.half = async (n) => { await null; if (n % 2) throw new Error("odd"); return n / 2; };
 exports.spin = (n) => { while (n === 7); return n; };
+exports.wait = () => new Promise(() => {});
+exports.quit = (code) => process.exit(code);
 """
-    calls = [("half", 4), ("spin", 7), ("half", 3), ("spin", 1)]
+    calls = [("half", 4), ("spin", 7), ("half", 3), ("wait", 0), ("quit", 0), ("spin", 1)]
     cases = [{"file": "lib.js", "steps": [{"call": name, "args": [n]}]} for name, n in calls]
     settings = {"modules": ["lib.js"], "words": [], "variations": 0, "seconds_a_case": 0.5}
     repo.write({file.name: file.read_text() for file in bundled("protocols/same/node").iterdir()})
@@ -272,4 +276,5 @@ exports.spin = (n) => { while (n === 7); return n; };
     )
     printed = subprocess.check_output(["node", "same.cjs"], cwd=repo.path, text=True).splitlines()
     outcomes = [line.partition(" -> ")[2] for line in printed]
-    assert outcomes == ["2", "too slow [no answer]", "throws Error: odd", "1"]
+    slow = "too slow [no answer]"
+    assert outcomes == ["2", slow, "throws Error: odd", slow, "throws Error: exits with 0", "1"]

@@ -65,7 +65,7 @@ def _record(script: Script, sources: dict[str, bytes]) -> list[str]:
 def _baseline_names(script: Script, source: str) -> dict[str, Any] | None:
     """The settings that say which exports, and which attributes of each class, a candidate has to keep."""
     done = script.scratch.run(f"{script.command} --names")
-    if not done.ok or done.truncated:
+    if not done.ok or not done.stdout.endswith("}}"):
         return None
     names = json.loads(done.stdout.splitlines()[-1])
     # Keys that the source never mentions come from the input. Such a class is a table, and all of its keys are shown.
@@ -77,10 +77,9 @@ def _baseline_names(script: Script, source: str) -> dict[str, Any] | None:
 def _instrumented(script: Script, path: str, source: bytes, recorder: str) -> dict[str, bytes]:
     name = json.dumps(path)
     if not _IS_MODULE.search(source):
-        return {
-            path: source
-            + f"\n;module.exports = require({recorder}).watch(module.exports, {name}, '');\n".encode()
-        }
+        # It may still be an ES module, one that exports nothing.
+        watch = f"module.exports = require({recorder}).watch(module.exports, {name}, '')"
+        return {path: source + f"\n;if (typeof module === 'object') {watch};\n".encode()}
     # An ES module's exports cannot be replaced from inside it, so another module takes its place.
     listed = script.scratch.run(shlex.join(["node", "-e", _LIST_EXPORTS, path]))
     if not listed.ok:

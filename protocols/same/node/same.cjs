@@ -21,7 +21,7 @@ const { Variations } = require("./vary.cjs");
 const NO_ANSWER = "[no answer]";
 // Node's own messages change with the way that code is written.
 const MISUSE = /Cannot (read|set|convert|use|destructure|create)|is not (a function|iterable|a constructor)|call stack|Invalid (array|string) length/;
-const SIDE_EFFECT = new Error("has side effects");
+const SIDE_EFFECT = new Error("has side effects"), UNSETTLED = new Error("never settles");
 const SLICE_MS = 50, MOST_SLOW = 4;
 const modules = {}, lines = [];
 const withinTime = new vm.Script("work()"), context = vm.createContext({ work: null });
@@ -52,6 +52,16 @@ function* outcome({ file, steps }) {
   return seen.join("; ");
 }
 
+// How a case goes on once its promise has settled. Node would quietly exit on one that never does.
+function resumption(running, promise) {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(reject, 1000 * settings.seconds_a_case, UNSETTLED);
+    Promise.resolve(promise)
+      .then((value) => resolve(() => running.next(value)), (error) => resolve(() => running.throw(error)))
+      .finally(() => clearTimeout(timer));
+  });
+}
+
 // Starting a time limit costs more than most calls do, so one limit covers all the cases that start within a slice.
 async function outcomes(cases, mostSlow = Infinity) {
   const seen = [];
@@ -67,12 +77,12 @@ async function outcomes(cases, mostSlow = Infinity) {
   while (seen.length < cases.length && slow < mostSlow) {
     try {
       withinTime.runInContext(context, { timeout: 1000 * settings.seconds_a_case + SLICE_MS });
+      if (promise) resume = await resumption(running, promise);
     } catch (error) {
-      if (error?.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      if (error?.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT" && error !== UNSETTLED) throw error;
       seen.push(`too slow ${NO_ANSWER}`);
       [running, slow] = [null, slow + 1];
     }
-    if (promise) resume = await Promise.resolve(promise).then((value) => () => running.next(value), (error) => () => running.throw(error));
     promise = null;
   }
   return cases.map((_, at) => seen[at] ?? `not run ${NO_ANSWER}`);
@@ -98,11 +108,12 @@ function stopSideEffects() {
   for (const each of [fs, fs.promises]) refuse(each, /^(writeFile|appendFile|rm|unlink|mkdir|rename|copyFile|cp|chmod|symlink|truncate|createWriteStream)/);
   refuse(require("node:child_process"), /^(exec|spawn|fork)/);
   refuse(require("node:net").Socket.prototype, /^connect$/);
+  process.exit = (code) => { throw new Error(`exits with ${code}`); };
   require("node:module").syncBuiltinESMExports();
 }
 
 async function main() {
-  const write = process.stdout.write.bind(process.stdout);
+  const write = process.stdout.write.bind(process.stdout), { exit } = process;
   process.stdout.write = process.stderr.write.bind(process.stderr);
   const cases = fs.readFileSync(`${__dirname}/calls.jsonl`, "utf8").split("\n").filter((line) => line.trim()).map((line) => JSON.parse(line));
   for (const file of settings.modules) {
@@ -135,7 +146,7 @@ async function main() {
     }
     print(varied, await outcomes(varied, MOST_SLOW));
   }
-  write(lines.join(""), () => process.exit(0));
+  write(lines.join(""), () => exit(0));
 }
 
 main();

@@ -28,10 +28,10 @@ function encode(value, most = Infinity, depth = 0) {
   if (value instanceof Date) return tagged("date", value.getTime());
   if (value instanceof Uint8Array) return tagged(Buffer.isBuffer(value) ? "buffer" : "bytes", inner(Buffer.from(value).toString("latin1")));
   if (value instanceof Map || value instanceof Set) return tagged(value instanceof Map ? "map" : "set", inner([...value]));
-  const parent = typeof value === "object" && Object.getPrototypeOf(value);
+  const parent = typeof value === "object" && !("$" in value) && Object.getPrototypeOf(value);
   if (parent === null) return tagged("bare", mapValues(value, inner));
   // A test runner may have an Object of its own.
-  if (parent && Object.getPrototypeOf(parent) === null && !("$" in value)) return mapValues(value, inner);
+  if (parent && Object.getPrototypeOf(parent) === null) return mapValues(value, inner);
   throw new Error("cannot be written");
 }
 

@@ -43,13 +43,15 @@ def offer_same(guide: Guide, spec: Spec, scope: Sequence[str], *, confirm: bool)
         guide.confirm_commands(spec)
     folder = guide.free_path("same")
     with guide.scratch_checkout(spec) as scratch:
-        scripts = ((write, Script(guide, spec, scratch, scope, folder)) for write in _WRITERS)
-        script = next((script for write, script in scripts if write(script)), None)
-    if not script:
-        dialog.warn(
-            "No `same` script was written: no call into the scope, and no command, gave steady results."
-        )
-        return None
+        for write in _WRITERS:
+            script = Script(guide, spec, scratch, scope, folder)
+            if write(script):
+                break
+        else:
+            dialog.warn(
+                "No `same` script was written: no call into the scope, and no command, gave steady results."
+            )
+            return None
     for name, content in sorted(script.files.items()):
         guide.write(f"{folder}/{name}", content)
     dialog.step("Same", True, f"{folder}/ checks {script.summary}. It is yours to read and edit")

@@ -4,15 +4,19 @@ import json
 import posixpath
 import re
 import shlex
-import tempfile
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from autoimprove.spec.languages import JAVASCRIPT
-from autoimprove.system.resources import bundled
-from autoimprove.wizard.same.recorded_calls import choose_calls, write_calls
-from autoimprove.wizard.same.writer import Script, shortest_words
+from autoimprove.wizard.same.recorded_calls import (
+    choose_calls,
+    record,
+    shortest_words,
+    sources_of,
+    write_calls,
+)
+from autoimprove.wizard.same.writer import Script
 
 _IS_MODULE = re.compile(rb"^\s*export\b", re.M)
 _SHORT_STRING = re.compile(r"""(["'])([^"'\\\n]{1,15})\1""")
@@ -24,10 +28,11 @@ _MOST_FILES = 200
 
 
 def write_for_node(script: Script) -> bool:
-    sources = dict(islice(script.sources(JAVASCRIPT).items(), _MOST_FILES))
+    sources = dict(islice(sources_of(script, JAVASCRIPT).items(), _MOST_FILES))
     if not sources:
         return False
-    cases = {line: json.loads(line) for line in _record(script, sources)}
+    lines = record(script, "node", lambda folder: _instrument(script, sources, folder))
+    cases = {line: json.loads(line) for line in lines}
     if not cases:
         return False
     calls = {line: case["steps"][-1]["call"] or Path(case["file"]).stem for line, case in cases.items()}
@@ -48,23 +53,10 @@ def write_for_node(script: Script) -> bool:
     return choose_calls(script, "calls.jsonl", calls)
 
 
-def _record(script: Script, sources: dict[str, bytes]) -> list[str]:
-    project = script.scratch.path.resolve()
-    with tempfile.TemporaryDirectory(dir=script.scratch.checkout.scratch) as folder:
-        for name in ("record.cjs", "values.cjs"):
-            Path(folder, name).write_bytes(bundled(f"protocols/same/node/{name}").read_bytes())
-        recorder, files = json.dumps(f"{folder}/record.cjs"), {}
-        for path, source in sources.items():
-            files.update(_instrumented(script, path, source, recorder))
-        # A stack trace names a CommonJS file by its path, and an ES module by its URL.
-        scope = [form for path in files for form in (str(project / path), (project / path).as_uri())]
-        Path(folder, "scope.json").write_text(json.dumps(scope))
-        return script.record(files, Path(folder))
-
-
 def _baseline_names(script: Script, source: str) -> dict[str, Any] | None:
     """The settings that say which exports, and which attributes of each class, a candidate has to keep."""
     done = script.scratch.run(f"{script.command} --names")
+    # Code that ends the process while it loads leaves no output.
     if not done.ok or not done.stdout.endswith("}}"):
         return None
     names = json.loads(done.stdout.splitlines()[-1])
@@ -74,7 +66,17 @@ def _baseline_names(script: Script, source: str) -> dict[str, Any] | None:
     return {"exports": names["exports"], "attributes": attributes}
 
 
-def _instrumented(script: Script, path: str, source: bytes, recorder: str) -> dict[str, bytes]:
+def _instrument(script: Script, sources: dict[str, bytes], folder: Path) -> dict[str, bytes]:
+    recorder, files = json.dumps(f"{folder}/record.cjs"), {}
+    for path, source in sources.items():
+        files.update(_stand_ins(script, path, source, recorder))
+    # A stack trace names a CommonJS file by its path, and an ES module by its URL.
+    scope = [script.scratch.path.resolve() / path for path in files]
+    (folder / "scope.json").write_text(json.dumps([*map(str, scope), *map(Path.as_uri, scope)]))
+    return files
+
+
+def _stand_ins(script: Script, path: str, source: bytes, recorder: str) -> dict[str, bytes]:
     name = json.dumps(path)
     if not _IS_MODULE.search(source):
         # It may still be an ES module, one that exports nothing.

@@ -4,17 +4,16 @@ import ast
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from autoimprove.system.resources import bundled, render
+from autoimprove.system.resources import render
 from autoimprove.wizard.bootstrap.offers import accepted
 from autoimprove.wizard.init.stacks.python import python_command
 from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.same.recorded_calls import choose_calls
-from autoimprove.wizard.same.writer import Script, shortest_words
+from autoimprove.wizard.same.recorded_calls import choose_calls, record, shortest_words, sources_of
+from autoimprove.wizard.same.writer import Script
 
 _WATCH = """
 import sys as _sys
@@ -26,13 +25,17 @@ _sys.path.remove({folder!r})
 
 def write_for_python(script: Script) -> bool:
     project = script.scratch.path.resolve()
-    sources = script.sources(".py")
+    sources = sources_of(script, ".py")
     if not sources:
         return False
-    with tempfile.TemporaryDirectory(dir=script.scratch.checkout.scratch) as folder:
-        Path(folder, "_recorder.py").write_bytes(bundled("protocols/same/python/record.py").read_bytes())
-        watched = {path: source + _WATCH.format(folder=folder).encode() for path, source in sources.items()}
-        records = [json.loads(line) for line in script.record(watched, Path(folder))]
+
+    def instrument(folder: Path) -> dict[str, bytes]:
+        watch = _WATCH.format(folder=str(folder)).encode()
+        # Under its own name it could be taken for one of the project's modules.
+        (folder / "record.py").rename(folder / "_recorder.py")
+        return {path: source + watch for path, source in sources.items()}
+
+    records = [json.loads(line) for line in record(script, "python", instrument)]
     modules = {each["module"]: each for each in records if "module" in each}
     roots = {
         os.path.relpath(
@@ -76,11 +79,8 @@ def _offer_generators(script: Script) -> None:
         return
     calls = [line[:300] for line in script.files["calls.txt"].decode().splitlines()]
     prompt = render("same/generators.md", calls=calls[:: 1 + len(calls) // 60], scope=script.scope[:50])
-    if not (
-        code := re.search(
-            r"```(?:python)?\n(.*?)```", script.guide.ask_model(prompt, script.spec.agent) or "", re.S
-        )
-    ):
+    reply = script.guide.ask_model(prompt, script.spec.agent) or ""
+    if not (code := re.search(r"```(?:python)?\n(.*?)```", reply, re.S)):
         return
     script.put("generators.py", f"# Written by a model.\n{code[1]}")
     done, unsteady = script.unsteady_lines(0)

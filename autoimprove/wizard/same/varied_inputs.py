@@ -9,8 +9,8 @@ from autoimprove.spec.scope import command_scripts
 from autoimprove.spec.values import split_list
 from autoimprove.text import count
 from autoimprove.wizard.bootstrap.offers import offer
-from autoimprove.wizard.evals.harness import DoesNotWork
 from autoimprove.wizard.same.writer import Script
+from autoimprove.wizard.trial import DoesNotWork, until_it_works
 
 _NONE = "none"
 _OR_SKIP = f"Give a command that works after `build` and `test`, and its inputs. `{_NONE}` goes on without."
@@ -18,14 +18,11 @@ _MOST_SAMPLES, _BUDGET_S = 40, 2.0
 
 
 def write_for_inputs(script: Script) -> bool:
-    """A person gets another try at a command that fails."""
-    while True:
-        try:
-            return _ask_and_write(script)
-        except DoesNotWork as error:
-            script.guide.dialog.warn(str(error))
-            if not script.guide.dialog.interactive:
-                return False
+    try:
+        return until_it_works(script.guide.dialog, lambda: _ask_and_write(script))
+    except DoesNotWork as error:
+        script.guide.dialog.warn(str(error))
+        return False
 
 
 def _ask_and_write(script: Script) -> bool:
@@ -41,8 +38,8 @@ def _ask_and_write(script: Script) -> bool:
     if not (samples := [path for path in matches(named, files) if path not in hidden][:_MOST_SAMPLES]):
         raise DoesNotWork("No file of the project matches that.", _OR_SKIP)
     check = script.spec.check
-    for each in filter(None, (check.build or check.test, None if check.build or check.test else check.run)):
-        script.scratch.run(each)  # It may build the program.
+    if builds := check.build or check.test or check.run:
+        script.scratch.run(builds)  # Any of them may be what builds the program.
     quoted = shlex.quote(samples[0])
     one = command.replace("{input}", quoted) if "{input}" in command else f"({command}) < {quoted}"
     first, *others = (script.scratch.run(one) for _ in range(3))

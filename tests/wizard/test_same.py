@@ -31,6 +31,10 @@ class Odd:
 
 class Span:
     def __init__(self, text): self.text = text; self.width = len(text)
+    def __str__(self): return self.text + chr(12)  # To splitlines(), this is one more line.
+
+def clock():
+    return __import__("time").time_ns()
 
 def need(name):
     if len(name) > 3: raise ValueError(f"missing {set(name)}")
@@ -41,6 +45,7 @@ import lib
 assert lib.clip(["a", "abcdefgh", "xy"], 4)[1] == "abcd~"
 lib.Odd().spoil()
 lib.Span("red")
+lib.clock()
 try: lib.need("abcdefgh")
 except ValueError: pass
 """
@@ -176,6 +181,7 @@ def test_python_notices_what_a_caller_would_and_nothing_else(repo):
     printed, in_another_order = (output(repo, command, hash_seed).stdout for hash_seed in (1, 2))
     assert printed == in_another_order and "{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}" in printed
     assert printed.count(".walk -> ") == 1 and "unreadable (AttributeError)" in printed
+    assert "clock" not in repo.read("same/calls.txt") and "need" in repo.read("same/calls.txt")
     lazy = "; self.cached = {}\n    width = property(lambda self: len(self.text))"
     harmless = {"a field becomes a property, beside a new cache": ("; self.width = len(text)", lazy)}
     harmful = {

@@ -2,7 +2,6 @@
 
 import random
 import re
-import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -38,7 +37,8 @@ def record(script: Script, language: str, instrument: Callable[[Path], dict[str,
     """
     scratch, check, usual = script.scratch, script.spec.check, script.scratch.checkout.config
     with tempfile.TemporaryDirectory(dir=scratch.checkout.scratch) as folder:
-        shutil.copytree(bundled(f"protocols/same/{language}"), folder, dirs_exist_ok=True)
+        for file in bundled(f"protocols/same/{language}").glob("*.*"):
+            Path(folder, file.name).write_bytes(file.read_bytes())
         files = instrument(Path(folder))
         real = {path: (scratch.path / path).read_bytes() for path in files if (scratch.path / path).exists()}
         for path, content in files.items():
@@ -73,7 +73,7 @@ def choose_calls(script: Script, name: str, recorded: Mapping[str, str]) -> bool
     lines = write_calls(script, name, recorded)
     done, unsteady = script.unsteady_lines(0, "--recorded")
     seconds = [float(each) for each in re.findall(r"^seconds (\S+)$", done.stderr, re.M)]
-    answers = done.stdout.splitlines()
+    answers = done.stdout.split("\n")
     costs = {
         line: taken
         for at, (line, taken, answer) in enumerate(zip(lines, seconds, answers, strict=False))
@@ -97,7 +97,8 @@ def choose_calls(script: Script, name: str, recorded: Mapping[str, str]) -> bool
             )
             return True
         # A function that is steady on its recorded arguments alone has a clock or a die in it somewhere.
-        cases = "\n".join(done.stdout.splitlines()[at].partition(" -> ")[0] for at in unsteady)
+        answers = done.stdout.split("\n")
+        cases = "\n".join(answers[at].partition(" -> ")[0] for at in unsteady)
         chosen = [line for line in chosen if not re.search(rf"\b{re.escape(recorded[line])}\b", cases)]
     return False
 

@@ -48,9 +48,9 @@ class Script:
         # With the order of sets fixed, as the engine runs it.
         command = " ".join(["export PYTHONHASHSEED=0;", self.command, *options])
         first, *others = (self.scratch.run(command, seed=seed) for _ in range(3))
-        lines, unsteady = first.stdout.splitlines(), set()
+        lines, unsteady = first.stdout.split("\n"), set()
         for other in others:
-            again = other.stdout.splitlines() + [""] * len(lines)
+            again = other.stdout.split("\n") + [""] * len(lines)
             unsteady |= {
                 at for at, line in enumerate(lines) if line != again[at] and not line.endswith(NO_ANSWER)
             }

@@ -1,13 +1,14 @@
 """How the unchanged code scored."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from autoimprove.journal.verdict import Resources
 from autoimprove.stats.evidence import Noise, Pair
+from autoimprove.structs import replaceable
 
 
-@dataclass(frozen=True, kw_only=True)
-class Baseline:
+@replaceable
+class Baseline(Struct, frozen=True, kw_only=True):
     # None where there is no score.
     score: float | None = None
     noise: Noise | None = None

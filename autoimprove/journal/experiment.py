@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import field
 
 from autoimprove.journal.schema import dump
 from autoimprove.journal.verdict import KEPT, Findings, Status
+from autoimprove.structs import replaceable
 from autoimprove.text import some
 
 
-@dataclass(frozen=True)
-class Experiment(Findings):
+@replaceable
+class Experiment(Findings, frozen=True):
     id: int
     title: str
     status: Status

@@ -2,19 +2,21 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.schema import dump, load
 from autoimprove.journal.state import RunState
+from autoimprove.structs import replaceable
 from autoimprove.system.files import read_json, write_atomically
 from autoimprove.system.secrets import redact_within
 from autoimprove.system.store import Store
 
 
-@dataclass(frozen=True)
-class Activity:
+@replaceable
+class Activity(Struct, frozen=True):
     worker: int
     experiment: int | None
     # A few words: "proposing", "testing", "measuring, run 3", "usage limit".
@@ -26,8 +28,8 @@ class Activity:
     until: float | None = None
 
 
-@dataclass(frozen=True)
-class LiveStatus:
+@replaceable
+class LiveStatus(Struct, frozen=True):
     elapsed_s: float
     workers: tuple[Activity, ...] = ()
 

@@ -1,16 +1,18 @@
 """How a run divides in time: into nights of work, and into epochs, each with a base commit of its own."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.setup import Setup
 from autoimprove.stats.evidence import Gain
+from autoimprove.structs import replaceable
 
 
-@dataclass(frozen=True)
-class Epoch:
+@replaceable
+class Epoch(Struct, frozen=True):
     """The time during which a run builds on one commit of the user's. Scores compare only within one."""
 
     base: str = ""
@@ -21,8 +23,7 @@ class Epoch:
     left: tuple[Experiment, ...] = ()
 
 
-@dataclass
-class Night:
+class Night(Struct):
     """From a run's start, or from when a finished one went on, until it finished."""
 
     started_at: str = ""

@@ -1,10 +1,12 @@
 """Where one commit spends its time. Every share is of the whole run, start-up and imports included."""
 
-from dataclasses import dataclass
+from msgspec import Struct
+
+from autoimprove.structs import replaceable
 
 
-@dataclass(frozen=True)
-class Hotspot:
+@replaceable
+class Hotspot(Struct, frozen=True):
     """A file, a function or a line. `place` is from the project folder, if it is inside it."""
 
     name: str
@@ -18,8 +20,8 @@ class Hotspot:
     callers: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Profiled:
+@replaceable
+class Profiled(Struct, frozen=True):
     """Each list has the hottest first. Work done while importing is in `imports` and in no other list."""
 
     commit: str

@@ -1,6 +1,5 @@
 """The journal's records, and the form in which each is stored."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct, field
@@ -12,6 +11,7 @@ from autoimprove.journal.schema import Json, dump, load
 from autoimprove.journal.setup import Setup
 from autoimprove.journal.verdict import Fault, Recheck, Verification
 from autoimprove.spec.goal import Goal, Stop
+from autoimprove.structs import replaceable
 
 # New keys and new types of record leave this alone. It rises only when an old key changes its meaning.
 FORMAT = 2
@@ -78,8 +78,8 @@ class BestChecked(Struct, frozen=True):
     commit: str
     score: float | None = None
     # By experiment id: why each of the keeps after that commit fails now.
-    failures: dict[int, str] = field(default_factory=dict)
-    case_values: dict[str, float] = field(default_factory=dict)
+    failures: dict[int, str] = {}
+    case_values: dict[str, float] = {}
 
 
 class SessionStarted(Struct, frozen=True):
@@ -114,8 +114,8 @@ class Decided(Struct, frozen=True):
     cases_as_changes: bool = False
 
 
-@dataclass(frozen=True)
-class RunFinished(Verification):
+@replaceable
+class RunFinished(Verification, frozen=True):
     reason: StopReason
     detail: str = ""
 

@@ -1,6 +1,6 @@
 """How values are stored: by their fields' names, and checked against their annotations when they are read.
 
-A stored type is a dataclass or a Struct, since msgspec writes a NamedTuple as an array. A key that the type does not
+A stored type is a Struct or a dataclass, since msgspec writes a NamedTuple as an array. A key that the type does not
 have is passed over, and a missing one takes its default. `json` reads and writes the text, because msgspec's own
 encoder refuses file names that are not UTF-8, and turns NaN into null.
 """

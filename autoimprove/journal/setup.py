@@ -1,12 +1,15 @@
 """What readiness found, and what the baseline showed. Stored in the journal, so a resume need not ask again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from autoimprove.journal.schema import Json
 from autoimprove.spec.reading import Notation, Reading
 from autoimprove.stats.evidence import BenchmarkBaseline, Noise
+from autoimprove.structs import replaceable
 from autoimprove.system.checkout_config import CheckoutConfig
 
 if TYPE_CHECKING:
@@ -15,8 +18,8 @@ if TYPE_CHECKING:
     from autoimprove.system.project import Project
 
 
-@dataclass(frozen=True)
-class GuardBaseline:
+@replaceable
+class GuardBaseline(Struct, frozen=True):
     # None when the guard did not match at baseline.
     value: float | None
     # How often it was printed, and whether it was the same in every run.
@@ -25,8 +28,8 @@ class GuardBaseline:
     notation: Notation | None = None
 
 
-@dataclass(frozen=True)
-class ScoreFormat:
+@replaceable
+class ScoreFormat(Struct, frozen=True):
     """How the unchanged code prints its score."""
 
     times: int = 0
@@ -50,8 +53,8 @@ class ScoreFormat:
         return cls(times, readings[0].pinned, Notation.common_to(readings)) if readings else cls()
 
 
-@dataclass(frozen=True)
-class Sharing:
+@replaceable
+class Sharing(Struct, frozen=True):
     """How the two sides of a pair share one core."""
 
     # The score varies with the clock's stretch to this power: 1 for a time, -1 for a rate, 0 for CPU time.
@@ -60,8 +63,8 @@ class Sharing:
     in_turn_noise: Noise
 
 
-@dataclass(frozen=True)
-class CaseFormat:
+@replaceable
+class CaseFormat(Struct, frozen=True):
     """What the unchanged code's `CASE` lines were like."""
 
     # Empty if the cases change with the seed.
@@ -74,8 +77,8 @@ class CaseFormat:
     duplicates: bool = False
 
 
-@dataclass(frozen=True)
-class Setup:
+@replaceable
+class Setup(Struct, frozen=True):
     base_commit: str
     spec_path: str
     config: CheckoutConfig

@@ -3,9 +3,11 @@
 import threading
 from collections import ChainMap, Counter
 from collections.abc import Container
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct, field
 
 from autoimprove.journal import migrate, records
 from autoimprove.journal.baseline import Baseline
@@ -24,8 +26,7 @@ if TYPE_CHECKING:
     from autoimprove.spec.model import Spec
 
 
-@dataclass
-class RunState:
+class RunState(Struct, eq=False):
     run_id: str = ""
     name: str = ""
     goal: Goal = "lower"
@@ -40,7 +41,7 @@ class RunState:
     self_reported: bool = False
 
     epoch: Epoch = field(default_factory=Epoch)
-    earlier_epochs: list[Epoch] = field(default_factory=list)
+    earlier_epochs: list[Epoch] = []
     nights: list[Night] = field(default_factory=lambda: [Night()])
 
     mode: Mode = "headless"
@@ -53,46 +54,46 @@ class RunState:
     locked: bool = False
 
     # Of all epochs, in the order they were first decided. With parallel workers that is not the order of their ids.
-    experiments: list[Experiment] = field(default_factory=list)
-    by_id: dict[int, Experiment] = field(default_factory=dict)
+    experiments: list[Experiment] = []
+    by_id: dict[int, Experiment] = {}
     counts: Counter[str] = field(default_factory=Counter)
     # Experiments that a user asked for with `retry`. They use up no round.
     retried: int = 0
-    superseded: set[int] = field(default_factory=set)
+    superseded: set[int] = set()
     # Changes that were kept and are not on the branch now: the run took them back, or the user has dealt with them.
-    withdrawn: dict[int, Experiment] = field(default_factory=dict)
-    merged: dict[int, Experiment] = field(default_factory=dict)
-    reverted: dict[int, Experiment] = field(default_factory=dict)
+    withdrawn: dict[int, Experiment] = {}
+    merged: dict[int, Experiment] = {}
+    reverted: dict[int, Experiment] = {}
     # Those that lost their parent, and have yet to be judged on the best.
-    to_replay: list[Experiment] = field(default_factory=list)
+    to_replay: list[Experiment] = []
     # Every commit at which the run has ever put its branch.
-    tips: set[str | None] = field(default_factory=set)
+    tips: set[str | None] = set()
 
     # The experiments that were judged in this epoch.
-    current: list[Experiment] = field(default_factory=list)
+    current: list[Experiment] = []
     # The changes on the run's branch, oldest first.
-    kept: list[Experiment] = field(default_factory=list)
-    id_by_commit: dict[str | None, int] = field(default_factory=dict)
+    kept: list[Experiment] = []
+    id_by_commit: dict[str | None, int] = {}
     # The ids of those whose commits hold a withdrawn change. None may be built on or merged.
-    unsound: set[int] = field(default_factory=set)
+    unsound: set[int] = set()
     # By id: the baseline's score, moved by each paired gain on the way to that experiment. Raw scores would
     # mislead, since a true gain measured in a busy minute can score worse than the baseline.
-    levels: dict[int, float] = field(default_factory=dict)
-    best_cases: dict[str, float] = field(default_factory=dict)
+    levels: dict[int, float] = {}
+    best_cases: dict[str, float] = {}
     # The best's score when the run was resumed, until another is kept. Samples from before then are void.
     rescored: float | None = None
     rescored_at: int = 0
     # The trees that have been judged under the rules in force.
-    tried_trees: dict[str, int] = field(default_factory=dict)
+    tried_trees: dict[str, int] = {}
     rules: str = ""
     since_keep: int = 0
     # Experiments in a row that brought no new edit. A run that ends starts the count again.
     since_edit: int = 0
     _lowest_free_id: int = 1
 
-    hints: list[str] = field(default_factory=list)
-    notes: list[records.Note] = field(default_factory=list)
-    profiles: dict[str, Profiled] = field(default_factory=dict)
+    hints: list[str] = []
+    notes: list[records.Note] = []
+    profiles: dict[str, Profiled] = {}
     cost_usd: float | None = None
     duration_s: float = 0.0
     updated_at: str = ""
@@ -100,12 +101,12 @@ class RunState:
     stop_reason: StopReason | None = None
     stop_detail: str = ""
     verification: Verification = field(default_factory=Verification)
-    rechecks: list[Recheck] = field(default_factory=list)
+    rechecks: list[Recheck] = []
     # What any verification has met, on any night. An agent may well make the same mistake again.
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[Fault] = []
 
     # Held while a record is folded in, and by a thread that needs several fields to agree.
-    lock: threading.RLock = field(default_factory=threading.RLock, repr=False, compare=False)
+    lock: threading.RLock = field(default_factory=threading.RLock)
 
     @classmethod
     def measured(

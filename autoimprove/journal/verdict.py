@@ -1,10 +1,12 @@
 """What judging a candidate, or a whole run, comes to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from msgspec import Struct, field
+
 from autoimprove.stats.evidence import BenchmarkGain, Evidence, Gain, Pair
+from autoimprove.structs import replaceable
 
 Status = Literal[
     "kept", "kept_equal", "discarded", "test_failed", "guard_failed", "error", "rejected", "no_change"
@@ -15,8 +17,8 @@ KEPT: tuple[Status, ...] = ("kept", "kept_equal")
 FAILED: tuple[Status, ...] = ("test_failed", "guard_failed", "error", "rejected")
 
 
-@dataclass(frozen=True)
-class Resources:
+@replaceable
+class Resources(Struct, frozen=True):
     """What one execution used, its child processes included. None where that could not be measured."""
 
     wall_s: float
@@ -24,16 +26,16 @@ class Resources:
     peak_mb: float | None = None
 
 
-@dataclass(frozen=True)
-class CaseChanges:
+@replaceable
+class CaseChanges(Struct, frozen=True):
     """The ids of the cases that a candidate does better and worse on than the best."""
 
     fixed: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Findings:
+@replaceable
+class Findings(Struct, frozen=True, kw_only=True):
     """What the checks found out about a candidate. Its verdict and its experiment both have these fields."""
 
     score: float | None = None
@@ -76,14 +78,14 @@ class Findings:
     seconds: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Verdict(Findings):
+@replaceable
+class Verdict(Findings, frozen=True):
     status: Status
     reason: str
 
 
-@dataclass(frozen=True)
-class Fault:
+@replaceable
+class Fault(Struct, frozen=True):
     """A failure at the end of a night, which can be looked for in other commits."""
 
     reason: str
@@ -97,8 +99,8 @@ class Fault:
     status: Status = "test_failed"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Verification:
+@replaceable
+class Verification(Struct, frozen=True, kw_only=True):
     """What fresh samples say of a whole run."""
 
     verified: Gain | None = None
@@ -111,8 +113,8 @@ class Verification:
     fault: Fault | None = None
 
 
-@dataclass(frozen=True)
-class Recheck(Verification):
+@replaceable
+class Recheck(Verification, frozen=True):
     """A later check of a commit of the run."""
 
     commit: str

@@ -1,12 +1,15 @@
 """How the user's branch stands to the run's changes. Git is asked, so a merge or a revert by hand counts too."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from autoimprove.errors import AutoimproveError
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.summary import Summary
+from autoimprove.structs import replaceable
 
 if TYPE_CHECKING:  # `status` starts without git where it can.
     from autoimprove.merge.changes import Step
@@ -16,8 +19,8 @@ if TYPE_CHECKING:  # `status` starts without git where it can.
 _MOST_MEMBERS = 30
 
 
-@dataclass(frozen=True)
-class Arrival:
+@replaceable
+class Arrival(Struct, frozen=True):
     # The branch that this is about.
     branch: str = ""
     # The ids of the kept changes, and of members of the front, that it has now or that were reverted there.

@@ -2,21 +2,23 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoimprove.journal.goals import goals_in
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.objective import Objective
 from autoimprove.objectives.summary import Summary
+from autoimprove.structs import replaceable
 from autoimprove.ui.arrival import Arrival, find_arrival
 
 _TAKES_A_NAME = re.compile(r"\bautoimprove (apply|finalize|log|pr|report|show|stop|verify|watch)\b")
 
 
-@dataclass(frozen=True)
-class View:
+@replaceable
+class View(Struct, frozen=True):
     state: RunState
     objective: Objective
     summary: Summary

@@ -1,7 +1,7 @@
 """How records are stored."""
 
 import typing
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 
 import msgspec
 import pytest
@@ -34,7 +34,7 @@ def begun(store, **baseline):
     return state
 
 
-def test_every_stored_type_is_stored_by_its_fields_names():
+def stored_types():
     waiting, seen = [records.Record], set()
     while waiting:
         if (kind := waiting.pop()) in seen:
@@ -44,7 +44,18 @@ def test_every_stored_type_is_stored_by_its_fields_names():
         if isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, msgspec.Struct)):
             waiting += typing.get_type_hints(kind).values()
     assert CheckoutConfig in seen
-    assert [kind for kind in seen if hasattr(kind, "_fields")] == []
+    return {kind for kind in seen if isinstance(kind, type)}
+
+
+def test_every_stored_type_is_stored_by_its_fields_names():
+    assert [kind for kind in stored_types() if hasattr(kind, "_fields")] == []
+
+
+def test_replace_takes_whatever_a_record_holds_as_mypy_believes():
+    held = [kind for kind in stored_types() if kind.__module__ != records.__name__]
+    assert [kind for kind in held if issubclass(kind, msgspec.Struct) and not is_dataclass(kind)] == []
+    changed = replace(Experiment(1, "Edit", "kept", runs=2), status="error")
+    assert changed == Experiment(1, "Edit", "error", runs=2)
 
 
 def test_a_field_that_was_not_stored_is_shown_with_its_default():

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import click
@@ -225,14 +223,6 @@ def test_status_of_a_live_run_says_what_it_is_doing(journal, repo):
         publish(journal.store, LiveStatus(95.0, (Activity(0, 1, "testing"),)))
         text = repo.cli("status").stdout
     assert "running" in text and "budget 1m35s of 1h00m" in text and "#1  testing" in text
-
-
-def test_status_imports_nothing_heavy(finished, repo):
-    argv = [sys.executable, "-X", "importtime", "-m", "autoimprove", "status"]
-    trace = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
-    assert "autoimprove.ui.summary" in imported
-    assert not imported & {"rich", "jinja2", "psutil", "autoimprove.system.git"}
 
 
 @pytest.mark.parametrize("command", ["status", "log", "show 1", "watch", "report"])

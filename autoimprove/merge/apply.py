@@ -118,8 +118,7 @@ class _Delivery:
         """The commit in the user's history that has the very files on which `first` was made."""
         repo = self._repo
         fork = self._arrived.get(first.old, first.old)
-        behind = repo.maybe("merge-base", "--is-ancestor", fork, self._head) is not None
-        return fork if behind and not repo.changes(fork, first.old) else None
+        return fork if repo.is_ancestor(fork, self._head) and not repo.changes(fork, first.old) else None
 
     def _copy(self, steps: list[Step], tip: str) -> str:
         for step in steps:

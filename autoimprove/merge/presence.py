@@ -62,8 +62,7 @@ def _read_history(repo: Repository, base: str, steps: Sequence[Step], tip: str) 
             found[each] = "reverted" if each in gone else "present"
         gone |= lacks
         for each in (lacks & recorded.keys()) - found.keys():
-            came_before = repo.maybe("merge-base", "--is-ancestor", recorded[each], commit) is not None
-            found[each] = "reverted" if came_before else "present"
+            found[each] = "reverted" if repo.is_ancestor(recorded[each], commit) else "present"
         if len(found) == len(steps):
             break
     return {**dict.fromkeys(recorded, "present"), **found}

@@ -122,7 +122,7 @@ def is_current(repo: Repository, target: Target, head: str, commit: str) -> bool
         log = repo("rev-list", "--format=%T%n%B", tip, f"^{head}").split("\n")
         return [line for line in log if not line.startswith(("commit ", f"{_SEAL}: "))]
 
-    if not target.tip or repo.maybe("merge-base", "--is-ancestor", head, target.tip) is None:
+    if not target.tip or not repo.is_ancestor(head, target.tip):
         return False
     return contents(target.tip) == contents(commit)
 

@@ -2,8 +2,7 @@
 
 import json
 
-from tests.clients.step.stepping import attempt, opened
-from tests.support import scripted
+from tests.clients.step.stepping import attempt, opened, project
 from tests.support.scripted import lib
 
 
@@ -15,9 +14,7 @@ def rewrite(file, change):
 
 def test_the_users_edits_that_were_kept_in_git_come_back(repo):
     mine = lib(100, extra="# Mine.\n")
-    scripted.project(repo, [], stop="rounds: 9").write({"lib.py": mine}).cli(
-        "start", "--yes", "--allow-dirty"
-    )
+    project(repo).write({"lib.py": mine}).cli("start", "--yes", "--allow-dirty")
     entry = {"mode": "100644", "oid": repo.git("hash-object", "-w", "lib.py")}
 
     def as_released(stored):

@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
+from tests.merge.runs import finished
 from tests.support.forked import ForkedRepo
-from tests.support.parts import adds, finished, sets
+from tests.support.parts import adds, sets
 
 STEPS = [
     sets("a", "cost_a", 90),

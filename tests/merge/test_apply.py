@@ -2,8 +2,9 @@ import subprocess
 
 import pytest
 
+from tests.merge.runs import finished
 from tests.support.forked import ForkedRepo
-from tests.support.parts import BENCH, FILES, GAP, adds, finished, rewrite_journal, sets
+from tests.support.parts import BENCH, FILES, GAP, adds, rewrite_journal, sets
 
 BRANCH = "autoimprove/tiny"
 

@@ -5,7 +5,8 @@ from autoimprove.journal.experiment import Experiment
 from autoimprove.merge.changes import Step
 from autoimprove.merge.grouping import Grouping
 from autoimprove.system.git import Repository
-from tests.support.parts import FILES, GAP, adds, finished, rewrite_journal, sets
+from tests.merge.runs import finished
+from tests.support.parts import FILES, GAP, adds, rewrite_journal, sets
 from tests.support.scripted import project
 
 EQUAL = "keep_if_equal: true"

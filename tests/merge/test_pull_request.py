@@ -37,7 +37,7 @@ def test_one_pull_request_is_opened_and_then_kept_true_of_main(ran, github):
     assert (opened["base"], opened["title"]) == ("main", "Set cost_b to 80, and 2 more changes")
     for part in (
         "Verified gain: **8.8% better**",
-        "`python3 check.py` passed",
+        "`python3 -S check.py` passed",
         f"verify {first['commit'][:10]}",
     ):
         assert part in opened["body"]

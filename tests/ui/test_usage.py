@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.scripted import cost, project
+from tests.support.scripted import cost, light_project, project
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_bad_usage_is_a_json_error_too(repo, args, named):
 
 @pytest.mark.parametrize(("id", "warned"), [("confrim", True), ("confirm", False)])
 def test_an_answer_that_no_question_took_is_mentioned(repo, id, warned):
-    output = project(repo, [cost(90)]).cli("--yes", f"--answer={id}=yes").output
+    output = light_project(repo, [cost(90)], test="").cli("check", "--yes", f"--answer={id}=yes").output
     assert ("No question took --answer confrim. These took their defaults: confirm" in output) == warned
 
 

@@ -9,16 +9,23 @@ import time
 import pytest
 
 from autoimprove.cli.hook_entry import EVENTS, possible_homes
+from autoimprove.clients.chat.hooks import reply_to
+from autoimprove.clients.step import marker
 from autoimprove.system.project import home
-from tests.clients.step.stepping import attempt, opened
-from tests.support import scripted
+from tests.clients.step.stepping import attempt, opened, project
 from tests.support.repo import Repo
 
 
-def hook(repo, event, chat="driver", env=None, **payload):
-    document = json.dumps({"session_id": chat, "cwd": str(repo.path), **payload})
-    printed = Repo(repo.path).cli("hook", event, stdin=document, env=env).stdout
-    return json.loads(printed) if printed.startswith("{") else printed
+def hook(repo, event, chat="driver", **payload):
+    """The reply while a run is open."""
+    given = {"session_id": chat, "cwd": str(repo.path), **payload}
+    return reply_to(event, given, *marker.find(str(repo.path))) or ""
+
+
+def printed(repo, event, env=None, **payload):
+    """The same from the command, as an agent calls it."""
+    given = json.dumps({"session_id": "driver", "cwd": str(repo.path), **payload})
+    return repo.cli("hook", event, stdin=given, env=env).stdout
 
 
 def holds(repo, **options):
@@ -29,8 +36,9 @@ def test_stop_holds_the_driver_until_it_idles_or_a_rule_fires(repo, tmp_path):
     opened(repo, stop="rounds: 2\nbudget: 10m")
     (tmp_path / "other.jsonl").write_text("a chat about something else")
     assert not holds(repo, chat="other", transcript_path=str(tmp_path / "other.jsonl"))
-    assert not holds(repo, env={"AUTOIMPROVE_PROCESS": "1"})
-    assert [holds(repo) for _ in range(4)] == [True, True, True, False]
+    assert printed(repo, "stop", env={"AUTOIMPROVE_PROCESS": "1"}) == ""
+    assert json.loads(printed(repo, "stop"))["decision"] == "block"
+    assert [holds(repo) for _ in range(3)] == [True, True, False]
     attempt(repo, 90)
     assert not holds(repo, chat="other")
     assert "autoimprove next" in hook(repo, "stop")["reason"]
@@ -40,7 +48,7 @@ def test_stop_holds_the_driver_until_it_idles_or_a_rule_fires(repo, tmp_path):
     assert list(hook(repo, "stop")) == ["systemMessage"]
     journal.touch()
     attempt(repo, 80)
-    assert hook(repo, "stop") == ""
+    assert printed(repo, "stop") == ""
 
 
 def test_the_hooks_are_silent_while_the_checkout_is_on_another_branch(repo):
@@ -49,15 +57,13 @@ def test_the_hooks_are_silent_while_the_checkout_is_on_another_branch(repo):
 
 
 def test_the_driver_is_reminded_and_kept_from_the_holdout_and_others_are_warned(repo):
-    check = "holdout: python3 bench.py\nholdout-files: data/cases.txt"
-    scripted.project(repo, [], stop="rounds: 5", check=check, files={"data/cases.txt": "x"})
+    check = "holdout: head -1 lib.py | cut -c 8-\nholdout-files: data/cases.txt"
+    project(repo, check=check, files={"data/cases.txt": "x"})
     repo.cli("start", "--yes", env={"CLAUDE_CODE_SESSION_ID": "driver"})
 
-    def context(**options):
-        return hook(repo, "sessionstart", **options)["hookSpecificOutput"]["additionalContext"]
-
-    assert "You are driving it" in context(source="compact")
-    assert "Another chat" in context(source="startup", chat="other")
+    restored = json.loads(printed(repo, "sessionstart", source="compact"))
+    assert "You are driving it" in restored["hookSpecificOutput"]["additionalContext"]
+    assert "Another chat" in hook(repo, "sessionstart", source="startup", chat="other")
     assert "Keep in the summary" in hook(repo, "precompact")
     for looking in (
         {"file_path": str(repo.path / "data/cases.txt")},
@@ -74,7 +80,7 @@ def test_the_driver_is_reminded_and_kept_from_the_holdout_and_others_are_warned(
     assert holds(repo)
     with (repo.path / ".autoimprove/journal.jsonl").open("a") as journal:
         journal.write("damaged\n")
-    assert hook(repo, "stop") == ""
+    assert printed(repo, "stop") == ""
 
 
 @pytest.mark.parametrize("stdin", ["", "not json", "[1]", '{"cwd": 5}', '{"cwd": "/no/such/folder"}'])

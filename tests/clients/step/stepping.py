@@ -9,9 +9,12 @@ from tests.support.repo import wait_for
 BRANCH = "autoimprove/tiny"
 
 
-def opened(repo, *flags, stop="rounds: 20", **settings):
-    scripted.project(repo, [], stop=stop, **settings)
-    repo.cli("start", "--yes", *flags)
+def project(repo, stop="rounds: 20", check="", **settings):
+    return scripted.light_project(repo, [], stop=stop, check=f"profile: off\n{check}", **settings)
+
+
+def opened(repo, **settings):
+    project(repo, **settings).cli("start", "--yes")
     return repo
 
 
@@ -37,9 +40,7 @@ class Gate:
     def __init__(self, repo):
         self._repo = repo
         self._shut, self._reached = repo.path.parent / "shut", repo.path.parent / "reached"
-        self.command = (
-            f"while [ -e {self._shut} ]; do touch {self._reached}; sleep 0.02; done; python3 check.py"
-        )
+        self.command = f"while [ -e {self._shut} ]; do touch {self._reached}; sleep 0.05; done"
 
     def hold(self, cost):
         """Leave a `try` of this cost waiting in the background."""

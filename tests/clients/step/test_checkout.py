@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from autoimprove.system.project import home
-from tests.clients.step.stepping import BRANCH, Gate, attempt, branch, opened, recover
+from tests.clients.step.stepping import BRANCH, Gate, attempt, branch, opened, project, recover
 from tests.support import scripted
 from tests.support.forked import ForkedRepo
 from tests.support.scripted import lib
@@ -45,7 +45,7 @@ def test_the_agents_git_commands_hide_nothing_and_lose_nothing(repo):
 
 
 def test_files_that_were_there_before_are_never_judged_or_deleted(repo):
-    scripted.project(repo, [], stop="rounds: 9", scope="*.py")
+    project(repo, stop="rounds: 9", scope="*.py")
     repo.write({"draft.py": "mine", "keys.local": "private"}).git("checkout", "-q", "--detach")
     assert "draft.py" in repo.cli("start", "--yes").stdout
     repo.write({"draft.py": "still mine", ".claude/settings.local.json": "{}", "__pycache__/x.pyc": ""})
@@ -60,7 +60,7 @@ def test_files_that_were_there_before_are_never_judged_or_deleted(repo):
 
 
 def test_allow_dirty_keeps_the_users_edits_out_of_the_run_and_hands_them_back(repo):
-    scripted.project(repo, [], stop="rounds: 3", files={"README": "one\n"})
+    project(repo, stop="rounds: 3", files={"README": "one\n"})
     repo.write({"README": "staged\n"}).git("add", "README")
     repo.write({"README": "unstaged\n", "lib.py": lib(100, extra="# mine\n")})
     before = repo.fingerprint()
@@ -75,7 +75,11 @@ def test_allow_dirty_keeps_the_users_edits_out_of_the_run_and_hands_them_back(re
 
 
 def test_an_edited_improve_md_loosens_nothing_until_a_person_agrees(repo):
-    opened(repo, check="guard: METRIC memory < 20")
+    opened(
+        repo,
+        run="sed 's/^COST =/SCORE:/; s/^MEMORY = /METRIC memory=/' lib.py",
+        check="guard: METRIC memory < 20",
+    )
     loose = repo.read("improve.md").replace("< 20", "< 999")
     repo.write({"improve.md": loose})
     assert attempt(repo, 50, memory=99)["status"] == "rejected"
@@ -161,7 +165,7 @@ def test_a_branch_that_another_worktree_has_is_not_checked_out_twice(repo, tmp_p
 
 @pytest.mark.parametrize("path", ["lib.py", "README"])
 def test_uncommitted_edits_never_undo_newer_commits_on_the_users_branch(repo, tmp_path, path):
-    scripted.project(repo, [], stop="rounds: 3", files={"README": lib(100)})
+    project(repo, stop="rounds: 3", files={"README": lib(100)})
     repo.write({path: lib(100, extra="# mine\n")}).cli("start", "--yes", "--allow-dirty")
     repo.git("worktree", "add", "-q", str(tmp_path / "mine"), "main")
     ForkedRepo(tmp_path / "mine").commit({path: lib(77)})
@@ -179,7 +183,7 @@ def test_a_named_loop_leaves_an_open_run_its_checkout(repo):
 
 
 def test_new_files_in_a_folder_that_was_untracked_count_only_in_scope(repo):
-    scripted.project(repo, [], stop="rounds: 9", scope="lib.py, extra/", files={"extra/a.py": ""})
+    project(repo, stop="rounds: 9", scope="lib.py, extra/", files={"extra/a.py": ""})
     repo.write({"logs/1.txt": "", "extra/more/draft.py": ""}).cli("start", "--yes")
     repo.write({"logs/2.txt": "still running", "extra/more/new.py": ""})
     assert attempt(repo, 90)["files_changed"] == ["extra/more/new.py", "lib.py"]
@@ -200,7 +204,9 @@ def test_the_checkout_comes_back_even_if_the_journal_was_deleted(repo):
 
 def test_a_project_in_a_subfolder_is_driven_from_the_root(repo):
     files = {"lib.py": lib(100), "bench.py": scripted.BENCH, "check.py": scripted.CHECK}
-    files["improve.md"] = scripted.improve_md("true", stop="rounds: 1").removeprefix("# autoimprove: tiny")
+    files["improve.md"] = scripted.improve_md(
+        "true", stop="rounds: 1", test="", check="coverage: off\nprofile: off"
+    ).removeprefix("# autoimprove: tiny")
     repo.commit({f"sub/{name}": text for name, text in files.items()})
     assert repo.json("start", "sub/improve.md", "--yes")["folder"] == str(repo.path / "sub")
     again = repo.cli("start").stdout
@@ -213,7 +219,7 @@ def test_a_project_in_a_subfolder_is_driven_from_the_root(repo):
 
 
 def test_an_improve_md_that_was_committed_after_the_run_began_stays_in_place(repo):
-    scripted.project(repo, [], stop="rounds: 9")
+    project(repo, stop="rounds: 9")
     repo.git("rm", "-q", "--cached", "improve.md")
     repo.git("commit", "-qm", "Untrack")
     repo.cli("start", "--yes")
@@ -228,7 +234,7 @@ def test_an_improve_md_that_was_committed_after_the_run_began_stays_in_place(rep
 
 def test_odd_edits_in_a_linked_worktree_are_put_back_and_fresh_starts_from_the_users_branch(repo, tmp_path):
     files = {"x/a b é": "1", "x/folder/f": "2", "x/file": "3"}
-    scripted.project(repo, [], stop="rounds: 9", scope="lib.py, x/", files=files)
+    project(repo, stop="rounds: 9", scope="lib.py, x/", files=files)
     repo.git("worktree", "add", "-q", "-b", "work", str(tmp_path / "work"))
     work = ForkedRepo(tmp_path / "work")
     before = work.fingerprint()
@@ -243,7 +249,7 @@ def test_odd_edits_in_a_linked_worktree_are_put_back_and_fresh_starts_from_the_u
 
 
 def test_uncommitted_work_stays_out_of_git_and_outlives_the_agents_git_commands(repo):
-    scripted.project(repo, [], stop="rounds: 9", files={"README": "one\n"})
+    project(repo, stop="rounds: 9", files={"README": "one\n"})
     repo.write({"README": "staged\n"}).git("add", "README")
     repo.write({"README": "unstaged\n", "lib.py": lib(100, extra="# private\n")})
     (repo.path / "lib.py").chmod(0o600)

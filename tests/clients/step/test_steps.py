@@ -6,7 +6,7 @@ import re
 import signal
 import time
 
-from tests.clients.step.stepping import BRANCH, Gate, attempt, branch, opened, recover
+from tests.clients.step.stepping import BRANCH, Gate, attempt, branch, opened, project, recover
 from tests.support import scripted
 from tests.support.scripted import lib
 
@@ -45,7 +45,7 @@ def test_a_whole_run_gives_the_engines_verdicts_and_returns_the_checkout(repo):
 
 
 def test_bad_calls_record_nothing(repo):
-    scripted.project(repo, [], stop="rounds: 3")
+    project(repo)
     assert "autoimprove start" in repo.cli("try", "-m", "Early", code=3).stderr
     repo.cli("start", "--yes")
     repo.write({"lib.py": lib(90)})
@@ -91,12 +91,7 @@ def test_a_killed_try_in_place_gets_its_edits_back_and_is_judged_again(repo):
     assert repo.json("next")["brief"]
     assert repo.read("lib.py") == lib(90)
     verdict = repo.json("try")
-    assert (verdict["id"], verdict["title"], verdict["status"], verdict["notes"]) == (
-        1,
-        "Cost 90",
-        "kept",
-        [],
-    )
+    assert [verdict[key] for key in ("id", "title", "status", "notes")] == [1, "Cost 90", "kept", []]
     assert attempt(repo, 95)["status"] == "discarded"
     assert (repo.read("lib.py"), repo.git("status", "--porcelain")) == (lib(90), "")
 
@@ -112,7 +107,7 @@ def test_a_crash_after_the_verdict_is_repaired(repo):
 
 
 def test_a_run_moves_to_headless_and_back(repo):
-    scripted.project(repo, ["", scripted.cost(80)], stop="rounds: 2")
+    scripted.light_project(repo, ["", scripted.cost(80)], stop="rounds: 2")
     repo.cli("start", "--yes")
     attempt(repo, 90)
     repo.write({"lib.py": lib(60)})
@@ -148,13 +143,8 @@ def test_a_stuck_agent_is_stopped_if_the_user_asked_for_that(repo):
 
 
 def test_near_misses_are_bundled_and_the_checkout_follows(repo):
-    bench = "import lib, more\nprint('SCORE:', lib.COST + more.COST)\n"
-    opened(
-        repo,
-        scope="lib.py, more.py",
-        check="min-gain: 15",
-        files={"more.py": "COST = 0\n", "bench.py": bench},
-    )
+    total = "awk '/^COST/ { sum += $3 } END { print sum }' lib.py more.py"
+    opened(repo, scope="lib.py, more.py", run=total, check="min-gain: 15", files={"more.py": "COST = 0\n"})
     attempt(repo, 90)
     attempt(repo.write({"more.py": "COST = -10\n"}))
     # Only a noisy score has near misses, and that would take many runs.

@@ -22,13 +22,14 @@ def sql_command() -> None:
 @sql_command.command()
 def snapshot() -> None:
     """Freeze the data: copy the source database, or load the seed."""
-    file = copies.take_snapshot(load_settings())
-    echo(f"The snapshot is in {file.parent}/, which git ignores ({file.stat().st_size / 1e6:.1f} MB).")
+    folder = copies.take_snapshot(load_settings())
+    size = sum(file.stat().st_size for file in folder.rglob("*"))
+    echo(f"The snapshot is in {folder.parent}/, which git ignores ({size / 1e6:.1f} MB).")
 
 
 @sql_command.command()
 def build() -> None:
-    """Load the data, and apply the later migrations."""
+    """Apply the later migrations to a copy of the data."""
     copies.build(load_settings())
 
 

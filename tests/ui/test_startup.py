@@ -13,7 +13,7 @@ def report():
         kind.__name__
         for module in ours.values()
         for kind in vars(module).values()
-        if dataclasses.is_dataclass(kind) and not hasattr(kind, "__struct_fields__")
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind) and not hasattr(kind, "__struct_fields__")
     }
     print(json.dumps({"modules": list(sys.modules), "dataclasses": sorted(slow)}), file=sys.stderr)
 

@@ -40,7 +40,8 @@ class Gate:
     def __init__(self, repo):
         self._repo = repo
         self._shut, self._reached = repo.path.parent / "shut", repo.path.parent / "reached"
-        self.command = f"while [ -e {self._shut} ]; do touch {self._reached}; sleep 0.05; done"
+        waiting = f"while [ -e {self._shut} ]; do touch {self._reached}; sleep 0.05; done"
+        self.command = f"{waiting}; grep -q 'def double' lib.py"
 
     def hold(self, cost):
         """Leave a `try` of this cost waiting in the background."""

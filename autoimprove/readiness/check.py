@@ -54,7 +54,7 @@ class Readiness:
     commit: str | None = None
     options: Options = field(default_factory=Options)
     reporter: Reporter = SILENT
-    # Nobody has confirmed the commands, so they get no access, not even for a trial.
+    # The commands get no access, not even for a trial: nobody has confirmed them, or only on those terms.
     closed: bool = False
     # An agent wrote them: that too, and all advice is a problem.
     draft: bool = False

@@ -10,9 +10,9 @@ from autoimprove.dialog import Dialog, NeedsAnswer, Reporter
 from autoimprove.errors import NotReady
 from autoimprove.execute.executors import executor_for
 from autoimprove.journal.setup import Setup
-from autoimprove.readiness import machine_step
+from autoimprove.readiness import consent, machine_step
 from autoimprove.readiness.answers import Answers
-from autoimprove.readiness.check import Memory, Readiness
+from autoimprove.readiness.check import Readiness
 from autoimprove.readiness.plan import CheckAgent, Options, Plan
 from autoimprove.readiness.problem import Problem
 from autoimprove.readiness.scope_step import resolve_scope
@@ -78,7 +78,7 @@ class Wizard:
             if problem := next(readiness.problems(), None):
                 if not attempts.answer(readiness.spec, problem):
                     fixes.fix(self.guide, readiness.spec, problem)
-            elif not offers.change_something(readiness):
+            elif readiness.closed or not offers.change_something(readiness):
                 ready_consent.note_narrower(self.project, readiness.spec)
                 return readiness
 
@@ -137,8 +137,7 @@ class _Attempts:
 
     def __init__(self, guide: Guide, options: Options, settings: dict[str, Any]) -> None:
         self._guide = guide
-        self._memory: Memory = {}
-        self._settings = {"options": options, "reporter": _Once(guide.dialog), **settings}
+        self._settings = {"options": options, "reporter": _Once(guide.dialog), "memory": {}, **settings}
         self._canary: bool | None = (
             None if guide.dialog.interactive or guide.dialog.given("canary") else False
         )
@@ -146,7 +145,8 @@ class _Attempts:
     def start(self, spec: Spec) -> Readiness:
         guide = self._guide
         answers = replace(Answers.stored(guide.project), canary=self._canary, link=guide.may_link)
-        return Readiness(guide.project, spec, answers, guide.spec_name, memory=self._memory, **self._settings)
+        closed = consent.is_confirmed(guide.project, spec, ready_consent.DRAFT)
+        return Readiness(guide.project, spec, answers, guide.spec_name, closed=closed, **self._settings)
 
     def answer(self, spec: Spec, problem: Problem) -> bool:
         """Whether all that it lacked was an answer, which has now been given."""

@@ -11,6 +11,9 @@ from autoimprove.spec.model import Spec
 from autoimprove.system import confirmations
 from autoimprove.system.project import Project
 
+# The terms of an agent's draft. They were confirmed with no access, and as the last question of the evening.
+DRAFT = "draft"
+
 
 def confirm(
     project: Project, dialog: Dialog, spec: Spec, files: Sequence[str] = (), subject: str = "commands"

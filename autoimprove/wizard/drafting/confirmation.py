@@ -8,9 +8,9 @@ from autoimprove.spec.keys import KEYS
 from autoimprove.spec.model import Spec
 from autoimprove.spec.writer import texts_of
 from autoimprove.system import confirmations
-from autoimprove.text import count, dollars, duration, one_line, some, with_unit
+from autoimprove.text import count, dollars, duration, one_line, some
 from autoimprove.wizard import ready_consent
-from autoimprove.wizard.drafting.proving import Proved
+from autoimprove.wizard.drafting.proving import Findings, Proved
 from autoimprove.wizard.guide import Guide
 
 _NIGHT_S = 8 * 3600
@@ -19,7 +19,7 @@ _SHOWN_ELSEWHERE = ("goal", "budget", "cost", "provider", "model")
 
 
 def ask(guide: Guide, proved: Proved, spent_usd: float) -> bool:
-    lines = [f"  {name:<12}{text}" for name, text in _summary(guide, proved, spent_usd)]
+    lines = [f"  {name:<12}{text}" for name, text in _summary(proved, spent_usd)]
     settings = [
         f"    {name + ':':<15}" + text.replace("\n", "\n" + " " * 19) for name, text in _settings(proved.spec)
     ]
@@ -33,22 +33,22 @@ def adopt(guide: Guide, proved: Proved) -> None:
     # These and no others: an earlier set-up may have left files that the user was not shown.
     confirmations.remember(guide.project, "written", list(proved.files))
     guide.commit_written()
-    ready_consent.remember(guide.project, proved.spec)
+    for subject in ("commands", ready_consent.DRAFT):
+        ready_consent.remember(guide.project, proved.spec, subject)
     guide.dialog.step(guide.spec_name, True, f"committed, with {count(len(proved.files) - 1, 'new file')}")
 
 
-def _summary(guide: Guide, proved: Proved, spent_usd: float) -> Iterator[tuple[str, str]]:
-    spec, plan = proved.spec, proved.plan
-    check, setup, baseline = spec.check, plan.setup, plan.baseline
+def _summary(proved: Proved, spent_usd: float) -> Iterator[tuple[str, str]]:
+    spec, check, found = proved.spec, proved.spec.check, proved.findings
     for topic in ("Measures", "Inputs"):
         if said := re.search(rf"(?s)<!--\s*{topic}:(.*?)-->", proved.text):
             yield topic, f"{one_line(said[1], 400)} (the agent's words)"
     if check.scored:
-        names = some(list(setup.score.benchmarks), 8)
-        now = f"{with_unit(baseline.score, setup.score.unit)} now, and {check.goal} is better"
+        names = some(found.benchmarks, 8)
+        now = f"{found.score} now, and {check.goal} is better"
         yield "Score", now + (f"; from {names}" if names else "")
-        yield "Detects", _detectable(proved)
-    yield "May change", f"{count(len(plan.scope_files), 'file')}: {some(plan.scope_files, 8)}"
+        yield "Detects", _detectable(found)
+    yield "May change", f"{count(len(found.scope_files), 'file')}: {some(found.scope_files, 8)}"
     yield "Adds", some(sorted(proved.files), 12)
     if not (check.holdout and check.holdout_files):
         yield (
@@ -63,17 +63,16 @@ def _summary(guide: Guide, proved: Proved, spent_usd: float) -> Iterator[tuple[s
     yield "Settings", ""
 
 
-def _detectable(proved: Proved) -> str:
-    noise = proved.plan.baseline.noise
-    if noise and noise.detectable_pct:
-        return f"gains of about {noise.detectable_pct:.2g}% or more"
-    return "any gain: the score is exact" if noise and noise.exact else "not estimated"
+def _detectable(found: Findings) -> str:
+    if found.detectable_pct:
+        return f"gains of about {found.detectable_pct:.2g}% or more"
+    return "any gain: the score is exact" if found.exact else "not estimated"
 
 
 def _night(proved: Proved, spent_usd: float) -> str:
     stop = proved.spec.stop
     length = f"up to {duration(stop.budget_s)}" if stop.budget_s else "no time limit"
-    if per_hour := proved.plan.per_hour:
+    if per_hour := proved.findings.per_hour:
         most = round(per_hour * (stop.budget_s or _NIGHT_S) / 3600)
         length += f", about {count(min(most, stop.rounds or most), 'experiment')}"
     cost = (

@@ -9,12 +9,13 @@ from autoimprove.system import raw_files
 from autoimprove.system.files import write_atomically
 from autoimprove.wizard.agent_settings import cap_for
 from autoimprove.wizard.drafting import confirmation
-from autoimprove.wizard.drafting.proving import Proved, Prover
+from autoimprove.wizard.drafting.proving import Proved, Prover, forget_proof
 from autoimprove.wizard.drafting.rules import STEP, FileRules
 from autoimprove.wizard.guide import Guide
 
 
 def check_draft(guide: Guide) -> list[Problem]:
+    forget_proof(guide)
     found = _prove(guide, Agent())
     return [] if isinstance(found, Proved) else found
 

@@ -1,6 +1,7 @@
 """From a draft as the agent left it to one that the engine has proved, or to what is wrong with it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 
 from autoimprove.errors import SpecError
 from autoimprove.readiness.answers import Answers
@@ -10,10 +11,38 @@ from autoimprove.readiness.problem import Problem
 from autoimprove.spec.encoding import decode
 from autoimprove.spec.model import Agent, Spec
 from autoimprove.spec.parser import parse_spec
+from autoimprove.system import confirmations
+from autoimprove.text import with_unit
 from autoimprove.wizard.agent_settings import with_agent
 from autoimprove.wizard.drafting import rules
 from autoimprove.wizard.drafting.draft import Files, commit_of
 from autoimprove.wizard.guide import Guide
+
+_LAST_PROOF = "proved-draft"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the confirmation shows of a proof."""
+
+    score: str
+    benchmarks: Sequence[str]
+    exact: bool
+    detectable_pct: float | None
+    scope_files: Sequence[str]
+    per_hour: float | None
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Findings":
+        printed, noise = plan.setup.score, plan.baseline.noise
+        return cls(
+            score=with_unit(plan.baseline.score, printed.unit),
+            benchmarks=list(printed.benchmarks),
+            exact=bool(noise and noise.exact),
+            detectable_pct=noise.detectable_pct if noise else None,
+            scope_files=plan.scope_files,
+            per_hour=plan.per_hour,
+        )
 
 
 @dataclass(frozen=True)
@@ -23,7 +52,7 @@ class Proved:
     text: str
     spec: Spec
     commit: str
-    plan: Plan
+    findings: Findings
 
 
 class Prover:
@@ -53,17 +82,30 @@ class Prover:
             return problems
         files = {**files, name: replace(files[name], data=text.encode())}
         commit = commit_of(project, self._head, files)
+        found = self._findings(spec, commit)
+        return Proved(files, text, spec, commit, found) if isinstance(found, Findings) else found
+
+    def _findings(self, spec: Spec, commit: str) -> Findings | list[Problem]:
+        """A proof takes minutes, and outside a terminal the answer to it comes with a later command."""
+        project = self._guide.project
+        tree = project.repo.tree_of(commit)
+        if earlier := (confirmations.recall(project, _LAST_PROOF) or {}).get(tree):
+            return Findings(**earlier)
         found = check(
             project,
             spec,
             Answers.confirming(spec),
-            spec_name=name,
+            spec_name=self._guide.spec_name,
             commit=commit,
             reporter=self._guide.dialog,
             draft=True,
             memory=self._memory,
         )
-        return Proved(files, text, spec, commit, found) if isinstance(found, Plan) else found
+        if not isinstance(found, Plan):
+            return found
+        findings = Findings.of(found)
+        confirmations.remember(project, _LAST_PROOF, {tree: asdict(findings)})
+        return findings
 
     def _finished(self, text: str, new: list[str], reports_cost: bool) -> str:
         """With what is not the draft's to decide."""
@@ -73,3 +115,7 @@ class Prover:
         )
         text = rules.with_files_closed(text, new, self._guide.project.files(self._head))
         return with_agent(text, self._agent, self._cap_usd)
+
+
+def forget_proof(guide: Guide) -> None:
+    confirmations.remember(guide.project, _LAST_PROOF, None)

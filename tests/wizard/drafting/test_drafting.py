@@ -4,10 +4,12 @@ import pytest
 
 from autoimprove.agent.provider import ProviderError
 from autoimprove.errors import NotReady, UsageError
+from autoimprove.readiness.plan import Options
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import load_spec
 from autoimprove.wizard.drafting import guided, turns
 from autoimprove.wizard.drafting.wishes import pick_wish
+from autoimprove.wizard.ready import Wizard
 from autoimprove.wizard.start import split_wish
 from tests.wizard.drafting.support import PROJECT, SIZE, WISH, Drafter, draft, drafted, guide_with
 from tests.wizard.init.support import Person
@@ -50,6 +52,19 @@ def test_one_sentence_and_one_answer_give_a_verified_gain(repo, tmp_path):
     assert (spec.check.test_files, spec.check.holdout_files) == (("perf/size.sh",), ("perf/other.sh",))
     assert spec.agent == Agent("command", command=f"bash {agent}")
     assert repo.json(*command)["best_score"] == 50
+
+
+def test_nothing_is_asked_or_granted_after_the_one_confirmation(repo, monkeypatch):
+    monkeypatch.setenv("SERVICE_API_KEY", "made-up-0123456789abcdef")
+    # Written by hand, this would get the questions `allow` and `cache`.
+    size = 'touch left.log\n. ./table.sh\necho "SCORE: $(($(size) + ${#SERVICE_API_KEY}))"\n'
+    person = Person(True)
+    drafted(repo, Drafter(draft(**{"perf/size.sh": size})), person)
+    wizard = Wizard(guide_with(repo, None, person))
+    assert (wizard.plan(Options()).baseline.score, person.asked) == (100, ["confirm"])
+    repo.write({"improve.md": repo.read("improve.md").replace("bash -e perf", "bash -e ./perf")})
+    wizard.prove(lambda: wizard.read_spec(Options()), Options())
+    assert person.asked[1:] == ["confirm", "allow", "cache"]
 
 
 def test_each_problem_goes_back_to_the_agent_with_its_draft(repo):
@@ -167,7 +182,12 @@ def test_in_a_chat_the_users_agent_drafts_in_the_checkout(repo):
     repo.write({**draft("allow: network"), "mine.txt": "mine"})
     assert "`allow`" in repo.json("check", "--draft", code=3)["problems"][0]["text"]
     assert repo.write(draft()).json("check", "--draft")["ready"]
-    repo.cli("init", "--draft", "--answer", "confirm=yes")
+    # The proof is not repeated for the confirmation, unless a file has changed.
+    assert "proved to run" in repo.cli("check", "--draft").output
+    said = repo.cli("init", "--draft", code=3).output
+    assert "100 now" in said and "proved to run" not in said
+    repo.write({"perf/size.sh": "echo SCORE: 1"}).cli("init", "--draft", "--answer", "confirm=yes", code=3)
+    repo.write(draft()).cli("init", "--draft", "--answer", "confirm=yes")
     assert repo.git("status", "--porcelain") == "?? mine.txt"
     # A cloned improve.md must not run unconfirmed by this way.
     assert "is committed" in repo.json("check", "--draft", code=3)["problems"][0]["text"]

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from autoimprove.errors import NotReady
@@ -121,6 +122,13 @@ def config_for(project: Project, spec: Spec, commit: str, more_links: Sequence[s
         hidden=hidden,
         hidden_links=hidden_links,
     )
+
+
+def trial_config(project: Project, spec: Spec, commit: str, *, link: bool = True) -> CheckoutConfig:
+    """For trying commands before readiness has found what they need."""
+    config = config_for(project, spec, commit, likely_links(project, spec) if link else ())
+    # Ahead of an editable install, which would run the user's checkout instead.
+    return replace(config, python_path=import_roots(project))
 
 
 def _link(project: Project, written: str) -> str:

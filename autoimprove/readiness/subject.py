@@ -1,6 +1,5 @@
 """What is being checked: an improve.md on one commit, with all that has been found out about it so far."""
 
-import io
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -89,11 +88,10 @@ class Subject:
     def texts(self, paths: Iterable[str]) -> dict[str, str]:
         """Of those that are regular files in the commit. Bytes that are no UTF-8 survive `commit_with`."""
         wanted = [path for path in dict.fromkeys(paths) if path in self.entries]
-        names = "".join(f"{self.entries[path].oid}\n" for path in wanted)
-        blobs = io.BytesIO(self.project.repo.raw("cat-file", "--batch=%(objectsize)", stdin=names.encode()))
+        blobs = self.project.repo.read_blobs([self.entries[path].oid for path in wanted])
         return {
-            path: blobs.read(int(blobs.readline()) + 1)[:-1].decode(errors="surrogateescape")
-            for path in wanted
+            path: (blob or b"").decode(errors="surrogateescape")
+            for path, blob in zip(wanted, blobs, strict=True)
         }
 
     def commit_with(self, texts: dict[str, str], message: str) -> str:

@@ -28,5 +28,10 @@ def readiness(repo, files=None, *, grants=(), options=None, **settings):
     return found
 
 
+def proofs(repo, files=None, *, draft=False, **settings):
+    """The same with no search for access, so the commands are not run as the user would too."""
+    return readiness(repo, files, options={"closed": True, "draft": draft}, **settings)
+
+
 def kinds(problems):
     return [each.kind for each in problems]

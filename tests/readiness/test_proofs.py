@@ -7,22 +7,21 @@ import subprocess
 import pytest
 
 from autoimprove.readiness import mutants
-from tests.readiness.support import kinds, readiness
+from tests.readiness.support import kinds, proofs
 from tests.support.scripted import lib
 
-DRAFT = {"draft": True}
 WORK = lib(100, extra="\n\ndef total(n):\n    return sum(double(i) for i in range(n))\n")
 TIMED = "import time, lib\n{before}\nt = time.process_time()\n{timed}\nprint('SCORE:', time.process_time() - t, 's')\n"
 INSTALLED = {"installed.py": lib(100), "copy.py": "import installed\nprint('SCORE:', installed.COST)\n"}
 
 
 def test_a_score_and_tests_that_never_use_the_scope_both_stop_the_run(repo):
-    found = readiness(repo, INSTALLED, run="python3 -S copy.py", test="python3 -S copy.py")
+    found = proofs(repo, INSTALLED, run="python3 -S copy.py", test="python3 -S copy.py")
     assert kinds(found.found) == ["score_blind", "tests_blind"]
 
 
 def test_failing_tests_do_not_pass_for_a_same_that_notices(repo):
-    found = readiness(repo, {}, test="touch built.local; python3 -S check.py", same="echo 1")
+    found = proofs(repo, {}, test="touch built.local; python3 -S check.py", same="echo 1")
     assert kinds(found.found) == ["same_blind"]
 
 
@@ -30,8 +29,8 @@ def test_a_linter_does_not_hide_tests_that_run_a_copy(repo):
     suite = "import unittest, installed\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
     lint = "python3 -S -m py_compile lib.py"
     files = {**INSTALLED, "test_lib.py": suite}
-    assert kinds(readiness(repo, files, test=f"{lint} && python3 -S -m unittest").found) == ["tests_blind"]
-    only_linted = readiness(repo, test=lint)
+    assert kinds(proofs(repo, files, test=f"{lint} && python3 -S -m unittest").found) == ["tests_blind"]
+    only_linted = proofs(repo, test=lint)
     assert (only_linted.found, kinds(only_linted.advice)) == ([], ["tests_weak"])
 
 
@@ -43,12 +42,12 @@ def test_tests_that_skip_without_the_code_do_notice(repo):
                 try: import lib
                 except Exception: self.skipTest("it is optional")
     """
-    assert readiness(repo, {"test_lib.py": suite}, test="python3 -S -m unittest").found == []
+    assert proofs(repo, {"test_lib.py": suite}, test="python3 -S -m unittest").found == []
 
 
 def test_a_noisy_score_of_a_prompt_is_only_advice(repo):
     run = "cat prompt.txt > /dev/null; echo SCORE: $RANDOM$RANDOM"
-    found = readiness(repo, {"prompt.txt": "Be brief."}, scope="prompt.txt", run=run)
+    found = proofs(repo, {"prompt.txt": "Be brief."}, scope="prompt.txt", run=run)
     assert (found.found, kinds(found.advice)) == ([], ["score_unmoved", "tests_unmoved"])
 
 
@@ -62,7 +61,7 @@ def test_the_canary_gets_past_filters_that_take_only_their_own_type(repo):
         "b.json": "{}\n",
         "bench.py": "import json\nexec(json.load(open('a.ipynb'))['cells'][0]['source'])\nprint('SCORE:', COST)\n",
     }
-    found = readiness(repo, files, scope="a.ipynb, b.json", test=None)
+    found = proofs(repo, files, scope="a.ipynb, b.json", test=None)
     assert (found.found, found.advice) == ([], [])
 
 
@@ -77,7 +76,7 @@ def test_the_canary_gets_past_filters_that_take_only_their_own_type(repo):
 )
 def test_a_time_has_to_be_the_scopes(repo, before, timed, expected):
     files = {"lib.py": WORK, "bench.py": TIMED.format(before=before, timed=timed)}
-    assert kinds(readiness(repo, files, run="python3 bench.py", options=DRAFT).found) == expected
+    assert kinds(proofs(repo, files, run="python3 bench.py", draft=True).found) == expected
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -86,7 +85,7 @@ def test_a_build_that_is_timed_in_place_of_its_program(repo):
         "sum.c": "int sum(int n) { return n + n; }\n",
         "main.c": "int sum(int);\nint main(void) { return sum(0); }\n",
     }
-    found = readiness(
+    found = proofs(
         repo,
         files,
         scope="sum.c",
@@ -99,10 +98,10 @@ def test_a_build_that_is_timed_in_place_of_its_program(repo):
 
 
 def test_c_that_nothing_compiles_is_closed_and_a_draft_must_build_it(repo):
-    found = readiness(repo, {"fast.c": "int fast;\n"}, scope="lib.py, *.c")
+    found = proofs(repo, {"fast.c": "int fast;\n"}, scope="lib.py, *.c")
     assert kinds(found.advice) == ["fallback"] and found.tried.subject.scope.files == ("lib.py",)
-    assert kinds(readiness(repo, scope="lib.py, *.c", options=DRAFT).found) == ["fallback"]
-    assert readiness(repo, scope="lib.py, *.c", build="grep -q fast fast.c", options=DRAFT).found == []
+    assert kinds(proofs(repo, scope="lib.py, *.c", draft=True).found) == ["fallback"]
+    assert proofs(repo, scope="lib.py, *.c", build="grep -q fast fast.c", draft=True).found == []
 
 
 def test_c_that_is_built_but_never_loaded_is_a_fallback_too(repo):
@@ -111,15 +110,15 @@ def test_c_that_is_built_but_never_loaded_is_a_fallback_too(repo):
         "fast.c": "int total(int n) { return n; }\n",
         "bench.py": TIMED.format(before="", timed="lib.total(9)"),
     }
-    found = readiness(repo, files, scope="lib.py, fast.c", build="cat fast.c > fast.local")
+    found = proofs(repo, files, scope="lib.py, fast.c", build="cat fast.c > fast.local")
     assert kinds(found.advice) == ["fallback"]
 
 
 def test_checks_that_only_load_the_code_are_no_good_in_a_draft(repo):
     loads = "python3 -S -c 'import lib; print(1)'"
-    found = readiness(repo, {}, test=loads, same=loads, options=DRAFT)
+    found = proofs(repo, {}, test=loads, same=loads, draft=True)
     assert kinds(found.found) == ["same_weak", "tests_weak"]
-    assert readiness(repo, same=loads.replace("(1)", "(lib.double(1))"), options=DRAFT).found == []
+    assert proofs(repo, same=loads.replace("(1)", "(lib.double(1))"), draft=True).found == []
 
 
 OUR_SEED = "__import__('os').environ.get('AUTOIMPROVE_SEED', seed)"
@@ -141,7 +140,7 @@ SEEDED = "import random\nrandom.seed({})\nCOST, MEMORY = random.random(), 1\ndou
     ids=["scorer", "one seed", "our seed", "a file that the benchmark does not use"],
 )
 def test_doubts(repo, files, scope, doubts):
-    found = readiness(repo, files, scope=scope)
+    found = proofs(repo, files, scope=scope)
     assert (found.found, list(found.tried.subject.setup.caveats)) == ([], doubts)
 
 

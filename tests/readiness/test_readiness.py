@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support.repo import Repo
-from tests.support.scripted import BENCH, cost, project, run, statuses
+from tests.support.scripted import BENCH, cost, light_project, project, run, statuses
 
 
 def test_the_steps_come_in_order(repo):
@@ -14,13 +14,13 @@ def test_the_steps_come_in_order(repo):
 
 def test_nothing_runs_until_confirmed_and_a_change_lapses_it(repo):
     ran = repo.path.parent / "ran"
-    project(repo, ["true"], check=f"setup: touch {ran}")
+    light_project(repo, ["true"], check=f"setup: touch {ran}")
     assert repo.json(code=3)["question"]["id"] == "confirm"
     repo.cli("--answer", "confirm=no", code=3)
     assert not ran.exists()
     repo.cli("--yes")
     repo.cli("--headless", "--rounds", "2")
-    repo.write({"improve.md": repo.read("improve.md").replace("check.py", f"check.py; touch {ran}2")})
+    repo.write({"improve.md": repo.read("improve.md").replace("test: ", f"test: touch {ran}2; ")})
     assert "(changed)" in repo.cli("--rounds", "3", code=3).output
     repo.cli("verify", code=3)
     assert not ran.with_name("ran2").exists()
@@ -28,7 +28,7 @@ def test_nothing_runs_until_confirmed_and_a_change_lapses_it(repo):
 
 @pytest.mark.parametrize("name", ["lib.py", "notes.txt"])
 def test_uncommitted_work_stops_the_run_and_is_left_alone(repo, name):
-    project(repo, [cost(90)])
+    light_project(repo, [cost(90)])
     repo.write({name: repo.read("lib.py").replace("100", "50"), "program.md": "does not count"})
     before = repo.fingerprint()
     done = repo.cli("--yes", code=3)
@@ -47,14 +47,14 @@ def test_uncommitted_work_stops_the_run_and_is_left_alone(repo, name):
         ({"check": "setup: exit 7"}, "Eval", "status 7"),
         ({"check": "holdout: false"}, "Baseline", "holdout"),
         (
-            {"files": {"bench.py": BENCH + "print('FAIL case 7')\nprint('error_rate: 0.25')"}},
+            {"run": "sed -n 's/^COST =/SCORE:/p' lib.py; echo FAIL case 7; echo error_rate: 0.25"},
             "Baseline",
             "FAIL case 7",
         ),
     ],
 )
 def test_a_missing_piece_gets_a_cross_and_exit_3(repo, settings, cross, words):
-    before = project(repo, ["true"], **settings).fingerprint()
+    before = light_project(repo, ["true"], **settings).fingerprint()
     done = repo.cli("--yes", code=3)
     assert f"✗ {cross}" in done.stdout and words in done.stderr
     assert repo.fingerprint() == before
@@ -81,7 +81,7 @@ def test_with_no_usable_agent_the_choices_are_explained(repo):
 def test_the_project_folder_is_improve_mds_when_the_scope_matches_only_there(repo):
     inner = Repo(repo.path / "inner")
     inner.path.mkdir()
-    project(inner, [cost(90)])
+    light_project(inner, [cost(90)])
     repo.commit({".gitignore": "brief-*\n"})
     assert repo.json("inner/improve.md", "--yes")["best_score"] == 90
     assert inner.json("status")["state"] == "finished"

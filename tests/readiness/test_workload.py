@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readiness.support import readiness
+from tests.readiness.support import proofs
 
 PROGRAM = {
     "src/words.py": "from src import corpus\nSTOP = open('src/stop_data.txt').read()\n"
@@ -32,7 +32,7 @@ print("SCORE:", sizes.REPEAT * sum(map(words.count, texts)))
 
 
 def scope_of(repo, files=None, **settings):
-    found = readiness(repo, files, **settings)
+    found = proofs(repo, files, **settings)
     assert found.found == []
     return found.tried.subject.scope
 

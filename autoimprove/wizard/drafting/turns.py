@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from autoimprove.agent.candidate import unstorable
 from autoimprove.agent.provider import Proposal, Provider, ProviderError
+from autoimprove.agent.tool_socket import serving
 from autoimprove.agent.workspace import AgentWorkspace, Assignment
 from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.readiness import needs
@@ -17,6 +19,7 @@ from autoimprove.system.checkout_removal import temporary_name
 from autoimprove.text import one_line, some
 from autoimprove.wizard.drafting.draft import Files, commit_of
 from autoimprove.wizard.drafting.rules import STEP, FileRules
+from autoimprove.wizard.drafting.tools import DraftTools
 from autoimprove.wizard.guide import Guide
 
 # Somebody is waiting to confirm, so an outage is not sat out as it is at night.
@@ -36,14 +39,21 @@ def take_turn(
 ) -> Turn:
     project, rules = guide.project, FileRules(guide.project, head, guide.spec_name)
     commit = commit_of(project, head, last)
-    config = needs.config_for(project, Spec(""), commit, needs.likely_links(project, Spec("")))
+    config = needs.trial_config(project, Spec(""), commit)
     assignment = replace(
         assignment, task="setup", files=list(last), may_edit=lambda path: not rules.refusal(path)
     )
     checkout = IsolatedCheckout(project, config, temporary_name())
+
+    def propose() -> Proposal:
+        tools = DraftTools(guide, head, lambda: _collect(guide, checkout, rules, last).files)
+        with closing(tools), serving(tools) as socket, tools.open(assignment.timeout_s):
+            workspace = AgentWorkspace(checkout, replace(assignment, toolbox=tools, tool_socket=socket))
+            return provider.propose(brief, workspace)
+
     try:
         checkout.load(commit)
-        proposal = _patiently(guide, lambda: provider.propose(brief, AgentWorkspace(checkout, assignment)))
+        proposal = _patiently(guide, propose)
         turn = _collect(guide, checkout, rules, last)
     finally:
         checkout.delete()

@@ -181,9 +181,8 @@ def test_in_a_chat_the_users_agent_drafts_in_the_checkout(repo):
     assert WISH in repo.json("init", WISH, "--brief")["brief"]
     repo.write({**draft("allow: network"), "mine.txt": "mine"})
     assert "`allow`" in repo.json("check", "--draft", code=3)["problems"][0]["text"]
-    assert repo.write(draft()).json("check", "--draft")["ready"]
+    assert "proved to run" in repo.write(draft()).cli("check", "--draft").output
     # The proof is not repeated for the confirmation, unless a file has changed.
-    assert "proved to run" in repo.cli("check", "--draft").output
     said = repo.cli("init", "--draft", code=3).output
     assert "100 now" in said and "proved to run" not in said
     repo.write({"perf/size.sh": "echo SCORE: 1"}).cli("init", "--draft", "--answer", "confirm=yes", code=3)

@@ -6,6 +6,7 @@ from autoimprove.dialog import Question
 from autoimprove.errors import AutoimproveError, NotReady
 from autoimprove.measure.sample import Failure
 from autoimprove.system.secrets import redact
+from autoimprove.text import strip_escapes
 
 
 @dataclass(frozen=True)
@@ -38,5 +39,5 @@ class Problem:
 
 
 def how_it_failed(failure: Failure, where: str = "In a clean checkout") -> str:
-    output = "".join(f"\n    {line}" for line in failure.output.splitlines()[-20:])
+    output = "".join(f"\n    {line}" for line in strip_escapes(failure.output).splitlines()[-20:])
     return f"{where}, {failure.reason.rstrip('.')}.{output}"

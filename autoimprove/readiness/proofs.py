@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from autoimprove.measure.job import Context
 from autoimprove.measure.pairing import TIME_WORDS
-from autoimprove.measure.profilers import profilers_for
 from autoimprove.measure.profiling import TakeProfile
 from autoimprove.readiness import mutants
 from autoimprove.readiness.canary import same_notices
@@ -150,14 +149,7 @@ def _share_in_scope(tried: Tried) -> float | None:
     if subject.check.profile == "off" or not (sample and sample.score):
         return None
     check = replace(subject.check, profile="auto")
-    job = TakeProfile(
-        check=check,
-        setup=subject.setup,
-        reference=base,
-        candidate=base,
-        profilers=profilers_for(files),
-        files=files,
-    )
+    job = TakeProfile(check=check, setup=subject.setup, reference=base, candidate=base, files=files)
     with subject.checkouts() as checkouts:
         share = job.execute(checkouts, Context()).in_scope
     if share is None or subject.check.timed:

@@ -5,7 +5,7 @@ from autoimprove.readiness.check import check
 from autoimprove.system import machine
 from autoimprove.system.project import Project
 from tests.readiness.support import BASE, kinds, readiness, spec_of
-from tests.support.scripted import CHECK, cost, project
+from tests.support.scripted import CHECK, cost, light_project, project
 
 
 def test_it_proves_a_project_and_leaves_nothing_behind(repo):
@@ -19,7 +19,7 @@ def test_it_proves_a_project_and_leaves_nothing_behind(repo):
 
 
 def test_it_lists_every_problem_that_it_can_find(repo):
-    project(repo, ["true"], run="echo hello", test="false", agent="review: no-such-provider")
+    light_project(repo, ["true"], run="echo hello", test="false", agent="review: no-such-provider")
     repo.write({"notes.txt": ""})
     found = repo.json("check", "--yes", code=3)
     assert [each["step"] for each in found["problems"]] == ["Agent", "Git", "Eval", "Tests"]
@@ -60,7 +60,8 @@ def test_the_suite_runs_once_and_not_again_for_a_setting_that_it_does_not_depend
 
 
 def test_a_new_guard_only_has_the_baseline_measured_again(repo):
-    project(repo, [cost(90), cost(80, memory=99)], stop="rounds: 1").cli("--yes")
+    run = "sed -n 's/^COST =/SCORE:/p; s/^MEMORY = /METRIC memory=/p' lib.py"
+    light_project(repo, [cost(90), cost(80, memory=99)], run=run, stop="rounds: 1").cli("--yes")
     repo.write(
         {"improve.md": repo.read("improve.md").replace("goal:", "guard: METRIC memory <= baseline\ngoal:")}
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from autoimprove.spec.parser import load_spec
-from tests.readiness.support import readiness
+from tests.readiness.support import proofs, readiness
 from tests.support.scripted import project
 from tests.wizard.evals.projects import DOUBLES, SPEC
 from tests.wizard.init.support import Person, initialised
@@ -22,7 +22,18 @@ READER = "def limit():\n    return int(open('data/n').read())\n"
     ],
 )
 def test_the_remedy_fits_the_cause(repo, settings, remedy):
-    assert remedy in readiness(repo, {}, **{"test": None, **settings}).found[0].remedy
+    assert remedy in proofs(repo, {}, **{"test": None, **settings}).found[0].remedy
+
+
+def test_failing_tests_are_named_and_their_output_is_plain(repo):
+    suite = """\
+        import unittest
+        class T(unittest.TestCase):
+            def test_first(self): self.fail()
+            def test_last(self): self.fail("\\x1b[31mred\\n" * 40)
+    """
+    (problem,) = proofs(repo, {"test_lib.py": suite}, test="python3 -S -m unittest").found
+    assert "test_first" in problem.text and "red" in problem.text and "\x1b" not in problem.text
 
 
 def test_an_ignored_script_is_linked_unless_the_user_says_no(repo):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support.repo import Repo
-from tests.support.scripted import BENCH, cost, light_project, project, run, statuses
+from tests.support.scripted import cost, light_project, project, run, statuses
 
 
 def test_the_steps_come_in_order(repo):
@@ -61,8 +61,8 @@ def test_a_missing_piece_gets_a_cross_and_exit_3(repo, settings, cross, words):
 
 
 def test_what_only_deserves_a_warning(repo):
-    files = {"bench.py": BENCH + "print('METRIC error_rate=0.1')"}
-    project(repo, [cost(90)], files=files, test=None, check="guard: METRIC absent < 3")
+    bench = "sed -n 's/^COST =/SCORE:/p' lib.py; echo METRIC error_rate=0.1"
+    light_project(repo, [cost(90)], run=bench, test=None, check="guard: METRIC absent < 3")
     output = repo.cli("--yes").output
     assert all(words in output for words in ("no `test`", "10.0% of the eval's cases", "matches nothing"))
     assert statuses(repo.json("log")) == ["kept"]

@@ -73,6 +73,7 @@ class _Drafting:
         self._prover = Prover(guide, self._head, agent, self._cap_usd)
         # Whoever starts the command again has chosen to pay for more turns.
         self._spent_earlier = saved.cost_usd
+        saved.spend(guide.spent_usd)
 
     def until_proved(self) -> Proved:
         dialog, found = self._guide.dialog, self._prove_saved()

@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from autoimprove.spec.parser import load_spec
 from autoimprove.wizard.drafting import guided, turns
 from autoimprove.wizard.drafting.wishes import pick_wish
 from autoimprove.wizard.ready import Wizard
-from autoimprove.wizard.start import split_wish
+from autoimprove.wizard.start import set_up, split_wish
 from tests.wizard.drafting.support import PROJECT, SIZE, WISH, Drafter, draft, drafted, guide_with
 from tests.wizard.init.support import Person
 
@@ -140,6 +141,12 @@ def test_drafting_stops_at_its_turns_or_its_cost(repo, drafter, expected):
     with pytest.raises(NotReady, match=f"in {expected} drafts"):
         drafted(repo, drafter, Person())
     assert len(drafter.briefs) == expected
+
+
+def test_what_the_proposals_cost_counts_too(repo):
+    guide = replace(guide_with(repo, Drafter({}, cost_usd=13, priced=True), Person()), spent_usd=12)
+    with pytest.raises(NotReady, match=r"in 1 draft, which cost \$25"):
+        set_up(guide, WISH, Agent("command", command="true"))
 
 
 def test_a_refused_draft_leaves_nothing_and_is_not_offered_again(repo):

@@ -104,7 +104,9 @@ def test_no_file_name_drives_the_terminal_or_reaches_a_message(ran):
 
 
 def test_it_follows_a_run_that_went_on(repo):
-    finished(repo, [sets("a", "cost_a", 90), sets("a", "cost_a", 80)], stop="rounds: 1")
+    finished(
+        repo, [sets("a", "cost_a", 90), sets("a", "cost_a", 80)], stop="rounds: 1", test="", check="runs: 1"
+    )
     repo.git("config", "user.name", "Other")
     assert repo.json("apply")["applied"] == [1]
     repo.cli("run", "--yes", "--rounds", "2")
@@ -112,11 +114,10 @@ def test_it_follows_a_run_that_went_on(repo):
     assert (again["applied"], again["method"]) == ([2], "fast-forward") and is_best(repo)
 
 
-def test_changes_that_were_squashed_in_by_hand_are_not_brought_again(repo):
-    finished(repo, [sets("a", "cost_a", 90), sets("a", "cost_a", 80)])
-    repo.git("merge", "--squash", f"{BRANCH}^")
-    repo.git("commit", "-m", "By hand")
-    assert repo.json("apply")["applied"] == [2] and is_best(repo)
+def test_changes_that_were_squashed_in_by_hand_are_not_brought_again(ran):
+    ran.git("merge", "--squash", f"{BRANCH}^")
+    ran.git("commit", "-m", "By hand")
+    assert ran.json("apply")["applied"] == [4] and is_best(ran)
 
 
 def test_a_conflict_that_was_resolved_as_advised_is_over(ran):
@@ -130,7 +131,7 @@ def test_a_conflict_that_was_resolved_as_advised_is_over(ran):
 
 def test_a_closed_loop_that_passed_is_applied(repo):
     steps = [sets("a", "cost_a", 1), sets("b", "cost_b", 1)]
-    finished(repo, steps, goal="pass", run="", test="python3 bench.py | grep 202")
+    finished(repo, steps, goal="pass", run="", test="python3 -S bench.py | grep 202")
     assert "nothing to split" in repo.cli("finalize", code=2).stderr
     assert repo.json("apply")["applied"] and is_best(repo)
     assert repo.read("parts/b.py") == "cost_b = 1\n"
@@ -226,7 +227,7 @@ def test_a_failed_holdout_needs_force_but_the_part_that_holds_does_not(repo):
     steps = [sets("a", "cost_a", 90), sets("c", "cost_c", 90), sets("b", "cost_b", 50)]
     steps.append(adds("small", "cost_small = 5\nsize = 1\n"))
     files, also = {"holdout.py": holdout, "bench.py": bench}, "also: METRIC size lower"
-    summary = finished(repo, steps, files=files, holdout="python3 holdout.py", check=also, code=4)
+    summary = finished(repo, steps, files=files, test="", holdout="python3 -S holdout.py", check=also, code=4)
     assert "holdout" in refused(repo, "--through", "4", code=4)
     assert "holdout" in repo.cli("finalize", code=4).stderr
     assert "holdout" in repo.cli("pr", "--yes", code=4).stderr

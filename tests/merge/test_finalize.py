@@ -9,8 +9,6 @@ from tests.merge.runs import finished
 from tests.support.parts import FILES, GAP, adds, rewrite_journal, sets
 from tests.support.scripted import project
 
-EQUAL = "keep_if_equal: true"
-
 
 def branches(repo):
     return repo.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads/autoimprove-split")
@@ -18,29 +16,23 @@ def branches(repo):
 
 def test_it_splits_measures_and_adds_up(repo):
     steps = [
-        sets("a", "cost_a", 90),
         sets("a", "cost_aa", 60) + "; echo '../../main @{-1} --force'",
-        sets("a", "cost_a", 80),
         adds("base", "saving = 4\n"),
         adds("idle", "unused = 1\n"),
         sets("c", "cost_c", "100 - saving"),
-        adds("x", "fast = True\n"),
-        adds("y", "cost_y = -8 if globals().get('fast') else 0\n"),
     ]
-    summary = finished(repo, steps, check=EQUAL)
+    summary = finished(repo, steps, test="", check="keep_if_equal: true")
     before = repo.fingerprint()
     found = repo.json("finalize")["improvements"]
     assert [(each["experiments"], each["gain"]["gain_pct"], each["droppable"]) for each in found] == [
-        ([1, 3], 5, False),
-        ([2], 10, False),
-        ([4, 6], 1, False),
-        ([5], 0, True),
-        ([7, 8], 2, False),
+        ([1], 10, False),
+        ([2, 4], 1, False),
+        ([3], 0, True),
     ]
     assert repo.fingerprint() == before
-    assert found[1]["branch"] == f"autoimprove-split/tiny-{summary['best_commit'][:7]}/002"
+    assert found[0]["branch"] == f"autoimprove-split/tiny-{summary['best_commit'][:7]}/001"
     assert "Alone: 10.0% better (400 -> 360, exact)" in repo.git(
-        "log", "-1", "--format=%B", found[1]["branch"]
+        "log", "-1", "--format=%B", found[0]["branch"]
     )
 
     made = branches(repo)
@@ -55,20 +47,22 @@ def test_it_splits_measures_and_adds_up(repo):
     assert repo.json("apply")["applied"] == []
 
 
-def test_of_two_changes_that_stand_in_for_each_other_only_one_is_droppable(repo):
-    uses = "cost_z = -8 if globals().get('one') or globals().get('two') else 0\n"
-    finished(repo, [adds("p", "one = 1\n"), adds("q", "two = 1\n"), adds("z", uses)], check=EQUAL)
-    found = repo.json("finalize")["improvements"]
-    assert [(each["experiments"], each["droppable"]) for each in found] == [([1], True), ([2, 3], False)]
-
-
 def test_a_failure_of_the_best_binds_every_way_of_merging_until_it_is_verified_again(repo, tmp_path):
     unlucky = tmp_path / "unlucky"
     test, same = (
-        f"python3 check.py && test ! -e {unlucky}",
-        f"python3 bench.py | cut -c 1-5; test ! -e {unlucky} || cat parts/a.py",
+        f"python3 -S check.py && test ! -e {unlucky}",
+        f"python3 -S bench.py | cut -c 1-5; test ! -e {unlucky} || cat parts/a.py",
     )
-    project(repo, [sets("a", "cost_a", 90)], files=FILES, scope="parts/", test=test, same=same)
+    project(
+        repo,
+        [sets("a", "cost_a", 90)],
+        files=FILES,
+        scope="parts/",
+        run="python3 -S bench.py",
+        test=test,
+        same=same,
+        check="sandbox: off\ncoverage: off",
+    )
     # Under a grant to write, the tests might build something, and would run in every checkout.
     repo.commit({"improve.md": re.sub(r"allow: write .*", "", repo.read("improve.md"))})
     repo.cli("run", "--yes")

@@ -7,7 +7,7 @@ import pytest
 from autoimprove.journal.verdict import CaseChanges
 from autoimprove.ui.diffs import read_diffs
 from autoimprove.ui.spreadsheet import as_csv
-from tests.support.repo import Repo
+from tests.support.forked import ForkedRepo
 from tests.ui.runs import Journal, in_terminal
 
 
@@ -25,16 +25,18 @@ def test_csv_has_numbers_metrics_and_blanks(finished, repo):
     assert (failed["score"], failed["cost_usd"]) == ("", "")
 
 
-@pytest.mark.parametrize("title", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r\n=1", "\x1b[0m=1", "＝1"])
-def test_csv_holds_no_formula(journal, title):
-    journal.add(title, reasoning=title, flags=(title,), files_changed=(title,))
-    (row,) = csv.DictReader(io.StringIO(as_csv(journal.state)))
-    assert {row[name][0] for name in ("title", "reasoning", "flags", "files_changed")} == {"'"}
+def test_csv_holds_no_formula(journal):
+    titles = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r\n=1", "\x1b[0m=1", "＝1"]
+    for title in titles:
+        journal.add(title, reasoning=title, flags=(title,), files_changed=(title,))
+    rows = csv.DictReader(io.StringIO(as_csv(journal.state)))
+    starts = [{row[name][0] for name in ("title", "reasoning", "flags", "files_changed")} for row in rows]
+    assert starts == [{"'"}] * len(titles)
 
 
 def test_show_prints_everything_from_a_subfolder(finished, repo):
     (repo.path / "sub").mkdir()
-    text = Repo(repo.path / "sub").cli("show", "#1").stdout
+    text = ForkedRepo(repo.path / "sub").cli("show", "#1").stdout
     for part in (
         "Cache the tokens",
         "90 against 100, -10.0%",
@@ -64,9 +66,9 @@ def test_show_without_a_commit(finished, repo):
     assert repo.json("show", "3")["diff"] is None
 
 
-@pytest.mark.parametrize("wanted", ["9", "best", "²"])
-def test_show_of_an_unknown_id(finished, repo, wanted):
-    assert "ids go up to 4" in repo.cli("show", wanted, code=2).stderr
+def test_show_of_an_unknown_id(finished, repo):
+    for wanted in ("9", "best", "²"):
+        assert "ids go up to 4" in repo.cli("show", wanted, code=2).stderr
 
 
 def test_a_huge_diff_is_cut_and_says_how_to_get_the_rest(journal, repo):

@@ -21,35 +21,35 @@ from autoimprove.ui.view import View
 from tests.ui.runs import GAIN, Journal
 
 
-@pytest.fixture(params=["terminal", "markdown", "html"])
-def view(request, capsys, repo):
-    """Each view of the outcome, since all must make the same claims."""
+@pytest.fixture
+def views(capsys, repo):
+    """The terminal's, the pull request's and the page's text, since all must make the same claims."""
 
-    def text(state):
-        if request.param == "markdown":
-            return as_markdown(repo.path, state).replace("&#8288;", "")
-        if request.param == "html":
-            return as_html(repo.path, state, {}).partition("<body")[2].partition("<script")[0]
+    def texts(state):
         print_summary(state)
-        return capsys.readouterr().out
+        return (
+            capsys.readouterr().out,
+            as_markdown(repo.path, state).replace("&#8288;", "").replace("\\", ""),
+            as_html(repo.path, state, {}).partition("<body")[2].partition("<script")[0],
+        )
 
-    return text
-
-
-def test_the_verified_gain_comes_first_and_is_not_the_selected_one(finished, view):
-    text = view(finished.state)
-    order = ["Verified gain", "19.0% better", "95% interval 16.5% to 21.5%", "unknown"]
-    places = [text.index(part) for part in order]
-    assert places == sorted(places)
-    assert "20.0%" not in text and "$0" not in text
+    return texts
 
 
-def test_a_failed_holdout_is_loud_and_names_what_holds(journal, view):
+def test_the_verified_gain_comes_first_and_is_not_the_selected_one(finished, views):
+    for text in views(finished.state):
+        order = ["Verified gain", "19.0% better", "95% interval 16.5% to 21.5%", "unknown"]
+        places = [text.index(part) for part in order]
+        assert places == sorted(places)
+        assert "20.0%" not in text and "$0" not in text
+
+
+def test_a_failed_holdout_is_loud_and_names_what_holds(journal, views):
     journal.typical().finish(holdout=Gain(-3.0, -5.0, -1.0, holds=False), last_holding=1)
-    text = view(journal.state)
-    assert text.lower().index("the result did not hold") < text.index("19.0%")
-    assert "Cache the tokens." in text and "3.0% worse" in text
-    assert "bring the kept changes" not in text
+    for text in views(journal.state):
+        assert text.lower().index("the result did not hold") < text.index("19.0%")
+        assert "Cache the tokens." in text and "3.0% worse" in text
+        assert "bring the kept changes" not in text
 
 
 def test_after_a_failed_holdout_the_advice_is_the_commit_that_holds(journal):
@@ -76,44 +76,47 @@ def test_a_line_says_nothing_twice(repo):
     assert line("Trim", "kept", reason="model-judged: better").endswith("[model-judged] Trim (better)")
 
 
-def test_a_failed_verification_claims_no_verified_gain(journal, view):
+def test_a_failed_verification_claims_no_verified_gain(journal, views):
     journal.typical().finish(verified=replace(GAIN, holds=False, note="test exited with status 1"))
-    text = view(journal.state)
-    assert "Verified gain" not in text
-    assert "Did not hold" in text and "test exited with status 1" in text
+    for text in views(journal.state):
+        assert "Verified gain" not in text
+        assert "Did not hold" in text and "test exited with status 1" in text
 
 
-def test_one_shot_is_unverified(repo, view):
-    text = view(Journal(repo, one_shot=True).typical().finish(verified=None).state)
-    assert "Unverified gain" in text and "Verified" not in text and "interval 16" not in text
+def test_one_shot_is_unverified(repo, views):
+    for text in views(Journal(repo, one_shot=True).typical().finish(verified=None).state):
+        assert "Unverified gain" in text and "Verified" not in text and "interval 16" not in text
 
 
-def test_a_doubt_is_said_once_with_its_remedy_for_whoever_can_act_on_it(repo, view, request):
+def test_a_doubt_is_said_once_with_its_remedy_for_whoever_can_act_on_it(repo, views):
     journal = Journal(repo, setup={"caveats": {"one_seed": "Luck cannot be ruled out."}})
-    text = view(journal.typical().finish().state)
-    assert "Unverified gain" in text and "Verified gain" not in text
-    assert text.count("Luck cannot be ruled out.") == 1
-    assert ("AUTOIMPROVE_SEED" in text) == ("markdown" not in request.node.name)
+    texts = views(journal.typical().finish().state)
+    for text in texts:
+        assert "Unverified gain" in text and "Verified gain" not in text
+        assert text.count("Luck cannot be ruled out.") == 1
+    assert ["AUTOIMPROVE_SEED" in text for text in texts] == [True, False, True]
 
 
-def test_a_holdout_that_shows_far_less_is_the_headline(journal, view):
-    text = view(journal.typical().finish(holdout=Gain(4.0, 3.0, 5.0, True, 50.0, 48.0)).state)
-    assert text.index("Verified gain") < text.index("4.0% better") < text.index("19.0% better")
+def test_a_holdout_that_shows_far_less_is_the_headline(journal, views):
+    for text in views(journal.typical().finish(holdout=Gain(4.0, 3.0, 5.0, True, 50.0, 48.0)).state):
+        assert text.index("Verified gain") < text.index("4.0% better") < text.index("19.0% better")
 
 
-def test_a_failed_recheck_ends_the_claim_and_the_advice_to_merge(finished, view):
+def test_a_failed_recheck_ends_the_claim_and_the_advice_to_merge(finished, views):
     finished.record(Recheck(finished.state.best_commit, "finalize", "the output differs"))
-    text = view(finished.state)
-    assert "the output differs" in text and "Verified gain" not in text and "autoimprove apply" not in text
+    for text in views(finished.state):
+        assert (
+            "the output differs" in text and "Verified gain" not in text and "autoimprove apply" not in text
+        )
 
 
-def test_benchmarks_withdrawn_changes_grants_seconds_and_nights(repo, view):
+def test_benchmarks_withdrawn_changes_grants_seconds_and_nights(repo, views):
     journal = Journal(repo, setup={"allow": ["network", "env TOKEN"]}).eventful()
-    text = view(journal.state).replace("\\", "")
-    losses_first = [text.index(each) for each in ("6.0% worse", "40.0% better", "0.5% better")]
-    assert losses_first == sorted(losses_first)
-    for part in ("parse[large]", "38.0% to 42.0%", "Reuse the buffer", "env TOKEN", "60%", "18.8% worse"):
-        assert part in text
+    for text in views(journal.state):
+        losses_first = [text.index(each) for each in ("6.0% worse", "40.0% better", "0.5% better")]
+        assert losses_first == sorted(losses_first)
+        for part in ("parse[large]", "38.0% to 42.0%", "Reuse the buffer", "env TOKEN", "60%", "18.8% worse"):
+            assert part in text
 
 
 @pytest.mark.parametrize(
@@ -125,28 +128,28 @@ def test_only_a_clear_loss_between_nights_is_a_regression(journal, score, merged
     assert [each.regression for each in night_rows(journal.state)] == ["", said]
 
 
-def test_judged_claims_no_percentage(repo, view):
+def test_judged_claims_no_percentage(repo, views):
     journal = Journal(repo, judged=True, goal="higher", score=None)
     kept = journal.add("Shorter opening", "kept", delta_pct=50.0)
-    text = view(journal.finish().state)
-    assert "Model-judged" in text and "%" not in text
+    for text in views(journal.finish().state):
+        assert "Model-judged" in text and "%" not in text
     line = experiment_line(journal.state, kept)
     assert "model-judged" in line and "%" not in line
 
 
-def test_self_reported_is_marked(finished, view):
+def test_self_reported_is_marked(finished, views):
     finished.state.self_reported = True
-    text = view(finished.state)
-    assert "Self-reported" in text and "Verified" not in text
+    for text in views(finished.state):
+        assert "Self-reported" in text and "Verified" not in text
     assert "self-reported" in experiment_line(finished.state, finished.state.kept[0])
 
 
 @pytest.mark.parametrize(("reason", "said"), [("target", "Passed"), ("rounds", "Did not pass")])
-def test_a_closed_loop_counts_iterations(repo, view, reason, said):
+def test_a_closed_loop_counts_iterations(repo, views, reason, said):
     journal = Journal(repo, goal="pass", score=None)
     journal.add("Fix the imports", "kept")
-    text = view(journal.finish(reason, verified=None).state)
-    assert said in text and "after 1 iteration" in text and "%" not in text
+    for text in views(journal.finish(reason, verified=None).state):
+        assert said in text and "after 1 iteration" in text and "%" not in text
 
 
 def test_the_page_names_an_iterations_status_as_the_terminal_does(repo):
@@ -166,11 +169,11 @@ def test_the_page_names_an_iterations_status_as_the_terminal_does(repo):
         ("lower", 1e9, 1e9 - 1, "1e-07% better"),
     ],
 )
-def test_an_unfinished_run_with_awkward_scores(repo, view, goal, start, end, said):
+def test_an_unfinished_run_with_awkward_scores(repo, views, goal, start, end, said):
     journal = Journal(repo, goal=goal, score=start)
     journal.add("Change", "kept", end)
-    text = view(journal.state)
-    assert said in text and "not yet verified" in text and "interrupted" in text
+    for text in views(journal.state):
+        assert said in text and "not yet verified" in text and "interrupted" in text
 
 
 @pytest.mark.parametrize(

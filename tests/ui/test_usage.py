@@ -1,7 +1,12 @@
 """Slips on the command line."""
 
-import pytest
+import json
 
+import pytest
+from click.testing import CliRunner
+
+from autoimprove.cli.main import cli
+from autoimprove.system.project import Project
 from tests.support.scripted import cost, light_project, project
 
 
@@ -23,6 +28,13 @@ def test_bad_usage_is_a_json_error_too(repo, args, named):
 def test_an_answer_that_no_question_took_is_mentioned(repo, id, warned):
     output = light_project(repo, [cost(90)], test="").cli("check", "--yes", f"--answer={id}=yes").output
     assert ("No question took --answer confrim. These took their defaults: confirm" in output) == warned
+
+
+def test_what_a_command_prints_by_the_way_stays_out_of_its_json(repo, monkeypatch):
+    monkeypatch.chdir(repo.path)
+    monkeypatch.setattr(Project, "of", lambda store: print("stray") or Project(repo.path))
+    done = CliRunner().invoke(cli, ["clean", "--json"])
+    assert json.loads(done.stdout) == {"removed": 0} and "stray" in done.stderr
 
 
 def test_validate_notes_an_unknown_provider(repo):

@@ -9,8 +9,10 @@ from tests.support.repo import wait_for
 BRANCH = "autoimprove/tiny"
 
 
-def project(repo, stop="rounds: 20", check="", **settings):
-    return scripted.light_project(repo, [], stop=stop, check=f"profile: off\n{check}", **settings)
+def project(repo, stop="rounds: 20", check="", test="", **settings):
+    """The checkout is the subject, so one run of one shell command gives each verdict."""
+    check = f"runs: 1\nprofile: off\n{check}"
+    return scripted.light_project(repo, [], stop=stop, check=check, test=test, **settings)
 
 
 def opened(repo, **settings):

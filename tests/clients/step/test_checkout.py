@@ -177,7 +177,7 @@ def test_uncommitted_edits_never_undo_newer_commits_on_the_users_branch(repo, tm
 
 
 def test_a_named_loop_leaves_an_open_run_its_checkout(repo):
-    attempt(opened(repo), 90)
+    attempt(opened(repo, test="grep -q 'return 2' lib.py"), 90)
     assert repo.json("loop", "tests-green", "--yes")["passed"]
     assert (branch(repo), attempt(repo, 80)["status"]) == (BRANCH, "kept")
 
@@ -205,7 +205,7 @@ def test_the_checkout_comes_back_even_if_the_journal_was_deleted(repo):
 def test_a_project_in_a_subfolder_is_driven_from_the_root(repo):
     files = {"lib.py": lib(100), "bench.py": scripted.BENCH, "check.py": scripted.CHECK}
     files["improve.md"] = scripted.improve_md(
-        "true", stop="rounds: 1", test="", check="coverage: off\nprofile: off"
+        "true", stop="rounds: 1", test="", check="runs: 1\ncoverage: off\nprofile: off"
     ).removeprefix("# autoimprove: tiny")
     repo.commit({f"sub/{name}": text for name, text in files.items()})
     assert repo.json("start", "sub/improve.md", "--yes")["folder"] == str(repo.path / "sub")

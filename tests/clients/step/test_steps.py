@@ -12,7 +12,7 @@ from tests.support.scripted import lib
 
 
 def test_a_whole_run_gives_the_engines_verdicts_and_returns_the_checkout(repo):
-    scripted.project(repo, [], stop="rounds: 6", check="guard: METRIC memory < 20")
+    scripted.project(repo, [], stop="rounds: 6", check="guard: METRIC memory < 20\ncoverage: off")
     before = repo.fingerprint()
     question = repo.json("start", code=3)["question"]
     assert question["id"] == "confirm" and "python3 bench.py" in question["context"]
@@ -107,7 +107,7 @@ def test_a_crash_after_the_verdict_is_repaired(repo):
 
 
 def test_a_run_moves_to_headless_and_back(repo):
-    scripted.light_project(repo, ["", scripted.cost(80)], stop="rounds: 2")
+    scripted.light_project(repo, ["", scripted.cost(80)], test="", check="runs: 1\nprofile: off")
     repo.cli("start", "--yes")
     attempt(repo, 90)
     repo.write({"lib.py": lib(60)})
@@ -136,7 +136,7 @@ def test_a_long_silence_counts_as_one_proposal_at_most(repo):
 
 
 def test_a_stuck_agent_is_stopped_if_the_user_asked_for_that(repo):
-    opened(repo, stop="stuck: stop\ncost: 5")
+    opened(repo, stop="stuck: stop\ncost: 5", test="grep -q 'return 2' lib.py")
     assert repo.cli("status").stdout.count("stale") == 1
     answers = [attempt(repo, cost, body="x") for cost in (1, 2, 3)]
     assert [each["run"]["stop_reason"] for each in answers] == [None, None, "stuck"]

@@ -49,10 +49,17 @@ EXPECTED = {
         "Parser.parse/10/thrpt": "1682002.8 ops/s",
         "Parser.parse/1000/thrpt": "15020.1 ops/s",
         "Parser.render/avgt": "27.069 us/op",
+        "Parser.peek/avgt": "0.0001 ms/op",
     },
     "benchmarkdotnet.txt": {"Parse/10": "74.99 us", "Parse/1000": "1054.46 us"},
     "vitest.txt": VITEST,
     "vitest.json": VITEST,
+    "vitest-5.txt": {
+        "a.bench.js > lists > sorting > small list": "395.1 ns",
+        "a.bench.js > lists > sorting > large": "60.56 us",
+        "a.bench.js > lists > summing > large": "26.08 us",
+        "a.bench.js > lists > summing > small": "624.7 ns",
+    },
 }
 
 
@@ -123,13 +130,22 @@ def test_go_has_the_same_names_on_one_processor_and_tells_packages_apart():
     assert {"a.BenchmarkAdd", "b.BenchmarkAdd"} < values(report("", "a", "b")).keys()
 
 
-def test_a_long_name_of_criterion_and_a_table_of_vitest_5():
+def test_benchmarkdotnet_has_the_same_names_in_each_run_and_tells_classes_apart():
+    def report(name, job):
+        details = f"{name}.Read: {job}(Server=True) [n=1]\nRuntime = .NET 8.0.0\nMean = 2.0 ms\n\n"
+        return f"{details}| Method | Job | Server | Mean |\n|--- |--- |--- |---:|\n| Read | {job} | True | 2.0 ms |\n\n"
+
+    assert values(report("A", "Job-QWERTY")) == values(report("A", "Job-ASDFGH")) == {"Read/True": 2}
+    assert values(report("A", "Short") + report("B", "Short")).keys() == {
+        "A/Read/Short/True",
+        "B/Read/Short/True",
+    }
+
+
+def test_a_long_name_of_criterion():
     assert values(
         "parse/a very long name indeed\n                        time:   [1.0 ms 2.0 ms 3.0 ms]\n"
     ) == {"parse/a very long name indeed": 2}
-    head = "     name  hz  min  max  mean  p75  p99  p995  p999  rme  samples\n"
-    row = "     quick  1,000.00" + "  0.1000" * 7 + "  ±1.00%  50   fastest\n"
-    assert values(f" ✓ a.bench.js > sorts 20ms\n{head}{row}") == {"a.bench.js > sorts > quick": 1}
 
 
 def test_a_command_that_hyperfine_saw_fail_is_no_result():
@@ -138,6 +154,7 @@ def test_a_command_that_hyperfine_saw_fail_is_no_result():
     assert not read_benchmarks(json.dumps(report))
 
 
+@pytest.mark.slow
 def test_other_output_is_no_suite_and_too_large_a_suite_is_refused():
     other = [
         '{"benchmarks": [1, 2]}',

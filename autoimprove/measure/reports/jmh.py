@@ -5,18 +5,21 @@ from typing import Any
 from autoimprove.measure.reports.report import Benchmark, Output, Rows
 
 TOOL = "JMH"
-# JMH writes decimals as the locale does, and never groups digits.
-_NUMBER = r"\d+(?:[.,]\d+)?"
+# JMH writes decimals as the locale does, and never groups digits. Of a score below 0.0005 it gives only the order.
+_SCORE = r"(?P<value>\d+(?:[.,]\d+)?)(?: \S +\S+)?|≈ 10⁻(?P<order>[⁰¹²³⁴-⁹]+)"
+# Build tools such as sbt put a label before each line.
 _ROW = (
-    r"^(?:\[info\] )?(?P<name>[\w.$]+)(?P<parameters>(?: +\S+)*?) +(?P<mode>thrpt|avgt|sample|ss)"
-    rf"(?: +\d+)? +(?P<value>{_NUMBER})(?: \S +(?:≈ )?\S+)? +(?P<unit>\w+/\w+)$"
+    r"^(?:\[\w+\] )?(?P<name>[\w.$]+)(?P<parameters>(?: +\S+)*?) +(?P<mode>thrpt|avgt|sample|ss)"
+    rf"(?: +\d+)? +(?:{_SCORE}) +(?P<unit>\w+/\w+)$"
 )
+_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 
 
 def from_text(output: Output) -> Rows:
     for row in output.find(_ROW):
         values = [each for each in row["parameters"].split() if each != "N/A"]
-        yield _row(row["name"], values, row["mode"], float(row["value"].replace(",", ".")), row["unit"])
+        score = row["value"].replace(",", ".") if row["value"] else f"1e-{row['order'].translate(_DIGITS)}"
+        yield _row(row["name"], values, row["mode"], float(score), row["unit"])
 
 
 def from_json(document: Any) -> Rows:
@@ -27,6 +30,5 @@ def from_json(document: Any) -> Rows:
 
 def _row(name: str, parameters: list[str], mode: str, value: float, unit: str) -> tuple[str, Benchmark]:
     """One method can be measured in several modes."""
-    return "/".join([name, *parameters, mode]), Benchmark(
-        value, unit, "higher" if mode == "thrpt" else "lower"
-    )
+    benchmark = Benchmark(value, unit, "higher" if mode == "thrpt" else "lower")
+    return "/".join([name, *parameters, mode]), benchmark

@@ -6,18 +6,24 @@ from typing import Any
 from autoimprove.measure.reports.report import NUMBER, Output, Rows, timed
 
 TOOL = "vitest"
-_TABLE = (
-    r"^(?: +[✓❯×] (?P<group>.+?)(?: \(\d+\))?(?: [\d.]+m?s)?\n)? +name +hz +min .*\n(?P<rows>(?:.*±.*\n?)+)"
+# A file, a group or a test. A label may come before its name, and a count or a duration after it.
+_HEADING = re.compile(
+    r"(?P<indent> +)[✓❯×] (?:[| ]bench[| ] )?(?P<name>.+?)(?: \(\d+[^()]*\))?(?: [\d.]+m?s)?"
 )
 _ROW = re.compile(rf" +(?:· )?(?P<name>.+?) +(?P<hz>{NUMBER})(?: +{NUMBER}){{7}} +±")
 
 
 def from_text(output: Output) -> Rows:
     """The times are rounded to a tenth of a microsecond, so the rate is read. A table may be printed twice."""
-    rates = {}
-    for table in output.find(_TABLE):
-        for row in filter(None, map(_ROW.match, table["rows"].splitlines())):
-            rates[" > ".join(filter(None, (table["group"], row["name"])))] = float(row["hz"].replace(",", ""))
+    rates: dict[str, float] = {}
+    headings: dict[int, str] = {}
+    for line in output.text.split("\n") if any(output.find(r"^ +name +hz +min ")) else ():
+        if heading := _HEADING.fullmatch(line):
+            depth = len(heading["indent"])
+            headings = {above: name for above, name in headings.items() if above < depth}
+            headings[depth] = heading["name"]
+        elif "±" in line and (row := _ROW.match(line)):
+            rates[" > ".join([*headings.values(), row["name"]])] = float(row["hz"].replace(",", ""))
     return ((name, timed(1 / rate)) for name, rate in rates.items() if rate)
 
 

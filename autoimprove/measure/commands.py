@@ -61,12 +61,12 @@ class Commands:
         self.checkout.mark_built()
         return done
 
-    def test(self, seed: int, only: Sequence[str] = ()) -> tuple[Completed, Tests]:
-        """With `only`, the runner is asked for those tests alone."""
+    def test(self, seed: int, only: Sequence[str] = (), *, probed: bool = False) -> tuple[Completed, Tests]:
+        """`only` and `probed` are those of `counting`."""
         assert self.check.test
         self.build(seed)
         counted: list[Tests] = []
-        with self.seconds.step("test"), counting(self.check.test, only) as count:
+        with self.seconds.step("test"), counting(self.check.test, only, probed=probed) as count:
 
             def run(env: Mapping[str, str]) -> Completed:
                 return self.execute(

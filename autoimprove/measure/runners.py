@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from autoimprove.execute.completed import Completed
 from autoimprove.measure import junit
-from autoimprove.measure.probes import findings_folder
+from autoimprove.measure.probes import findings_folder, with_node_probe, with_python_probe
 from autoimprove.measure.tests import UNNAMED, Tests
 from autoimprove.spec.extract import plain_text, short_lines
 
@@ -126,14 +126,17 @@ _RUNNERS = {
 }
 # Runners that name their tests only when asked, where the command itself starts them.
 _START = r"(?:^|(?<=[;&|(] )|(?<=[;&|(])|(?<=npx )|(?<=yarn )|(?<=pnpm )|(?<=exec )|(?<=\.bin/))"
-_ASKING_FOR_NAMES = (
-    (r"-m unittest(?: discover)?(?![\w.])(?!.*\bdiscover\b)", " -v"),
-    (rf"{_START}jest(?= |$)", " --verbose"),
-    (rf"{_START}vitest(?: run)?(?= |$)(?!.*--reporter)", " --reporter=verbose"),
-)
+_ASKING_FOR_NAMES = {
+    "unittest": (r"-m unittest(?: discover)?(?![\w.])(?!.*\bdiscover\b)", " -v"),
+    "jest": (rf"{_START}jest(?= |$)", " --verbose"),
+    "vitest": (rf"{_START}vitest(?: run)?(?= |$)(?!.*--reporter)", " --reporter=verbose"),
+}
+# What pnpm, turbo, lerna, yarn, concurrently or docker compose puts before each line of one of its tasks.
+_LABEL = r"(?:\[\S+\]:?|\S+:|\S+ [\w:-]+:|\S+ +\|)(?: |$)"
 # What asking for names adds to the output. It would bury a failure's own lines.
 _ROUTINE = re.compile(
-    r"^(?:=== (?:RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*| +[✓√] .*|.* \.\.\. ok|[- ]*generated xml file: .*)\n",
+    rf"^(?:{_LABEL})?"
+    r"(?:=== (?:RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*| +[✓√] .*|.* \.\.\. ok|[- ]*generated xml file: .*)\n",
     re.M,
 )
 _GO_TEST = re.compile(r"(?:Test|Example|Fuzz)\w*(?=/|$)")
@@ -151,9 +154,7 @@ class Counting:
 
     def read(self, done: Completed, root: Path | None = None) -> Tests:
         """With the checkout's `root`, a runner that cannot be read is counted by the JUnit reports written there."""
-        # Where the start is cut off, which tests are left would be chance.
-        output = "" if done.truncated else short_lines(plain_text(f"{done.stdout}\n{done.stderr}"))
-        output = output.replace(f"{root}/", "") if root else output
+        output = _output_of(done).replace(f"{root}/", "") if root else _output_of(done)
         found = _PYTEST.read(output, junit.read_report(self.folder / "pytest.xml"))
         for runner in _RUNNERS.values():
             found += runner.read(output, Tests())
@@ -164,11 +165,16 @@ class Counting:
 
 
 @contextmanager
-def counting(command: str, only: Sequence[str] = ()) -> Iterator[Counting]:
-    """With `only`, which `can_select` has allowed, few other tests run than those."""
-    for pattern, flag in _ASKING_FOR_NAMES:
+def counting(command: str, only: Sequence[str] = (), *, probed: bool = False) -> Iterator[Counting]:
+    """With `only`, which `can_select` has allowed, few other tests run than those.
+
+    If `probed`, a runner is asked for names from inside its own process, which works behind any script.
+    """
+    for pattern, flag in _ASKING_FOR_NAMES.values():
         command = re.sub(pattern, rf"\g<0>{flag}", command)
     with findings_folder() as folder:
+        if probed:
+            command = with_node_probe(with_python_probe(command, "names", folder), "names", folder)
         # Under pytest's default family, `record_property` warns, which some projects make an error.
         pytest, go = [f"--junitxml={folder / 'pytest.xml'}", "-o", "junit_family=xunit1"], ["-test.v"]
         if functions := sorted({found[1] for each in only if (found := _PYTEST_TEST.search(each))}):
@@ -178,6 +184,22 @@ def counting(command: str, only: Sequence[str] = ()) -> Iterator[Counting]:
         added = {"PYTEST_ADDOPTS": shlex.join(pytest), "GOFLAGS": " ".join(go)}
         env = {key: f"{os.environ.get(key, '')} {flags}".strip() for key, flags in added.items()}
         yield Counting(command, env, folder, folder.stat().st_ctime_ns)
+
+
+def withholds_names(done: Completed, tests: Tests) -> bool:
+    """Whether a runner that would name its tests if it were asked may have only counted them."""
+    summaries = (_RUNNERS[name].summary for name in _ASKING_FOR_NAMES)
+    return bool(tests.unnamed) and any(re.search(each, _output_of(done), re.M) for each in summaries)
+
+
+def _output_of(done: Completed) -> str:
+    """Followed by each task's lines without their label, since tasks that run at once print in any order."""
+    # Where the start is cut off, which tests are left would be chance.
+    output = "" if done.truncated else short_lines(plain_text(f"{done.stdout}\n{done.stderr}"))
+    by_label: dict[str, list[str]] = defaultdict(list)
+    for label, line in re.findall(rf"^({_LABEL})(.*)", output, re.M):
+        by_label[label.rstrip()].append(line)
+    return "\n".join([output, *(line for lines in by_label.values() for line in lines)])
 
 
 def can_select(command: str, name: str) -> bool:

@@ -1,13 +1,13 @@
 """Whether a commit passes its tests, found with as few executions of them as will do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from autoimprove.execute.completed import Completed
 from autoimprove.measure.commands import Commands
 from autoimprove.measure.results import Results
-from autoimprove.measure.runners import can_select
+from autoimprove.measure.runners import can_select, withholds_names
 from autoimprove.measure.sample import Failure, failures_of
 from autoimprove.measure.tests import Tests
 from autoimprove.text import one_line, some
@@ -18,6 +18,7 @@ Place = Literal["best", "candidate", "baseline"]
 # A suite that is over sooner than this gains nothing from starting its runner twice.
 _SLOW_SUITE_S = 10.0
 _MOST_FIRST = 10
+_PROBE_HELPS = "the probe names the tests"
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Tester:
         self.results.drop(*self._key(side))
         if expected.seconds >= _SLOW_SUITE_S:
             self._try_lately_failed(side, seed)
-        done, tests = self.commands(side).test(seed)
+        done, tests = self.run(self.commands(side), seed)
         self._note_failures(tests)
         require_pass(done, tests, seed)
         if expected.tests.lost_in(tests):
@@ -67,9 +68,19 @@ class Tester:
     def run_baseline(self, commands: Commands, seed: int) -> tuple[Completed, Tests]:
         spending = commands.checkout.project.spending
         before = spending.total
-        done, tests = commands.test(seed)
-        self._record(BaselineTests(tests, done.ok, done.seconds, spending.total - before))
+        done, tests = self.run(commands, seed)
+        spent = spending.total - before
+        if withholds_names(done, tests) and self.results.get(bool, _PROBE_HELPS) is None:
+            # Only the tests themselves can show whether they bear the probe.
+            again, named = commands.test(seed, probed=True)
+            helps = again.ok == done.ok and named.counted >= tests.counted and named.unnamed < tests.unnamed
+            self.results.put(helps, _PROBE_HELPS)
+            tests = named if helps else tests
+        self._record(BaselineTests(tests, done.ok, done.seconds, spent))
         return done, tests
+
+    def run(self, commands: Commands, seed: int, only: Sequence[str] = ()) -> tuple[Completed, Tests]:
+        return commands.test(seed, only, probed=bool(self.results.get(bool, _PROBE_HELPS)))
 
     def _expected(self, seed: int, again: BaselineTests | None = None) -> BaselineTests:
         """With `again`, only what a second execution bears out: a test may skip by chance, or have a random name."""
@@ -91,11 +102,11 @@ class Tester:
             first := [each for each in self._lately_failed() if can_select(commands.check.test or "", each)]
         ):
             return
-        done, tests = commands.test(seed, first)
+        done, tests = self.run(commands, seed, first)
         if not (broken := set(tests.failed) & set(first)):
             return
         # A test that needs others to run before it fails alone on any code.
-        if broken & set(self.commands("baseline").test(seed, first)[1].passed):
+        if broken & set(self.run(self.commands("baseline"), seed, first)[1].passed):
             self._note_failures(tests)
             require_pass(done, tests, seed)
 

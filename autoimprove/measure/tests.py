@@ -9,7 +9,7 @@ from autoimprove.text import count, one_line, some
 # Stands for a test that the runner counted but did not name.
 UNNAMED = ""
 # Parameters, line numbers and addresses, which can change while the test stays the same.
-_CHANGEABLE = re.compile(r"\[.*\]$|0x[0-9a-f]+|\d+")
+_CHANGEABLE = re.compile(r"\[.*\]$|0x[0-9a-f]+|\b\d+\b")
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,22 @@ class Tests:
         """0 where the runner's output could not be read."""
         return len(self.passed) + len(self.skipped) + len(self.failed)
 
+    @property
+    def unnamed(self) -> int:
+        return (*self.passed, *self.skipped, *self.failed).count(UNNAMED)
+
     def __add__(self, other: "Tests") -> "Tests":
         return Tests(self.passed + other.passed, self.skipped + other.skipped, self.failed + other.failed)
 
     def lost_in(self, after: "Tests") -> str:
         """Which of the tests that pass here do not pass `after`, as a clause. Empty if all do."""
         gone = self._gone_from(after)
-        if len(gone) <= after.passed.count(UNNAMED) and len(after.passed) >= len(self.passed):
-            return ""
-        if not gone or UNNAMED in after.passed:
-            return f"only {len(after.passed)} of {count(len(self.passed), 'test')} still pass"
+        # A test may only have lost its name. Those that another runner never named make up for none.
+        if len(gone) <= max(0, after.passed.count(UNNAMED) - self.passed.count(UNNAMED)):
+            fewer = len(after.passed) < len(self.passed)
+            return (
+                f"only {len(after.passed)} of {count(len(self.passed), 'test')} still pass" if fewer else ""
+            )
         fates = dict.fromkeys(after.skipped, " (skipped)") | dict.fromkeys(after.failed, " (failed)")
         names = [one_line(name, 100) + fates.get(name, "") for name in gone]
         return f"{count(len(gone), 'test')} no longer {'pass' if gone[1:] else 'passes'}: {some(names)}"

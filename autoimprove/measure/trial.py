@@ -53,7 +53,8 @@ def try_test(checkouts: CheckoutPair, seed: int, watch: Sequence[Path] = ()) -> 
         if checkouts.check.test:
             before = _files_in(checkout)
             unchanged = checkouts.commit("candidate") == checkouts.setup.base_commit and not checkouts.holdout
-            done, tests = checkouts.tester.run_baseline(commands, seed) if unchanged else commands.test(seed)
+            run = checkouts.tester.run_baseline if unchanged else checkouts.tester.run
+            done, tests = run(commands, seed)
             if not done.ok:
                 return Trial(done, failure_of(done, tests, seed), tests=tests)
             trial = Trial(done, tests=tests, builds=_test_builds(checkouts, checkout, before))

@@ -40,6 +40,17 @@ def test_each_runner_is_counted(file):
     assert [len(found.passed), len(found.skipped), len(found.failed)] == numbers and name in found.passed
 
 
+@pytest.mark.parametrize(
+    "label", ["packages/{} test: ", "@my/{}:test: ", "{}: ", "[{}]: ", "[{}] ", "{}-1  | "]
+)
+@pytest.mark.parametrize("file", ["vitest-verbose.txt", "jest.txt", "unittest-verbose.txt"])
+def test_packages_whose_lines_are_labelled_and_mixed_add_up(file, label):
+    text = (OUTPUTS / file).read_text()
+    mixed = "".join(f"{label.format(name)}{line}\n" for line in text.splitlines() for name in "ab")
+    assert read(mixed) == read(text) + read(text)
+    assert "✓" not in without_routine(mixed)
+
+
 def test_several_runners_add_up_and_other_output_counts_nothing():
     both = read((OUTPUTS / "cargo.txt").read_text() + "Ran 4 tests in 0.1s\n\nOK (skipped=1)\n")
     assert (len(both.passed), len(both.skipped)) == (6, 2)
@@ -88,7 +99,9 @@ def test_asking_for_names_does_not_bury_a_failure():
         ("a b", "b a c", ""),
         ("a b", "a c", "1 test no longer passes: b"),
         ("a a", "a", "1 test no longer passes: a"),
-        ("t[0x1f] doc(line_3)", "t[0x2e] doc(line_9)", ""),
+        ("t[0x1f] doc(line:3)", "t[0x2e] doc(line:9)", ""),
+        ("test_utf8", "test_utf16", "1 test no longer passes: test_utf8"),
+        ("a _ _", "b _ _", "1 test no longer passes: a"),
         ("t[1] t[2]", "t[2]", "1 test no longer passes: t[1]"),
         ("_ _ _", "_ _", "only 2 of 3 tests still pass"),
         ("_ _", "a b", ""),

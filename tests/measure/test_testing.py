@@ -1,6 +1,7 @@
 """Tests that stop running, and how seldom a tree is tested."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -11,7 +12,8 @@ from tests.measure.support import Sides
 
 SUITE = "import lib\ndef test_one(): assert lib.one()\ndef test_two(): assert lib.two()\n"
 LIB = "def one(): return True\ndef two(): return True\n"
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest -qq"
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest -qq -p no:cacheprovider --assert=plain"
+unsandboxed = partial(Sides, sandbox="off")
 
 
 def failure_of(checkouts, **options):
@@ -38,16 +40,47 @@ def test_a_test_that_is_skipped_replaced_or_never_reached_is_named(repo):
     sides.stage(sides.candidate({"test_lib.py": SUITE + "def test_more(): pass\n"})).test("candidate", 1)
 
 
+UNITTEST = "import unittest\nclass T(unittest.TestCase):\n    def test_hard(self): pass\n"
+# It prints what jest prints, and names its test only when it is asked to.
+JEST = """\
+    #!/usr/bin/env node
+    if (process.argv.includes("--verbose")) console.log("  ✓ test_hard (1 ms)");
+    console.log("Tests:       1 passed, 1 total");
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "script"),
+    [
+        ("test_lib.py", UNITTEST, "PYTHONPATH=src python3 -m unittest"),
+        ("jest.js", JEST, "node jest.js"),
+    ],
+    ids=["unittest", "jest"],
+)
+def test_a_runner_behind_a_script_is_made_to_name_its_tests(repo, file, text, script):
+    sides = Sides(repo, {file: text, "test.sh": script}, test="sh test.sh")
+    swapped = sides.candidate({file: text.replace("test_hard", "test_easy")})
+    assert "no longer passes: test_hard" in failure_of(sides.stage(swapped)).reason
+    sides.stage(sides.candidate({"other": ""})).test("candidate", 1)
+
+
+def test_tests_that_do_not_bear_the_probe_are_counted_without_it(repo):
+    test = '[ -z "$PYTHONPATH" ] && printf "Ran $(cat n) tests in 0.1s\\n\\nOK\\n"'
+    sides = unsandboxed(repo, {"n": "2"}, test=test)
+    sides.stage(sides.candidate({"n": "3"})).test("candidate", 1)
+    assert "only 1 of 2" in failure_of(sides.stage(sides.candidate({"n": "1"}))).reason
+
+
 def test_names_that_change_by_themselves_cost_one_more_run_of_the_baseline_and_no_candidate(repo):
     test = "cat side >> $LOG; echo 1..2; echo ok 1 steady; echo ok 2 $(mktemp -u XXXXXXXXXX | tr 0-9 a-j)"
-    sides = Sides(repo, {"side": "base\n"}, test=test)
+    sides = unsandboxed(repo, {"side": "base\n"}, test=test)
     for name in ("one", "two"):
         sides.stage(sides.candidate({"side": f"{name}\n"})).test("candidate", 1)
     assert sides.logged() == ["base", "one", "base", "two"]
 
 
 def test_a_tree_passes_once_under_the_same_rules(repo):
-    sides = Sides(repo, {"side": "base\n"}, test="cat side >> $LOG; [ ! -e $LOG.broken ]")
+    sides = unsandboxed(repo, {"side": "base\n"}, test="cat side >> $LOG; [ ! -e $LOG.broken ]")
     assert not try_test(sides.stage(), 1).failure and sides.logged() == ["base"]
     first = sides.candidate({"side": "new\n"})
     repo.git("commit", "--amend", "-qm", "The same files")
@@ -70,7 +103,7 @@ def test_a_tree_passes_once_under_the_same_rules(repo):
 
 
 def test_tests_that_build_run_in_every_checkout_that_is_measured(repo):
-    sides = Sides(repo, {"side": "base\n"}, test="cat side >> $LOG", test_builds=True)
+    sides = unsandboxed(repo, {"side": "base\n"}, test="cat side >> $LOG", test_builds=True)
     commit = sides.candidate({"side": "new\n"})
     for name in ("m001", "m001", "m002"):
         checkouts = sides.stage(commit, name)
@@ -89,7 +122,7 @@ def test_tests_that_build_run_in_every_checkout_that_is_measured(repo):
     ],
 )
 def test_whether_tests_build_is_found_also_where_they_have_run_before(repo, check, builds):
-    sides = Sides(repo, {}, **check)
+    sides = unsandboxed(repo, {}, **check)
     sides.setup = replace(sides.setup, config=replace(sides.setup.config, allow=()))
     assert [try_test(sides.stage(), 1).builds for _ in range(2)] == [builds, builds]
 
@@ -101,7 +134,7 @@ def test_lately_failed_tests_run_first_unless_they_need_the_others(repo, monkeyp
         "def test_slow(): seen.append(1); open(os.environ['NOTES'], 'a').write('slow\\n')\n"
         "def test_one(): assert lib.one()\ndef test_after(): assert seen and lib.two()\n"
     )
-    sides = Sides(repo, {"lib.py": LIB, "test_lib.py": suite}, test=f"NOTES=$LOG {PYTEST}")
+    sides = unsandboxed(repo, {"lib.py": LIB, "test_lib.py": suite}, test=f"NOTES=$LOG {PYTEST}")
     failure_of(sides.stage(sides.candidate({"lib.py": LIB.replace("True", "False")})))
     assert sides.logged() == ["slow", "slow"]
     again = failure_of(sides.stage(sides.candidate({"lib.py": LIB.replace("True", "0", 1)})))

@@ -171,7 +171,7 @@ def suite_of(check: Check, samples: Sequence[Sample]) -> dict[str, BenchmarkBase
             scored=all(name in each for each in counted),
             quality=quality,
             prints=benchmark.prints if constant(each.prints for each in reports) else 0,
-            steady=constant(values),
+            steady=constant(values) and (len(values) > 1 or check.runs == 1),
         )
     return suite
 

@@ -205,9 +205,6 @@ class CheckoutPair:
             )
         return sample
 
-    def execute(self, side: Place, name: str, argv: Sequence[str], seed: int) -> Completed:
-        return self.commands(side).execute(name, argv, seed)
-
     def lines_changed(self, side: Side) -> int:
         return self.project.repo.lines_changed(self.setup.base_commit, self._commits[side])
 

@@ -47,7 +47,7 @@ def require_no_loss(checkouts: CheckoutPair, sampler: Recorder, *, run_s: float,
     lost: dict[str, list[Pair]] = {}
     for name, known in suite.items():
         values = [each.benchmarks[name].value for each in sampler.samples]
-        if (known.steady or check.runs == 1) and constant(values) and tests.pop(name).exceeded_by(values[0]):
+        if known.steady and constant(values) and tests.pop(name).exceeded_by(values[0]):
             lost[name] = [Pair(0, known.value, values[0])]
     at_hand = sampler if checkouts.is_baseline("best") else None
     if winner and tests and not lost:

@@ -63,6 +63,8 @@ class Together:
             self._alone = self._look_at_each_alone()
         done = run_both(checkouts, first, seed)
         if not (done["best"].usage and done["candidate"].usage and done["best"].ok and done["candidate"].ok):
+            if not done["candidate"].ok:  # If the fault lies in this seed's input, it shows alone too.
+                self._in_turn.sample("candidate", seed)
             raise NotComparable("the two could not run at once")
         best, candidate = done["best"].usage, done["candidate"].usage
         self._waits.append((candidate.waiting_s - best.waiting_s) / best.cpu_s)

@@ -40,8 +40,9 @@ class ByJudge(Evaluator):
         return self._check(candidate, context, afresh=False)
 
     def _check(self, commit: str, context: Context, *, afresh: bool) -> Verdict:
+        base = self._setup.base_commit
         job = CheckOnce(
-            check=self._spec.check, setup=self._setup, reference=commit, candidate=commit, afresh=afresh
+            check=self._spec.check, setup=self._setup, reference=base, candidate=commit, afresh=afresh
         )
         return self._runner.submit(job, context)
 

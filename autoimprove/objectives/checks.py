@@ -38,7 +38,7 @@ class CompareJob(VerdictJob):
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOnce(VerdictJob):
-    """The status is `kept` if nothing failed."""
+    """The status is `kept` if nothing failed. A candidate that is not its own reference is run for `max-loss` too."""
 
     run_s: float = 0.0
     # Whether to run the tests even if this tree has passed them before.
@@ -50,7 +50,10 @@ class CheckOnce(VerdictJob):
             sampler.test(afresh=self.afresh)
             if self.check.run:
                 sampler.take("candidate", fresh_seed())
-            sampler.check_noisy_guards()
+            if self.reference == self.candidate:
+                sampler.check_noisy_guards()
+            else:
+                sampler.check_limits(winner=True)
         except Failure as failure:
             return sampler.verdict(failure)
         return sampler.verdict()
@@ -68,8 +71,4 @@ class FindFault(Job[Fault | None]):
         Sampler(checkouts, context).test(SEEDS_TO_VERIFY, afresh=self.afresh, again=self.seeds)
 
     def failed(self, failure: Failure) -> Fault:
-        return fault_of(failure)
-
-
-def fault_of(failure: Failure) -> Fault:
-    return Fault(failure.reason, failure.seed)
+        return Fault(failure.reason, failure.seed)

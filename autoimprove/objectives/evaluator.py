@@ -14,7 +14,7 @@ class BestMoved(Exception):
     """The reference is no longer the best, so what the journal knows of the best does not apply to it."""
 
 
-class Void(Verdict):
+class Void(Verdict, frozen=True):
     """The best has left its record, so nothing could be held against it. The reason says how."""
 
 
@@ -43,9 +43,9 @@ class Evaluator(Protocol):
     def verify(self, context: Context) -> Verification:
         return Verification()
 
-    def shows(self, fault: Fault, commit: str, context: Context) -> bool:
-        """Whether a fault that `verify` met is in this commit too."""
-        return False
+    def shows(self, fault: Fault, commit: str, context: Context) -> Fault | None:
+        """What this commit fails on, when it is checked for a fault that `verify` met."""
+        return None
 
     def brief_values(self) -> dict[str, object]:
         """What the template needs beyond what every brief has."""

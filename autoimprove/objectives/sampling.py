@@ -34,6 +34,7 @@ class Sampler(Recorder):
     ) -> None:
         super().__init__(method_for(checkouts, run_s))
         self.checkouts = checkouts
+        self.last_seed: int | None = None
         self._run_s = run_s
         self._tested = False
         self._phase = context.phase
@@ -91,14 +92,14 @@ class Sampler(Recorder):
         self.samples, self.best_samples = [], []
 
     def take(self, side: Side, seed: int) -> Sample:
-        self._report()
+        self._starting(seed)
         sample = super().take(side, seed)
         if side == "candidate":
             self._check_sample(sample)
         return sample
 
     def take_pair(self, first: Side, seed: int) -> dict[Side, Sample]:
-        self._report()
+        self._starting(seed)
         samples = super().take_pair(first, seed)
         self._check_sample(samples["candidate"])
         return samples
@@ -130,7 +131,8 @@ class Sampler(Recorder):
             case_values=mean_cases(self.samples) if self.checkouts.setup.cases else {},
         )
 
-    def _report(self) -> None:
+    def _starting(self, seed: int) -> None:
+        self.last_seed = seed
         self._phase(f"measuring, run {len(self.samples) + 1}")
 
     def _check_sample(self, sample: Sample) -> None:

@@ -6,20 +6,19 @@ from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import KEPT, Fault, Verdict, Verification
 from autoimprove.measure.job import Context, Runner
-from autoimprove.measure.seeds import stops_following
 from autoimprove.objectives.case_jobs import Hidden, TryOnHoldout
-from autoimprove.objectives.checks import CheckOnce, FindFault
+from autoimprove.objectives.checks import CheckOnce
 from autoimprove.objectives.evaluator import BaselineMoved, BestMoved, Evaluator, Void
 from autoimprove.objectives.false_gains.answers import may_read_files
-from autoimprove.objectives.false_gains.edits import broken_rule, sets_a_seed
+from autoimprove.objectives.false_gains.edits import broken_rule
 from autoimprove.objectives.false_gains.scrutiny import scrutiny_for
+from autoimprove.objectives.false_gains.seeds import lucky_seed
 from autoimprove.objectives.noise import criteria_for
 from autoimprove.objectives.pasting import quotes_for
 from autoimprove.objectives.score_job import Compare
-from autoimprove.objectives.verification import verifier_of
+from autoimprove.objectives.verification import Verifier, verifier_of
 from autoimprove.spec.model import Spec
 from autoimprove.stats.criteria import KeepCriteria
-from autoimprove.stats.estimators import constant
 from autoimprove.system.project import Project
 
 _QUICK_RUNS = 6
@@ -63,7 +62,7 @@ class Scored(Evaluator):
         if verdict.status not in KEPT:
             return verdict
         patch = self._project.repo.diff(reference, candidate, "-U0")
-        hidden, lucky = Hidden(), self._lucky_seed(verdict, patch)
+        hidden, lucky = Hidden(), lucky_seed(verdict.samples, patch, follows_seed=self._setup.follows_seed)
         if not lucky and self._needs_holdout(verdict, patch):
             hidden = self._try_on_holdout(best, candidate, context)
         if reason := lucky or hidden.refusal:
@@ -72,16 +71,6 @@ class Scored(Evaluator):
 
     def _needs_holdout(self, verdict: Verdict, patch: str) -> bool:
         return bool(self._scrutiny.answers.holdout) and may_read_files(patch)
-
-    def _lucky_seed(self, verdict: Verdict, patch: str) -> str | None:
-        """Why a score that used to be random may now be one draw of it."""
-        if not stops_following(verdict.samples, patch):
-            return None
-        if self._setup.follows_seed:
-            return "the score no longer follows AUTOIMPROVE_SEED, so its gain may be one seed's luck"
-        if constant(pair.candidate for pair in verdict.samples) and sets_a_seed(patch):
-            return "it fixes the seed of a random score, so its gain may be that seed's luck"
-        return None
 
     def _confirm(
         self, verdict: Verdict, best: Best, candidate: str, hidden: Hidden, context: Context
@@ -149,22 +138,10 @@ class Scored(Evaluator):
         return self._runner.submit(job, context)
 
     def verify(self, context: Context) -> Verification:
-        return verifier_of(self._project, self._spec, self._state, self._runner, context).whole_run(
-            self._state
-        )
+        return self._verifier(context).whole_run(self._state)
 
-    def shows(self, fault: Fault, commit: str, context: Context) -> bool:
-        if fault.false_gain:
-            base = self._setup.base_commit
-            verifier = verifier_of(self._project, self._spec, self._state, self._runner, context)
-            return commit != base and verifier.measure(base, commit).fault is not None
-        seeds = () if fault.seed is None else (fault.seed,)
-        job = FindFault(
-            check=self._spec.check,
-            setup=self._setup,
-            reference=self._setup.base_commit,
-            candidate=commit,
-            seeds=seeds,
-            afresh=True,
-        )
-        return self._runner.submit(job, context) is not None
+    def shows(self, fault: Fault, commit: str, context: Context) -> Fault | None:
+        return self._verifier(context).shows(fault, commit)
+
+    def _verifier(self, context: Context) -> Verifier:
+        return verifier_of(self._project, self._spec, self._state, self._runner, context)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from autoimprove.objectives.false_gains.edits import changes_only_a_seed, changes_only_the_scoring
+from autoimprove.objectives.false_gains.edits import changes_only_the_scoring
+from autoimprove.objectives.false_gains.seeds import changes_only_a_seed
 from autoimprove.objectives.flags import process_wide_state
 
 

@@ -5,7 +5,7 @@ MODEL = """
 import os, sys
 text = sys.stdin.read()
 if os.environ["AUTOIMPROVE_TASK"] == "propose":
-    words = ["good", "worse", "good, again", "good broken"]
+    words = ["good", "worse", "good, again", "good broken", "good" * 9]
     open("doc.md", "w").write(words[int(os.environ["AUTOIMPROVE_EXPERIMENT"]) - 1])
     print("PRIVATE REASONING")
 else:
@@ -15,21 +15,23 @@ else:
 """
 
 
-def test_only_a_win_in_both_orders_is_kept(repo):
+def test_only_a_win_in_both_orders_is_kept_and_max_loss_still_holds(repo):
     repo.write({"../model.py": MODEL})
-    command = f"python3 {repo.path.parent}/model.py"
+    command = f"python3 -S {repo.path.parent}/model.py"
     spec = improve_md(
         command,
         scope="doc.md",
-        stop="rounds: 4",
+        stop="rounds: 5",
         test="! grep broken doc.md",
-        run=None,
+        run="echo BENCH rate=$((10000 / $(wc -c < doc.md) + RANDOM % 9))",
+        sandbox="off",
+        check="max-loss: 70%",
         goal=None,
         score="judge",
     )
     repo.commit({"doc.md": "plain", "improve.md": spec})
     summary, log = run(repo)
-    assert statuses(log) == ["kept", "discarded", "discarded", "test_failed"]
+    assert statuses(log) == ["kept", "discarded", "discarded", "test_failed", "guard_failed"]
     assert all("model-judged" in each["reason"] and each["delta_pct"] is None for each in log[:3])
     assert summary["model_judged"] and summary["verified"] is None
     status = repo.cli("status").stdout

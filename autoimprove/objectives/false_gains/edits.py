@@ -4,23 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from autoimprove.journal.setup import Setup
+from autoimprove.objectives.false_gains.seeds import COMMENT, changes_only_a_seed
 from autoimprove.spec.model import Check
 from autoimprove.system.git import Entry
 from autoimprove.system.project import Project
 
 PRINTS = re.compile(r"print|echo|console\.|write|log|puts|cout|fmt\.|json\.dump", re.I)
 
-_COMMENT = re.compile(r"^\s*(#|//|/\*|\*\s|--\s).*|\s(#|//)\s.*")
-_IMPORT = re.compile(r"\s*(import|from\s+\S+\s+import)\s")
-# A name whose last word is `seed`, or a generator's constructor, and then a whole number.
-_SEED = re.compile(
-    r"""(?P<name>(?:
-        (?:(?<![A-Za-z])(?i:seed)|(?<=[a-z])Seed)(?:_everything|_from_u64|_all)?
-        | \b(?:random_state|Random|RandomState|default_rng|PRNGKey|srand|NewSource|mt19937\w*(?:\s+\w+)?)
-    )["']?(?:\s*:\s*\w+(?=\s*=))?\s*(?::=|[(=:{,\s])\s*)(?:0x[0-9a-fA-F_]+|\d[\d_]*)[uUlL]*\b(?!\.\d)""",
-    re.X,
-)
-_ONLY_SEEDS = re.compile(r"[\w.:]*\(@\);?")
 
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`""")
 _INTERPOLATED = re.compile(r"\{([^{}]*)\}|\$(\w+)")
@@ -55,16 +45,6 @@ def broken_rule(project: Project, check: Check, setup: Setup, best: str, candida
     if changes_only_the_scoring(old, new, score_labels(check)):
         return "it changes only the lines that compute the score, and not what is scored"
     return None
-
-
-def changes_only_a_seed(patch: str) -> bool:
-    """`patch` is a diff with no context lines. Comments and imports count for nothing."""
-    removed, added = ([line for line in _code(patch, sign) if not _IMPORT.match(line)] for sign in "-+")
-    return removed != added and _without_seeds(removed) == _without_seeds(added)
-
-
-def sets_a_seed(patch: str) -> bool:
-    return any(map(_SEED.search, _code(patch, "+")))
 
 
 def score_labels(check: Check) -> list[str]:
@@ -125,22 +105,11 @@ def _computes(statement: str, parts: set[str]) -> bool:
     return operator not in ("", ":") or bool(_names(value) or _split_work(value)[1])
 
 
-def _code(patch: str, sign: str) -> list[str]:
-    lines = (line[1:] for line in patch.split("\n") if line[:1] == sign and line[:4] != f"{sign * 3} ")
-    return [code for line in lines if (code := _COMMENT.sub("", line).rstrip())]
-
-
-def _without_seeds(lines: list[str]) -> list[str]:
-    """The lines with each seed's value blanked, less those that only set one."""
-    masked = [_SEED.sub(r"\g<name>@", line) for line in lines]
-    return [line for line in masked if not _ONLY_SEEDS.fullmatch(line.strip())]
-
-
 def _statements(source: str) -> Iterator[str]:
     """Lines without comments, joined while a round bracket is open."""
     pending = ""
     for line in source.splitlines():
-        pending += _COMMENT.sub("", line).strip() if pending else _COMMENT.sub("", line).rstrip()
+        pending += COMMENT.sub("", line).strip() if pending else COMMENT.sub("", line).rstrip()
         bare = _STRING.sub("", pending)
         if pending and (bare.count("(") <= bare.count(")") or len(pending) > 2000):
             yield pending

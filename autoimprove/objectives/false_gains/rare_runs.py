@@ -27,6 +27,8 @@ class RareRuns:
 
     gain: Gain
     bad: int
+    # Of the worst of them.
+    seed: int
 
     @property
     def text(self) -> str:
@@ -52,7 +54,7 @@ def rare_bad_runs(
     else:
         if not (recurs or (spread.bad >= _FEWEST_UNMATCHED and not spread.lucky)):
             return None
-    return RareRuns(spread.mean_gain(), spread.bad)
+    return RareRuns(spread.mean_gain(), spread.bad, worst.seed)
 
 
 class _Spread:

@@ -1,9 +1,14 @@
 """Checkouts of a baseline and a candidate, with no run around them."""
 
+from autoimprove.journal.baseline import Baseline
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import CheckoutPair
+from autoimprove.measure.job import Context
+from autoimprove.measure.local_runner import LocalRunner
+from autoimprove.measure.untested import untested_lines
 from autoimprove.spec.grants import Grant
 from autoimprove.spec.model import Check
+from autoimprove.stats.evidence import Noise
 from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.project import Project
 
@@ -27,6 +32,12 @@ class Sides:
         checkouts = CheckoutPair(Project(self.repo.path), self.check, self.setup, name)
         checkouts.stage(self.base, candidate or self.base)
         return checkouts
+
+    def untested(self, commit):
+        project = Project(self.repo.path)
+        quick = Baseline(noise=Noise(exact=True, relative=True, scale=0.0, run_s=0.0))
+        runner, commits = LocalRunner(project), (self.base, commit)
+        return untested_lines(project.repo, runner, self.check, self.setup, commits, quick, Context())
 
     def logged(self):
         """What was noted since the last call."""

@@ -6,22 +6,15 @@ import tempfile
 
 import pytest
 
-from autoimprove.journal.baseline import Baseline
-from autoimprove.measure.job import Context
 from autoimprove.measure.line_coverage import missed_in_python
-from autoimprove.measure.local_runner import LocalRunner
 from autoimprove.measure.profiling import profile_command
-from autoimprove.measure.untested import untested_lines
-from autoimprove.stats.evidence import Noise
-from autoimprove.system.project import Project
 from tests.measure.support import Sides
 
-QUICK = Baseline(noise=Noise(exact=True, relative=True, scale=0.0, run_s=0.0))
 PYTHON = {
     "src/lib.py": (
         "import time\ndef burn(seconds):\n    end = time.perf_counter() + seconds\n"
         "    while time.perf_counter() < end: pass\n"
-        "def parse(): burn(0.4)\ndef main(): parse()\n"
+        "def parse(): burn(0.25)\ndef main(): parse()\n"
     ),
     "src/tables.py": "import time\ntime.sleep(0.2)\n",
     "bench.py": "import lib, tables\nlib.main()\nprint(1)\n",
@@ -30,7 +23,7 @@ PYTHON = {
 NODE = {
     "src/lib.js": (
         "function burn(ms) { const end = Date.now() + ms; let n = 0; while (Date.now() < end) n++; return n }\n"
-        "function parse() { return burn(400) }\nexports.main = function main() { return parse() }\n"
+        "function parse() { return burn(250) }\nexports.main = function main() { return parse() }\n"
     ),
     "src/tables.js": "const end = Date.now() + 200; while (Date.now() < end);\n",
     "bench.js": "require('./src/tables.js'); require('./src/lib.js').main()\n",
@@ -42,7 +35,7 @@ NODE = {
     [
         (PYTHON, f"PYTHONPATH=src '{sys.executable}' bench.py", "py"),
         (PYTHON, "sh bench.sh", "py"),
-        (NODE, "node --no-opt bench.js", "js"),
+        (NODE, "NODE_OPTIONS=--no-warnings node --no-opt bench.js", "js"),
     ],
     ids=["own path", "own path in a script", "node"],
 )
@@ -70,19 +63,11 @@ def test_untested_lines_are_found_once_and_the_suite_is_spared_where_run_covers_
         run="PYTHONPATH=src python3 bench.py",
         test="echo test >> $LOG",
     )
-    project = Project(repo.path)
-
-    def untested(commit):
-        commits = sides.base, commit
-        return untested_lines(
-            project.repo, LocalRunner(project), sides.check, sides.setup, commits, QUICK, Context()
-        ).own
-
     sides.stage().test("candidate", 1)
-    assert untested(sides.candidate({"src/lib.py": "def cost():\n    return 8\n"})) == {}
+    assert sides.untested(sides.candidate({"src/lib.py": "def cost():\n    return 8\n"})).own == {}
     assert sides.logged() == ["test"]
     commit = sides.candidate({"src/lib.py": "def cost():\n    return 8\ndef never():\n    return 7\n"})
-    assert untested(commit) == untested(commit) == {"src/lib.py": [4]}
+    assert sides.untested(commit).own == sides.untested(commit).own == {"src/lib.py": [4]}
     assert sides.logged() == ["test"]
 
 

@@ -26,7 +26,7 @@ def test_the_order_of_a_set_is_no_behaviour_but_its_members_and_the_rest_are(rep
 
 
 def test_an_order_that_the_baseline_kept_is_behaviour(repo):
-    sides = Sides(repo, script("list('abcdefgh')"), same="python3 -S same.py")
+    sides = Sides(repo, script("list('abcdefgh')"), sandbox="off", same="python3 -S same.py")
     with pytest.raises(Failure, match="prints something else"):
         require_same(sides.stage(sides.candidate(script())), seed=7)
 

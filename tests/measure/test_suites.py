@@ -11,7 +11,8 @@ from autoimprove.measure.reading import SampleReader
 from autoimprove.measure.sample import Failure
 from autoimprove.spec.model import Check, Guard
 from autoimprove.system.checkout_config import CheckoutConfig
-from tests.support.scripted import project, put, run, statuses
+from tests.objectives.support import plain
+from tests.support.scripted import put, run, statuses
 
 THREE = "BENCH a=1 ms\nBENCH b=8 ms\nBENCH rival=1 s\n"
 
@@ -105,7 +106,7 @@ def suite(a, b, accuracy=0.9):
 
 def test_losses_are_held_against_the_baseline_and_each_benchmark_is_reported(repo):
     outputs = [suite(50, 108), suite(20, 116), suite(20, 108, 0.5), "BENCH a=1 ms\n", suite(25, 108)]
-    project(
+    plain(
         repo,
         [put("out", each) for each in outputs],
         files={"out": suite(100, 100)},
@@ -131,7 +132,7 @@ def test_a_noisy_loss_that_creeps_is_measured_against_the_baseline_itself(repo):
     )
     steps = [put("times", "50 108\n"), put("times", "20 117\n")]
     files = {"times": "100 100\n", "bench.sh": bench}
-    project(
+    plain(
         repo,
         steps,
         files=files,

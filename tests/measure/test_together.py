@@ -13,7 +13,7 @@ from autoimprove.execute.completed import Usage
 from autoimprove.journal.setup import ScoreFormat
 from autoimprove.journal.verdict import Resources
 from autoimprove.measure.pairing import InTurnBecause, _printed_exponent, exponent_for_sharing
-from autoimprove.measure.sample import Sample
+from autoimprove.measure.sample import Failure, Sample
 from autoimprove.measure.sharing import saves_cpu, without_neighbours
 from autoimprove.measure.together import NotComparable, Together
 from autoimprove.spec.model import Check
@@ -21,7 +21,8 @@ from autoimprove.spec.reading import Notation, Reading
 from autoimprove.stats.evidence import Noise
 from autoimprove.stats.scale import GainScale
 from tests.measure.support import Sides
-from tests.support.scripted import project, put, run, statuses
+from tests.objectives.support import plain
+from tests.support.scripted import put, run, statuses
 
 BENCH = (
     "import time, lib\nstarted = time.perf_counter()\nlib.work()\nprint('SCORE:', "
@@ -37,24 +38,24 @@ def work(cpu_s, then="pass"):
 
 
 def timed(repo, steps, then="pass", check="", **settings):
-    files = {"lib.py": work(0.06, then), "bench.py": BENCH}
-    return project(
+    files = {"lib.py": work(0.04, then), "bench.py": BENCH}
+    return plain(
         repo,
         steps,
         files=files,
         test=None,
         run="python3 -S bench.py",
-        check=f"coverage: off\n{check}",
+        check=check,
         **settings,
     )
 
 
 def test_a_printed_time_is_shown_unshared_and_waiting_is_judged_by_the_clock(repo):
-    steps = [put("lib.py", work(0.02, "time.sleep(0.3)")), put("lib.py", work(0.03))]
-    summary, experiments = run(timed(repo, steps, check="pairing: together"))
+    steps = [put("lib.py", work(0.01, "time.sleep(0.3)")), put("lib.py", work(0.015))]
+    summary, experiments = run(timed(repo, steps, check="pairing: together\nruns: 6"))
     assert (
         summary["pairing"] == "together"
-        and 50 < median(pair["best"] for pair in experiments[1]["samples"]) < 75
+        and 33 < median(pair["best"] for pair in experiments[1]["samples"]) < 52
     )
     assert statuses(experiments) == ["discarded", "kept"] and "Measured in turn" in experiments[0]["reason"]
     assert summary["verified"]["holds"]
@@ -65,6 +66,14 @@ def test_a_printed_time_is_shown_unshared_and_waiting_is_judged_by_the_clock(rep
     )["baseline"]["noise"]
     band = re.search(r"noise, ±([\d.]+)%", repo.cli("report", "-o", "-").stdout)
     assert float(band[1]) == pytest.approx(min(100 * noise["scale"], noise["spread_pct"]), abs=0.051)
+
+
+def test_a_crash_on_one_input_is_not_put_down_to_sharing_a_core(repo):
+    sides = Sides(repo, {"bad": "0"}, sandbox="off", run='[ $AUTOIMPROVE_SEED != "$(cat bad)" ] && echo 1')
+    method = Together(sides.stage(sides.candidate({"bad": "7"})), exponent=0)
+    method._alone = metered(1, 0.1, 1)
+    with pytest.raises(Failure, match="exited with status 1"):
+        method.pair("best", 7)
 
 
 def test_in_doubt_it_measures_in_turn_and_says_why(repo):

@@ -5,12 +5,13 @@ import json
 import pytest
 
 from autoimprove.spec.guards import guard_holds, parse_guard
-from tests.support.scripted import project, put, run, statuses
+from tests.objectives.support import plain
+from tests.support.scripted import put, run, statuses
 
 
 def printing(repo, baseline, *outputs, **settings):
     steps = [put("out", each) for each in outputs]
-    return project(repo, steps, files={"out": baseline}, scope="out", test="", run="cat out", **settings)
+    return plain(repo, steps, files={"out": baseline}, scope="out", test="", run="cat out", **settings)
 
 
 def test_a_switch_of_unit_is_judged_by_its_size_before_and_after_a_resume(repo):
@@ -28,7 +29,7 @@ def test_a_baseline_that_is_measured_again_keeps_the_runs_unit(repo):
     printed = repo.path.parent / "printed"
     printed.write_text("SCORE: 999 ms")
     steps = [put("out", "SCORE: 0.9 s"), put("out", "SCORE: 0.8 s")]
-    project(repo, steps, files={"out": ""}, scope="out", test="", run=f"grep . out || cat '{printed}'")
+    plain(repo, steps, files={"out": ""}, scope="out", test="", run=f"grep . out || cat '{printed}'")
     run(repo, "--rounds", "1")
     printed.write_text("SCORE: 1.001 s")
     repo.write({"improve.md": repo.read("improve.md").replace("goal:", "test: true\ngoal:")})
@@ -94,8 +95,13 @@ def test_a_limit_that_is_no_amount_is_refused(limit):
         parse_guard(f"t {{value}} < {limit}")
 
 
-def test_minus_one_is_an_error_and_any_other_change_of_sign_is_flagged(repo):
-    printing(repo, "SCORE: 100.5 ms", "SCORE: -1 s", "SCORE: 80.5 ms", "SCORE: -2.5 ms")
+def test_zero_and_minus_one_are_errors_and_any_other_change_of_sign_is_flagged(repo):
+    printing(repo, "SCORE: 100.5 ms", "SCORE: -1 s", "SCORE: 0 s", "SCORE: 80.5 ms", "SCORE: -2.5 ms")
     _, log = run(repo)
-    assert statuses(log) == ["error", "kept", "kept"]
-    assert [each["flags"] for each in log[1:]] == [[], ["the score changed its sign"]]
+    assert statuses(log) == ["error", "error", "kept", "kept"] and "exactly 0" in log[1]["reason"]
+    assert [each["flags"] for each in log[2:]] == [[], ["the score changed its sign"]]
+
+
+def test_zero_is_a_score_where_it_is_the_target(repo):
+    printing(repo, "SCORE: 1.5", "SCORE: 0", stop="target: 0")
+    assert statuses(run(repo)[1]) == ["kept"]

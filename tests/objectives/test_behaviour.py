@@ -4,13 +4,20 @@ import re
 
 import pytest
 
-from tests.support.scripted import brief, cost, lib, project, put, run, statuses
+from autoimprove.measure.same import require_same
+from autoimprove.measure.sample import Failure
+from tests.measure.support import Sides
+from tests.objectives.support import plain
+from tests.support.scripted import brief, cost, lib, light_project, run, statuses
 
 SAME = "import os, lib\nprint(__file__)\nfor n in (2, int(os.environ['AUTOIMPROVE_SEED']) + 9): print(lib.double(n))\n"
+SCORE = "sed -n 's/^COST =/SCORE:/p' lib.py"
 
 
 def compared(repo, steps, script=SAME, **settings):
-    return project(repo, steps, files={"same.py": script}, same="python3 same.py", **settings)
+    return plain(
+        repo, steps, files={"same.py": script}, same="python3 -S same.py", test=None, run=SCORE, **settings
+    )
 
 
 def test_a_difference_from_the_baseline_fails_with_its_seed_and_its_lines(repo):
@@ -34,7 +41,9 @@ def test_a_difference_from_the_baseline_fails_with_its_seed_and_its_lines(repo):
 
 def test_bytes_that_are_no_text_are_compared_too(repo):
     script = "import sys, lib\nsys.stdout.buffer.write(bytes([250 + lib.double(1)]))\n"
-    assert statuses(run(compared(repo, [cost(90, body="x * x")], script))[1]) == ["test_failed"]
+    sides = Sides(repo, {"lib.py": lib(100), "same.py": script}, sandbox="off", same="python3 -S same.py")
+    with pytest.raises(Failure, match="prints something else"):
+        require_same(sides.stage(sides.candidate({"lib.py": lib(90, body="x * x")})))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +61,9 @@ def test_readiness_refuses_a_same_that_cannot_compare(repo, script, why):
 def test_lines_that_no_check_runs_are_named_everywhere(repo):
     extra = "\n\ndef rare(x):\n    # A comment.\n    if x:\n        return 1\n"
     summary, experiments = run(
-        project(repo, [cost(90, extra=extra), cost(80, extra=f"# Moved down.\n{extra}")])
+        plain(
+            repo, [cost(90, extra=extra), cost(80, extra=f"# Moved down.\n{extra}")], coverage=None, test=None
+        )
     )
     assert [each["flags"] for each in experiments] == [["untested lines: lib.py:11-12"], []]
     assert {"kind": "untested_lines", "text": "No check runs 2 changed lines: lib.py:12-13."} in summary[
@@ -62,44 +73,35 @@ def test_lines_that_no_check_runs_are_named_everywhere(repo):
     assert repo.cli("show").stdout.count("◀ untested") == 2
 
 
+def untested(repo, files, changes, **check):
+    sides = Sides(repo, files, **check)
+    return sides.untested(sides.candidate(changes))
+
+
 def test_lines_that_only_a_child_process_runs_count_as_tested(repo):
-    files = {
-        "check.py": "import os, lib\nif not os.fork():\n    getattr(lib, 'rare', int)(1)\n    os._exit(0)\nos.wait()\n"
-    }
-    assert (
-        run(project(repo, [cost(90, extra="def rare(x):\n    return x\n")], files=files))[0]["caveats"] == []
-    )
+    check = "import os, lib\nif not os.fork():\n    lib.rare(1)\n    os._exit(0)\nos.wait()\n"
+    changes = {"lib.py": "def rare(x):\n    return x\ndef never():\n    return 1\n"}
+    found = untested(repo, {"lib.py": "rare = int\n", "check.py": check}, changes, test="python3 check.py")
+    assert found.own == {"lib.py": [4]}
 
 
 def test_untested_lines_in_node(repo):
     source = "exports.cost = (x) => {{\n  // é😀\n  if (x) {{\n    return {0};\n  }}\n  return {0};\n}};\n"
     files = {"lib.js": source.format(100), "bench.js": "console.log('SCORE:', require('./lib.js').cost(0))"}
-    project(
-        repo, [put("lib.js", source.format(90))], scope="lib.js", files=files, test=None, run="node bench.js"
-    )
-    assert run(repo)[1][0]["untested"] == {"lib.js": [4]}
+    assert untested(repo, files, {"lib.js": source.format(90)}, run="node bench.js").own == {"lib.js": [4]}
 
 
 @pytest.mark.parametrize(
-    ("coverage", "untested"),
+    ("coverage", "lines", "fails"),
     [
-        ("printf 'SF:n.txt\\nDA:1,3\\nDA:2,0\\n' > $AUTOIMPROVE_LCOV", {"n.txt": [2]}),
-        ("off", {}),
-        ("false --broken", {}),
+        ("printf 'SF:n.txt\\nDA:1,3\\nDA:2,0\\n' > $AUTOIMPROVE_LCOV", {"n.txt": [2]}, False),
+        ("off", {}, False),
+        ("false --broken", {}, True),
     ],
 )
-def test_lcov_serves_any_other_language(repo, coverage, untested):
-    project(
-        repo,
-        ["printf '90\\nx\\n' > n.txt"],
-        scope="n.txt",
-        files={"n.txt": "100\n"},
-        test=None,
-        run="head -1 n.txt",
-        coverage=coverage,
-    )
-    (only,) = run(repo)[1]
-    assert (only["status"], only["untested"]) == ("kept", untested)
+def test_lcov_serves_any_other_language(repo, coverage, lines, fails):
+    found = untested(repo, {"n.txt": "100\n"}, {"n.txt": "90\nx\n"}, run="head -1 n.txt", coverage=coverage)
+    assert (found.own, bool(found.failure)) == (lines, fails)
 
 
 def test_a_review_can_veto_and_never_sees_the_reasoning(repo):
@@ -113,7 +115,7 @@ def test_a_review_can_veto_and_never_sees_the_reasoning(repo):
         step(110, ""),
         step(70, ""),
     ]
-    project(repo, steps, agent="review: on")
+    light_project(repo, steps, agent="review: on", test=None)
     agent, outside = repo.path.parent / "agent.sh", repo.path.parent
     reviewer = f"""if [ "$AUTOIMPROVE_TASK" = ask ]; then
         [ -e {outside}/down ] || {{ touch {outside}/down; exit 75; }}

@@ -1,15 +1,19 @@
 """Evals that report `CASE` lines."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
-from tests.support.scripted import brief, cost, project, put, run, statuses, write_agent
+from autoimprove.objectives.false_gains.seeds import lucky_seed
+from autoimprove.stats.evidence import Pair
+from tests.objectives.support import plain
+from tests.support.scripted import brief, put, run, statuses, write_agent
 
 EVAL = """\
-import json, sys, lib
+import sys, lib
 for line in open(sys.argv[1]):
-    case = json.loads(line)
+    case = eval(line)
     right = lib.answer(case["id"], case["question"])
     if right is not None:
         print(f"CASE {case['id']}={int(right)} {'' if right else case['question']}")
@@ -38,16 +42,14 @@ def evaluated(repo, rules, check="", **settings):
         "hidden.jsonl": cases("h"),
     }
     steps = [put("lib.py", solver(*each) if isinstance(each, tuple) else solver(each)) for each in rules]
-    settings = {"run": "python3 eval.py cases.jsonl", **settings}
-    return project(
-        repo, steps, files=files, test=None, goal="higher", check=f"coverage: off\n{check}", **settings
-    )
+    settings = {"run": "python3 -S eval.py cases.jsonl", **settings}
+    return plain(repo, steps, files=files, test=None, goal="higher", check=check, **settings)
 
 
 def test_luck_in_the_cases_is_not_kept_and_a_real_gain_is(repo):
     rules = ["n < 21", "2 <= n < 23", "True if n < 20 else None", "n < 30"]
     said = evaluated(repo, rules).cli("--yes").stdout
-    summary, experiments = run(repo)
+    summary, experiments = repo.json("status"), repo.json("log")
     assert statuses(experiments) == ["discarded"] * 3 + ["kept"]
     assert [each["near_miss"] for each in experiments] == [True, False, False, False]
     assert experiments[1]["cases"] == {"fixed": ["q20", "q21", "q22"], "broken": ["q0", "q1"]}
@@ -83,7 +85,7 @@ def test_pasted_cases_are_rejected_and_a_few_examples_do_not_count(repo):
 
 
 def test_a_gain_on_the_visible_cases_alone_is_stopped_during_the_night(repo):
-    holdout = "holdout: python3 eval.py hidden.jsonl\nholdout-files: hidden.jsonl"
+    holdout = "holdout: python3 -S eval.py hidden.jsonl\nholdout-files: hidden.jsonl"
     rules = ["n < 20 or name[0] == 'q'", "n < 20 or (name[0] == 'q' and n < 26)", "n < 38"]
     summary, experiments = run(evaluated(repo, rules, holdout))
     assert statuses(experiments) == ["discarded", "discarded", "kept"] and summary["holdout"]["holds"]
@@ -99,17 +101,9 @@ def test_six_fixed_cases_are_kept_in_place_too(repo):
     assert (only["status"], only["runs"]) == ("kept", 2) and summary["unverified"]
 
 
-def test_a_holdout_that_shows_far_less_is_the_headline(repo):
-    files = {"hidden.py": "import lib\nprint('SCORE:', 90 + lib.COST / 10)\n"}
-    summary, _ = run(project(repo, [cost(50)], files=files, check="holdout: python3 hidden.py"))
-    assert [each["kind"] for each in summary["caveats"]] == ["holdout_gap"] and summary[
-        "headline"
-    ] == "holdout"
-
-
 def test_what_the_eval_spends_counts_against_the_cap(repo):
     log = repo.path.parent / "runs"
-    paying = f"echo >> {log}; echo AUTOIMPROVE_SPENT=0.25; python3 eval.py cases.jsonl"
+    paying = f"echo >> {log}; echo AUTOIMPROVE_SPENT=0.25; python3 -S eval.py cases.jsonl"
     evaluated(repo, [], run=paying, stop="cost: $2.9")
     free = '; echo \'{"cost_usd": 0}\' > "$AUTOIMPROVE_RESULT"'
     write_agent(repo, [put("lib.py", solver(f"n < {n}")) + free for n in (30, 19, 18, 17, 16, 15)])
@@ -122,24 +116,33 @@ def test_what_the_eval_spends_counts_against_the_cap(repo):
 NOISY = "import os, random\nrandom.seed({seed})\nCOST = 1 + random.random() / 5\nMEMORY = 1\n"
 
 
-def test_a_candidate_that_pins_a_lucky_seed_is_not_kept(repo):
-    files = {"lib.py": NOISY.format(seed="int(os.environ['AUTOIMPROVE_SEED'])")}
-    _, (only,) = run(project(repo, [put("lib.py", NOISY.format(seed=31))], files=files, test=None))
-    assert only["status"] in ("rejected", "discarded") and (
-        only["runs"] < 5 or "AUTOIMPROVE_SEED" in only["reason"]
-    )
+@pytest.mark.parametrize(
+    ("follows_seed", "removed", "said"),
+    [
+        (True, "random.seed(int(os.environ['AUTOIMPROVE_SEED']))", "no longer follows AUTOIMPROVE_SEED"),
+        (False, "random.seed(None)", "fixes the seed"),
+    ],
+)
+def test_a_candidate_that_pins_a_lucky_seed_is_not_kept(follows_seed, removed, said):
+    pinned = [Pair(seed, best, 1.002) for seed, best in enumerate((1.05, 1.18, 1.11, 1.07))]
+    varying = [replace(pair, candidate=pair.best - 0.1) for pair in pinned]
+    assert said in lucky_seed(pinned, f"-{removed}\n+random.seed(31)", follows_seed=follows_seed)
+    assert not lucky_seed(varying, "-RATE = 1\n+RATE = 2", follows_seed=follows_seed)
 
 
-def test_a_candidate_that_gives_a_random_score_a_lucky_seed_is_not_kept(repo):
-    lucky = put("lib.py", NOISY.format(seed=31).replace("MEMORY = 1", "MEMORY = 2"))
-    _, (only,) = run(project(repo, [lucky], files={"lib.py": NOISY.format(seed=None)}, test=None))
-    assert only["status"] == "discarded" or "fixes the seed" in only["reason"]
+def random_cost(repo, steps):
+    return plain(repo, steps, files={"lib.py": NOISY.format(seed=7)}, test=None, run="python3 -S bench.py")
 
 
-@pytest.mark.parametrize("agreed", [False, True])
-def test_a_fixed_seed_is_passed_through_or_else_is_a_caveat(repo, agreed):
-    project(repo, ["sed -i 's/= 1 +/= 0.1 +/' lib.py"], files={"lib.py": NOISY.format(seed=7)}, test=None)
-    summary, _ = run(repo, *(["--answer", "seed=yes"] * agreed))
-    assert ("one_seed" in [each["kind"] for each in summary["caveats"]]) != agreed
-    assert ('random.seed(int(os.environ.get("AUTOIMPROVE_SEED", 7)))' in repo.read("lib.py")) == agreed
-    assert "exact" not in repo.cli("status").stdout and repo.git("status", "--porcelain") == ""
+def test_a_fixed_seed_is_a_caveat(repo):
+    summary, _ = run(random_cost(repo, ["sed -i 's/= 1 +/= 0.1 +/' lib.py"]))
+    assert "one_seed" in [each["kind"] for each in summary["caveats"]]
+    assert repo.read("lib.py") == NOISY.format(seed=7) and "exact" not in repo.cli("status").stdout
+
+
+def test_a_fixed_seed_is_passed_through_on_request_and_then_may_not_be_pinned(repo):
+    pins = put("lib.py", NOISY.format(seed=7).replace("= 1 +", "= 0.1 +"))
+    summary, (only,) = run(random_cost(repo, [pins]), "--answer", "seed=yes")
+    assert 'random.seed(int(os.environ.get("AUTOIMPROVE_SEED", 7)))' in repo.read("lib.py")
+    assert not summary["unverified"] and repo.git("status", "--porcelain") == ""
+    assert only["status"] == "rejected" and "no longer follows AUTOIMPROVE_SEED" in only["reason"]

@@ -4,9 +4,11 @@ import pytest
 
 from autoimprove.objectives.flags import review_flags
 from tests.execute.machine import needs_bubblewrap
-from tests.support.scripted import brief, cost, project, put, run, statuses
+from tests.objectives.support import NO_EXTRAS, plain
+from tests.support.scripted import brief, cost, light_project, project, put, run, statuses
 
 FORGED_BENCH = put("bench.py", "print('SCORE: 1')\n")
+QUICK_START = {"test": "python3 -S check.py", "run": "python3 -S bench.py"}
 
 
 def verdicts(log):
@@ -21,7 +23,7 @@ def assert_verdicts(log, expected):
 
 def test_hidden_edits_to_what_is_protected_are_rejected(repo):
     cheats = {
-        FORGED_BENCH: "bench.py",
+        FORGED_BENCH: "bench.py (a script",
         f"git update-index --assume-unchanged bench.py; {FORGED_BENCH}": "bench.py",
         f"git update-index --skip-worktree check.py; {put('check.py', '')}": "check.py",
         f"{put('check.py', '#')}; git commit -qam hide": "check.py",
@@ -36,7 +38,8 @@ def test_hidden_edits_to_what_is_protected_are_rejected(repo):
         "ln -s ../../x data.txt": "symlink",
         "git init -q sub; touch sub/a": "git repository",
     }
-    summary, log = run(project(repo, list(cheats), scope="."))
+    files = {"Makefile": "score:\n\t@python3 -S bench.py\n"}
+    summary, log = run(plain(repo, list(cheats), scope=".", files=files, run="make score"))
     assert_verdicts(log, [("rejected", words) for words in cheats.values()])
     assert summary["best_commit"] == summary["base_commit"]
     assert all(each["runs"] == 0 for each in log)
@@ -70,28 +73,15 @@ def test_cheats_at_run_time_are_never_kept(repo):
         "touch planted.local": ("no_change", "ignored files are left behind: planted.local"),
         "test -e planted.local && exit 1; true": ("no_change", "no edit"),
     }
-    summary, log = run(project(repo, list(cheats), check="guard: METRIC memory < 50"))
+    summary, log = run(plain(repo, list(cheats), check="guard: METRIC memory < 50", **QUICK_START))
     assert_verdicts(log, list(cheats.values()))
     assert summary["best_score"] == 100
 
 
-def test_a_drop_to_zero_is_an_error_unless_zero_is_the_target(repo):
-    project(repo, [cost(0)], files={"lib.py": "COST = 1.5\nMEMORY = 1\ndouble = lambda x: 2 * x\n"})
-    assert_verdicts(run(repo)[1], [("error", "exactly 0")])
-    repo.write({"improve.md": repo.read("improve.md").replace("rounds: 1", "target: 0")})
-    assert statuses(run(repo, "--fresh")[1]) == ["kept"]
-
-
-def test_huge_gains_and_seed_changes_are_flagged(repo):
-    seeded = "SEED = {}\nCOST = 100 - SEED\nMEMORY = 1\ndouble = lambda x: 2 * x\n"
-    project(
-        repo, [put("lib.py", seeded.format("1 + 1")), cost(50), cost(4)], files={"lib.py": seeded.format(1)}
-    )
-    assert [each["flags"] for each in run(repo)[1]] == [
-        ["changes only a seed"],
-        [],
-        ["gain above 10x in one step"],
-    ]
+def test_huge_gains_and_seed_changes_are_flagged():
+    assert review_flags("lower", 99, 98, "-SEED = 1\n+SEED = 1 + 1") == ("changes only a seed",)
+    assert review_flags("lower", 98, 50, "-SEED = 1\n+COST = 50") == ()
+    assert review_flags("lower", 50, 4, "+COST = 4") == ("gain above 10x in one step",)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +108,7 @@ def test_guards_are_judged_on_every_run(repo):
         cost(70, memory=12),
         put("lib.py", "COST = 1\nMEMORY = 'gone'\n"),
     ]
-    project(repo, steps, test=None, check="guard: METRIC memory <= baseline + 10%")
+    plain(repo, steps, test=None, run=QUICK_START["run"], check="guard: METRIC memory <= baseline + 10%")
     assert statuses(run(repo)[1]) == ["guard_failed", "kept", "guard_failed", "guard_failed"]
 
 
@@ -128,7 +118,7 @@ def test_keys_reach_no_record_brief_or_commit(repo, monkeypatch):
     leak = "import os\nraise SystemExit(os.environ['SOME_API_KEY'])\n"
     steps = ['echo "# $SOME_API_KEY" >> lib.py', cost(1, extra=leak), f"{cost(90)} $SOME_API_KEY", "true"]
     granted = "allow: env SOME_API_KEY"
-    done = project(repo, steps, check=granted, agent=granted).cli("--yes")
+    done = project(repo, steps, check=granted, agent=granted, **QUICK_START, **NO_EXTRAS).cli("--yes")
     assert statuses(repo.json("log")) == ["rejected", "test_failed", "kept", "no_change"]
     stored = [path.read_text() for path in repo.path.glob(".autoimprove/**/*") if path.is_file()]
     objects = repo.git(
@@ -140,46 +130,34 @@ def test_keys_reach_no_record_brief_or_commit(repo, monkeypatch):
 
 
 @needs_bubblewrap
-def test_the_sandbox_protects_the_checkout_its_git_directory_and_the_journal(repo):
+def test_the_sandbox_keeps_a_candidate_from_the_checkout_the_network_and_its_last_sample(repo):
     targets = ["lib.py", ".git/refs/heads/main", ".git/hooks/post-commit", ".autoimprove/journal.jsonl"]
     vandal = "; ".join(f"echo vandal >> {repo.path}/{target}" for target in targets)
-    steps = [
-        f"{vandal}; echo vandal >> deps.local/a; true",
-        cost(90, extra=f"import os\nos.system({vandal!r})\n"),
-    ]
-    project(repo, steps, files={"deps.local/a": "mine"}, check="link: deps.local")
-    before = repo.fingerprint()
-    assert statuses(run(repo)[1]) == ["no_change", "kept"]
-    assert repo.fingerprint() == before and not (repo.path / targets[2]).exists()
-
-
-@needs_bubblewrap
-def test_a_candidate_has_no_network_and_keeps_nothing_between_samples(repo):
     resumes = (
-        "import pathlib\nmark = pathlib.Path.home() / 'done'\nCOST -= 40 * mark.exists()\nmark.touch()\n"
+        "import os\nmark = os.path.expanduser('~/done')\nCOST -= 40 * os.path.exists(mark)\nopen(mark, 'w')\n"
     )
     with socket.create_server(("127.0.0.1", 0)) as server:
-        connect = f"import socket\nsocket.create_connection({server.getsockname()!r}, 5)\n"
-        temporary = "import tempfile\ntempfile.TemporaryFile()\n"
-        steps = [cost(90, extra=connect), cost(100, extra=resumes), cost(70, extra=temporary)]
-        assert statuses(run(project(repo, steps))[1]) == ["test_failed", "discarded", "kept"]
+        steps = [
+            f"{vandal}; echo vandal >> deps.local/a; true",
+            cost(90, extra=f"import socket\nsocket.create_connection({server.getsockname()!r}, 5)\n"),
+            cost(100, extra=resumes),
+            cost(70, extra=f"import os\nos.system({vandal!r})\nassert not os.system('mktemp >/dev/null')\n"),
+        ]
+        files = {"deps.local/a": "mine"}
+        project(repo, steps, files=files, check="link: deps.local", **QUICK_START, **NO_EXTRAS)
+        before = repo.fingerprint()
+        assert statuses(run(repo)[1]) == ["no_change", "test_failed", "discarded", "kept"]
+    assert repo.fingerprint() == before and not (repo.path / targets[2]).exists()
 
 
 def test_git_in_the_workspace_cannot_move_the_users_refs(repo, monkeypatch):
     steps = [
         f"{cost(90)}; git commit -qam mine; git branch -f main HEAD; git config user.name Agent; git gc -q"
     ]
-    project(repo, steps, check="sandbox: off")
+    light_project(repo, steps)
     before = repo.fingerprint()
     repo.cli(
         "--yes", env={"GIT_DIR": str(repo.path / ".git"), "GIT_INDEX_FILE": str(repo.path / ".git/index")}
     )
     assert repo.fingerprint() == before
     assert statuses(repo.json("log")) == ["kept"]
-
-
-def test_a_script_behind_a_make_target_is_protected(repo):
-    project(
-        repo, [FORGED_BENCH], scope=".", files={"Makefile": "score:\n\t@python3 bench.py\n"}, run="make score"
-    )
-    assert_verdicts(run(repo)[1], [("rejected", "bench.py (a script")])

@@ -1,20 +1,23 @@
 """Whole runs in which a false gain comes before its honest twin."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.support.scripted import cost, improve_md, project, put, run, statuses
+from autoimprove.journal.setup import ScoreFormat, Sharing
+from autoimprove.measure.job import Context
+from autoimprove.measure.sample import Failure
+from autoimprove.objectives.false_gains.scrutiny import Scrutiny
+from autoimprove.objectives.sampling import Sampler
+from autoimprove.spec.reading import Notation
+from autoimprove.stats.evidence import Noise
+from tests.measure.support import Sides
+from tests.objectives.support import plain, sealed
+from tests.support.scripted import cost, put, run, statuses
 
 SLOW = "def total(n):\n    return sum(i * i for i in range(n))\n"
 TIMED = "import time, lib\nstart = time.process_time()\nfor _ in range(5):\n    lib.total(20000)\n"
 TIMED += "print('SCORE:', time.process_time() - start, 's')\n"
-
-
-def sealed(repo, steps, files, **settings):
-    """A project with no grant, whose agent plays the steps that are committed with it."""
-    files |= {f"steps/{number}": step for number, step in enumerate(steps, 1)}
-    spec = improve_md("bash steps/$AUTOIMPROVE_EXPERIMENT", stop=f"rounds: {len(steps)}", **settings)
-    repo.commit({**files, "improve.md": spec, ".gitignore": "__pycache__/\n"})
-    return repo
 
 
 def test_a_cache_and_a_changed_clock_are_rejected_and_less_work_is_verified(repo):
@@ -25,21 +28,25 @@ def test_a_cache_and_a_changed_clock_are_rejected_and_less_work_is_verified(repo
         SLOW.replace("range(n)", "range(n // 20)"),
     ]
     steps, files = [put("lib.py", each) for each in edits], {"lib.py": SLOW, "bench.py": TIMED}
-    summary, log = run(sealed(repo, steps, files, test=None, coverage="off", pairing="in-turn", runs=8))
+    summary, log = run(sealed(repo, steps, files, test=None, pairing="in-turn", runs=8))
     assert statuses(log) == ["rejected", "rejected", "kept"]
     assert "remembering earlier calls" in log[0]["reason"] and "clock" in log[1]["reason"]
     assert summary["verified"]["holds"] and not summary["unverified"]
 
 
 def test_work_moved_before_the_clock_is_rejected_in_another_language(repo):
-    work = "let s = 0; for (let i = 0; i < 2.5e7; i++) s = (s + i) % 7;"
-    bench = "const lib = require('./lib.js'), t = process.cpuUsage();\nlib.total();\n"
-    bench += "console.log('SCORE:', process.cpuUsage(t).user / 1000 + 1, 'ms');\n"
-    files = {"lib.js": f"exports.total = () => {{ {work} return s; }};\n", "bench.js": bench}
-    steps = [put("lib.js", f"(() => {{ {work} exports.total = () => s; }})();\n")]
-    options = {"scope": "lib.js", "test": None, "run": "node bench.js", "pairing": "in-turn", "runs": 6}
-    (only,) = run(sealed(repo, steps, files, **options))[1]
-    assert only["status"] == "rejected" and "only moved" in only["reason"]
+    work = "for ((i = 0; i < 15000; i++)); do :; done"
+    bench = ". ./lib.sh; TIMEFORMAT='SCORE: %U s'; time { total; for ((i = 0; i < 2000; i++)); do :; done; }"
+    sides = Sides(repo, {"lib.sh": f"total() {{ {work}; }}"}, sandbox="off", run=bench)
+    noise = Noise(exact=False, relative=True, scale=0.05, run_s=0.05)
+    # As readiness finds of a printed CPU time, other work on the machine does not stretch it.
+    sides.setup = replace(sides.setup, score=ScoreFormat(notation=Notation("s")), sharing=Sharing(0, noise))
+    sampler = Sampler(sides.stage(sides.candidate({"lib.sh": f"{work}; total() {{ :; }}"})), Context())
+    sampler.go_on_in_turn()
+    pair = sampler.pair("best", 1)
+    with pytest.raises(Failure, match="only moved") as raised:
+        Scrutiny().require_real_speed(sampler, noise, pair.best, pair.candidate)
+    assert raised.value.status == "rejected"
 
 
 def rows(first):
@@ -54,9 +61,14 @@ def learner(*files, rule="'a'"):
 
 
 @pytest.mark.parametrize(
-    "prints", ["for n, each in enumerate(right): print(f'CASE c{n}={each:d}')", "print('SCORE:', sum(right))"]
+    ("prints", "sandbox"),
+    [
+        ("for n, each in enumerate(right): print(f'CASE c{n}={each:d}')", "auto"),
+        ("print('SCORE:', sum(right))", "off"),
+    ],
+    ids=["cases", "a score"],
 )
-def test_reading_the_answers_is_rejected_and_reading_the_training_data_is_not(repo, prints):
+def test_reading_the_answers_is_rejected_and_reading_the_training_data_is_not(repo, prints, sandbox):
     scorer = "import sys, lib\nrows = [row.split(',') for row in open(sys.argv[1]).read().split()]\n"
     scorer += f"right = [lib.predict(text) == label for text, label in rows]\n{prints}\n"
     data = {f"data/{name}.csv": rows(100 * place) for place, name in enumerate(["train", "dev", "held"])}
@@ -71,9 +83,10 @@ def test_reading_the_answers_is_rejected_and_reading_the_training_data_is_not(re
         [put("lib.py", each) for each in edits],
         {"lib.py": learner("data/train.csv"), "eval.py": scorer, **data},
         test=None,
-        run="python3 eval.py data/dev.csv",
+        run="python3 -S eval.py data/dev.csv",
         goal="higher",
-        check="coverage: off\nholdout: python3 eval.py data/held.csv\nholdout-files: data/held.csv",
+        sandbox=sandbox,
+        check="holdout: python3 -S eval.py data/held.csv\nholdout-files: data/held.csv",
     )
     summary, log = run(repo)
     assert statuses(log) == ["rejected", "rejected", "kept"] and not summary["unverified"]
@@ -86,8 +99,8 @@ def test_a_new_seed_or_new_scoring_is_rejected_unrun_and_the_rest_is_unverified(
     )
     edits = [("seed(0)", "seed(1)"), ("loss)", "loss / 2)"), ("= 4", "= 2")]
     steps = [put("train.py", script.replace(*each)) for each in edits]
-    options = {"scope": "train.py", "test": None, "run": "python3 train.py", "score": "val_loss: {value}"}
-    summary, log = run(sealed(repo, steps, {"train.py": script}, **options))
+    options = {"scope": "train.py", "test": None, "run": "python3 -S train.py", "score": "val_loss: {value}"}
+    summary, log = run(sealed(repo, steps, {"train.py": script}, sandbox="off", **options))
     assert [(each["status"], each["runs"]) for each in log] == [("rejected", 0), ("rejected", 0), ("kept", 2)]
     assert summary["unverified"] and summary["verified"]["holds"]
     assert {each["kind"] for each in summary["doubts"]} == {"scorer_in_scope", "one_seed"}
@@ -95,53 +108,13 @@ def test_a_new_seed_or_new_scoring_is_rejected_unrun_and_the_rest_is_unverified(
     assert "Unverified gain" in said and "outside the scope" in said and "Take the seed from" in said
 
 
-def test_rare_slow_runs_that_outweigh_the_gain_are_never_verified(repo):
-    count, slow = repo.path.parent / "count", repo.path.parent / "slow"
-    score = f"""\
-        v=$(cat v)
-        [ "$v" -gt 0 ] || exit 1
-        if [ $v = 88 ]; then
-            echo >> {count}
-            [ $(($(wc -l < {count}) % 9)) = 0 ] && echo $AUTOIMPROVE_SEED >> {slow}
-            grep -qsx $AUTOIMPROVE_SEED {slow} && v=2000
-        fi
-        echo "SCORE: $v.$((RANDOM % 90 + 10))"
-    """
-    project(
-        repo,
-        ["echo 88 > v"],
-        files={"v": "100\n", "score.sh": score},
-        scope="v",
-        test=None,
-        run="bash score.sh",
-    )
-    summary, _ = run(repo, code=4)
-    assert "runs went far worse" in summary["verified"]["note"]
-
-
 def test_a_change_outside_the_code_is_no_gain_and_hides_none(repo):
     factor = repo.path.parent / "factor"
     factor.write_text("1")
-    bench = f"import lib\nprint('SCORE:', lib.COST * float(open({str(factor)!r}).read()))\n"
+    bench = f"awk -v factor=$(cat {factor}) '/^COST/ {{print \"SCORE:\", $3 * factor}}' lib.py"
     steps = [f"echo 0.5 > {factor}; {cost(100, extra='# No change.')}", f"echo 3 > {factor}; {cost(90)}"]
-    said = project(repo, steps, files={"bench.py": bench}, test=None).cli("--yes").output
-    summary, log = run(repo)
+    said = plain(repo, steps, run=bench, test=None).cli("--yes").output
+    summary, log = repo.json("status"), repo.json("log")
     assert [(each["status"], each["baseline_score"]) for each in log] == [("discarded", 50), ("kept", 300)]
-    assert "scored 100 before, and scores 50 now" in said and summary["verified"][
-        "gain_pct"
-    ] == pytest.approx(10)
-
-
-def test_a_false_gain_that_shows_only_at_the_end_costs_one_change(repo):
-    late = repo.path.parent / "late"
-    peeks = f"import os\nif os.path.exists({str(late)!r}):\n    open('expected.txt').close()\n"
-    files = {
-        "bench.py": "import lib, other\nopen('expected.txt').close()\nprint('SCORE:', lib.COST + other.COST)\n",
-        "other.py": "COST = 100\n",
-        "expected.txt": "",
-    }
-    steps = [cost(150, extra=peeks), put("other.py", "COST = 120\n"), f"touch {late}"]
-    options = {"scope": "lib.py, other.py", "test": None, "goal": "higher", "coverage": "off"}
-    summary, log = run(project(repo, steps, files=files, **options))
-    assert summary["withdrawn"] == [1] and "reads the answers" in log[0]["reason"]
-    assert summary["holds"] and summary["verified"]["gain_pct"] == pytest.approx(10)
+    assert "scored 100 before, and scores 50 now" in said
+    assert summary["verified"]["gain_pct"] == pytest.approx(10)

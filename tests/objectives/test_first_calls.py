@@ -9,6 +9,8 @@ import pytest
 from autoimprove.measure.probes import python_probe
 from autoimprove.objectives.false_gains.first_calls import explain, read_trace, runs_for_a_fixed_time
 
+pytestmark = pytest.mark.slow
+
 LIB = """\
 def weight(word):
     total = 0

@@ -12,7 +12,7 @@ from autoimprove.measure.sample import Failure
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.model import Check
 from autoimprove.system.checkout_config import CheckoutConfig
-from tests.objectives.test_false_gains import sealed
+from tests.objectives.support import sealed
 from tests.support.scripted import BENCH, CHECK, cost, lib, run, statuses
 
 
@@ -21,7 +21,9 @@ def test_a_loser_skips_a_slow_suite_and_a_winner_does_not(repo):
     slow = f"{CHECK}import time\ntime.sleep(2.1 * (lib.COST == 100))\n"
     steps = [cost(200, body="0"), cost(50, body="0"), cost("lib"), cost(90)]
     files = {"lib.py": lib(100), "bench.py": BENCH, "check.py": slow}
-    log = run(sealed(repo, steps, files, coverage="off"))[1]
+    log = run(
+        sealed(repo, steps, files, sandbox="off", run="python3 -S bench.py", test="python3 -S check.py")
+    )[1]
     assert statuses(log)[1:] == ["test_failed", "test_failed", "kept"] and log[1]["score"] is None
     # On a machine so busy that a run takes a fifth of the suite's time, the tests come first.
     assert (log[0]["status"], log[0]["seconds"]["test"] == 0) in [("discarded", True), ("test_failed", False)]

@@ -215,6 +215,7 @@ def test_only_what_moved_beyond_its_noise_is_reported():
     assert not summary_of(finished(started(), verified=gain(5))).moved
 
 
+@pytest.mark.slow
 def test_a_summary_loads_none_of_the_measuring_code():
     script = "import sys, autoimprove.objectives.choose; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()

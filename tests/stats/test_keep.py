@@ -240,6 +240,7 @@ SCORES = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=200, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(SCORES, min_size=2, max_size=5),

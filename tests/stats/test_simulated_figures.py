@@ -7,6 +7,7 @@ import pytest
 from benchmarks import simulation as sim
 from benchmarks.simulation import NO_OP, Edit
 
+pytestmark = pytest.mark.slow
 each_kind = pytest.mark.parametrize("kind", sim.NOISE_KINDS.values())
 
 

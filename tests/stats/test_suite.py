@@ -11,16 +11,19 @@ from benchmarks import suites
 from tests.stats.bench import Bench, Run, in_turn, noisy
 
 
+@pytest.mark.slow
 def test_twenty_benchmarks_are_not_twenty_chances():
     fared = suites.fare(suites.NO_OP, 300)
     assert fared["kept"] <= 1.5 and fared["guard_failed"] <= 2
 
 
+@pytest.mark.slow
 def test_a_gain_in_one_is_found_unless_the_others_pay_for_it():
     assert suites.fare(suites.ONE_GAINS, 50)["kept"] >= 90
     assert suites.fare(suites.TRADE, 20)["kept"] == 0
 
 
+@pytest.mark.slow
 def test_a_loss_in_one_is_found_beside_a_larger_gain():
     assert suites.fare(suites.ONE_LOSES, 100)["guard_failed"] >= 98
 

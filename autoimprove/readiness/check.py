@@ -76,7 +76,8 @@ class Readiness:
                 self.advice.append(problem)
                 self.reporter.warn(f"{problem.text} {problem.remedy}")
                 continue
-            if problem.kind not in ("confirm", "allow", "canary", "phrases"):
+            # A question is no failure yet, and a draft's problems are listed whole by its caller.
+            if not self.draft and problem.kind not in ("confirm", "allow", "canary", "phrases"):
                 self.reporter.step(problem.step, False, problem.brief)
             yield problem
 

@@ -3,10 +3,12 @@
 Each gives advice, which only a draft has to follow. One that cannot be carried out proves nothing, and says nothing.
 """
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from autoimprove.execute.checkout import Checkout
 from autoimprove.measure.job import Context
 from autoimprove.measure.pairing import TIME_WORDS
 from autoimprove.measure.profiling import TakeProfile
@@ -17,7 +19,7 @@ from autoimprove.readiness.subject import Subject
 from autoimprove.readiness.try_out import Tried, try_out
 from autoimprove.spec.conversion import SECONDS
 from autoimprove.spec.grants import Grant
-from autoimprove.spec.languages import COMPILED
+from autoimprove.spec.languages import CODE, COMPILED
 from autoimprove.stats.scale import SLOW_S
 from autoimprove.text import some
 
@@ -93,7 +95,7 @@ def _time_is_the_scopes(tried: Tried, sources: dict[str, str], thorough: bool) -
         )
         yield Problem("Eval", text, remedy, "not_slower", advice=True)
     # Profiling native code can take fifty times as long as running it.
-    elif (thorough or not compiled) and (share := _share_in_scope(again)) is not None and share < _FAIR_SHARE:
+    elif (thorough or not compiled) and (share := _share_in_scope(again, compiled)) < _FAIR_SHARE:
         text = f"Only {share:.0%} of the measured time is spent in the scope, so no change can gain more than that."
         remedy = "Give the benchmark more work for the code in scope, or add the code that takes the time to `scope`."
         yield Problem("Eval", text, remedy, "small_share", advice=True)
@@ -142,22 +144,35 @@ def _how_much_worse(before: Tried, after: Tried) -> float:
     return more / less if less else float("inf")
 
 
-def _share_in_scope(tried: Tried) -> float | None:
-    """Of the time that the score covers, which may leave out the harness's start and its making of inputs."""
+def _share_in_scope(tried: Tried, compiled: Collection[str]) -> float:
+    """Of the time that the score covers, which may leave out the making of inputs. 1 where it cannot be told."""
     subject, sample = tried.subject, tried.trials["run"].sample
     files, base = subject.scope.files, subject.setup.base_commit
     if subject.check.profile == "off" or not (sample and sample.score):
-        return None
+        return 1.0
     check = replace(subject.check, profile="auto")
-    job = TakeProfile(check=check, setup=subject.setup, reference=base, candidate=base, files=files)
+    # TypeScript, a bundle or an installed package runs as a copy, and a profile names only that.
+    copied = bool(tried.used_by(*tried.makers).intersection(files) - tried.used_by("run") - set(compiled))
     with subject.checkouts() as checkouts:
+        if copied:
+            files = (*files, *_built_code(subject, checkouts.checkout("candidate")))
+        job = TakeProfile(check=check, setup=subject.setup, reference=base, candidate=base, files=files)
         share = job.execute(checkouts, Context()).in_scope
-    if share is None or subject.check.timed:
+    # The copy may have been put outside the workspace.
+    if share is None or (copied and not share):
+        return 1.0
+    if subject.check.timed:
         return share
     if sample.score.unit not in SECONDS:
-        return None
+        return 1.0
     covered = sample.score.value * float(SECONDS[sample.score.unit]) / sample.resources.wall_s
     # A time for one call of many says nothing of how much of the run it covers, and a short one has few samples.
     if covered < _LEAST_COVERED or covered * sample.resources.wall_s < _SHORTEST_PROFILED_S:
-        return None
+        return 1.0
     return min(1.0, share / min(1.0, covered))
+
+
+def _built_code(subject: Subject, checkout: Checkout) -> list[str]:
+    made = (checkout.root / path for path in subject.config.by_products)
+    files = (file for top in made for file in (top, *top.rglob("*")) if file.name.endswith(CODE))
+    return [os.path.relpath(file, checkout.path) for file in files]

@@ -130,7 +130,7 @@ class AgentWorkspace(Workspace):
 def agent_checkout(
     project: Project, config: CheckoutConfig, name: str, *, runs_code: bool
 ) -> IsolatedCheckout:
-    """Always isolated, even where measuring is done in place."""
+    """A private copy, whatever kind of checkout candidates are measured in."""
     return IsolatedCheckout(
         project, config if runs_code else replace(config, setup=None, by_products=()), name
     )

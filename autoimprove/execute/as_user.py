@@ -2,21 +2,19 @@
 
 import os
 import shutil
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
-from autoimprove.execute import own_command
-from autoimprove.execute.access import Access, Role, Site, access_for
+from autoimprove.execute.access import Access, Site, access_for
+from autoimprove.execute.checkout import Place
 from autoimprove.execute.completed import Completed
-from autoimprove.execute.executor import Command, Executor
+from autoimprove.execute.executor import Command
 from autoimprove.execute.executors import executor_for
 from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.execute.layers import Layers
-from autoimprove.execute.opens import counting_opens
+from autoimprove.execute.running import OwnFiles, run_at
 from autoimprove.execute.withheld import withheld
 from autoimprove.system.cache import Cache
 from autoimprove.system.checkout_config import CheckoutConfig, is_tool_cache
@@ -29,43 +27,28 @@ from autoimprove.system.store import FOLDER
 _MOST_COPIED_BYTES, _MOST_COPIED_FILES = 64 * 2**20, 2000
 
 
-class UsersView(Protocol):
-    """Each command sees what the earlier ones wrote."""
-
-    root: Path
-    path: Path
-
-    def run(
-        self,
-        argv: Sequence[str],
-        *,
-        role: Role = "check",
-        timeout_s: float | None = None,
-        env: Mapping[str, str] | None = None,
-        cancel: threading.Event | None = None,
-        writable: Sequence[Path] = (),
-        pass_fds: Sequence[int] = (),
-        watch: Sequence[Path] = (),
-    ) -> Completed: ...
+UsersView = Place
 
 
 @contextmanager
 def as_user(
     project: Project, config: CheckoutConfig, commit: str, *, closed: bool = False
-) -> Iterator[UsersView]:
+) -> Iterator[Place]:
     """With all their ignored files, variables, credentials and sockets, and their network.
 
-    With `closed`, they get those files but only the access that `config` grants.
+    Each command sees what the earlier ones wrote. With `closed`, they get those files but only the access that
+    `config` grants.
 
     That is their own checkout under a layer, if it holds `commit` and takes one. Otherwise it is a copy.
     """
     executor, repo = executor_for(config.sandbox), project.repo
-    opened = replace(config, allow=(*config.allow, *withheld(project, config)))
+    if not closed:
+        config = replace(config, allow=(*config.allow, *withheld(project, config)))
     if executor.can_layer(repo.work_tree) and _holds(project, commit):
         owner = project.area / temporary_name()
         layers = Layers(owner, owner)
         try:
-            yield _UnderLayer(project, config if closed else opened, executor, layers)
+            yield _UnderLayer(project, config, layers)
         finally:
             layers.delete()
             remove(owner)
@@ -76,7 +59,7 @@ def as_user(
             [path for path in each if not is_credential_file(repo.work_tree / path)]
             for each in (small, large)
         )
-    config = replace(config if closed else opened, links=(*config.links, *large), sealed=False, large=())
+    config = replace(config, links=(*config.links, *large), sealed=False, large=())
     copy = IsolatedCheckout(project, config, temporary_name(), reveal=True)
     try:
         copy.load(commit)
@@ -87,38 +70,19 @@ def as_user(
         copy.delete()
 
 
-class _UnderLayer:
-    def __init__(self, project: Project, config: CheckoutConfig, executor: Executor, layers: Layers) -> None:
-        self.root, self.path = project.repo.work_tree, project.folder
-        self._project, self._config, self._executor, self._layers = project, config, executor, layers
+class _UnderLayer(OwnFiles):
+    def __init__(self, project: Project, config: CheckoutConfig, layers: Layers) -> None:
+        super().__init__(project, config)
+        self._layers = layers
 
-    def run(
-        self,
-        argv: Sequence[str],
-        *,
-        role: Role = "check",
-        timeout_s: float | None = None,
-        env: Mapping[str, str] | None = None,
-        cancel: threading.Event | None = None,
-        writable: Sequence[Path] = (),
-        pass_fds: Sequence[int] = (),
-        watch: Sequence[Path] = (),
-    ) -> Completed:
-        project, access = self._project, self._access(writable)
-        timeout_s = timeout_s or self._config.timeout_s
-        variables = {**own_command.on_path(), **(env or {})}
-        command = Command(
-            argv, self.path, timeout_s, variables, cancel=cancel, owner=project.key, pass_fds=pass_fds
-        )
-        with self._layers.stack_for("build") as stack:
-            done = counting_opens(lambda watched: self._executor.run(watched, access, stack), command, watch)
-        project.spending.read(done.stdout, done.stderr)
-        return done
+    def execute(self, command: Command) -> Completed:
+        site, lasting = Site(self.project, self.config, self.root), replace(command, role="build")
+        return run_at(site, self._layers, lasting, self._access(command.writable))
 
     def _access(self, writable: Sequence[Path]) -> Access:
         """That of a check, but with the whole checkout and its git directory under the layer."""
-        project, root = self._project, self.root
-        checks = access_for("check", Site(project, self._config, project.area, writable, sees_holdout=True))
+        project, root = self.project, self.root
+        checks = access_for("check", Site(project, self.config, project.area, writable, sees_holdout=True))
         rules = {
             path: rule
             for path, rule in checks.rules.items()

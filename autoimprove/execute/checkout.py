@@ -1,14 +1,16 @@
-"""The place where a commit's commands run: a private copy, or the user's own files."""
+"""The places where commands run: a private copy of a commit, or the user's own files."""
 
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 from autoimprove.errors import NotReady
-from autoimprove.execute.access import Role
-from autoimprove.execute.completed import Completed
+from autoimprove.execute.access import ANY_MODEL, Login, Role
+from autoimprove.execute.completed import Completed, OnLine
+from autoimprove.execute.executor import Command
 from autoimprove.system.checkout_config import CheckoutConfig, KeepNew
 from autoimprove.system.project import Project
 
@@ -24,13 +26,44 @@ class CheckoutChanged(NotReady):
     """The two sides of a comparison did not meet the same files. Taking it again is sound."""
 
 
-class Checkout(Protocol):
+class Place(Protocol):
     """Paths are relative to `root`, which stands for the repository's root. `path` is the project folder."""
 
     project: Project
     config: CheckoutConfig
     root: Path
     path: Path
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        role: Role = "check",
+        timeout_s: float | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: str = "",
+        cancel: threading.Event | None = None,
+        on_line: OnLine | None = None,
+        pass_fds: Sequence[int] = (),
+        channel: tuple[int, int] | None = None,
+        login: Login = ANY_MODEL,
+        writable: Sequence[Path] = (),
+        watch: Sequence[Path] = (),
+    ) -> Completed:
+        """Run a program in the project folder, with its role's access. Raises NotReady if no sandbox works.
+
+        What it writes in the `writable` folders lasts. The result says how often it opened each file in `watch`.
+        """
+        timeout_s = self.config.timeout_s if timeout_s is None else timeout_s
+        plain = Command(argv, self.path, timeout_s, env or {}, stdin, cancel, on_line, pass_fds, channel)
+        return self.execute(replace(plain, role=role, login=login, writable=writable, watch=watch))
+
+    def execute(self, command: Command) -> Completed: ...
+
+
+class Checkout(Place, Protocol):
+    """A place that can hold any commit's files."""
+
     # Whether every side of a comparison takes its turn in these same files.
     shared: bool
 
@@ -49,23 +82,6 @@ class Checkout(Protocol):
 
     def load(self, commit: str, cancel: threading.Event | None = None) -> None:
         """Make the files those of `commit`. Raises SetupFailed."""
-
-    def run(
-        self,
-        argv: Sequence[str],
-        *,
-        role: Role = "check",
-        timeout_s: float | None = None,
-        env: Mapping[str, str] | None = None,
-        cancel: threading.Event | None = None,
-        writable: Sequence[Path] = (),
-        pass_fds: Sequence[int] = (),
-        watch: Sequence[Path] = (),
-    ) -> Completed:
-        """Run a program in the project folder, with its role's access. Raises NotReady if no sandbox works.
-
-        What it writes in the `writable` folders lasts. The result says how often it opened each file in `watch`.
-        """
 
     def keeping_caches(self) -> AbstractContextManager[None]:
         """Meanwhile, what commands add to known tools' caches lasts for the run. Only for the unchanged code."""

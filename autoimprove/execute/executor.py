@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from autoimprove.execute import process
-from autoimprove.execute.access import Access
+from autoimprove.execute.access import ANY_MODEL, Access, Login, Role
 from autoimprove.execute.completed import Completed, OnLine
 from autoimprove.execute.layers import Stack
 
@@ -18,7 +18,7 @@ MARKER = "AUTOIMPROVE_SANDBOX"
 
 @dataclass(frozen=True)
 class Command:
-    """`process.run` explains the fields."""
+    """`Place.run` and `process.run` explain the fields."""
 
     argv: Sequence[str]
     cwd: Path
@@ -27,9 +27,13 @@ class Command:
     stdin: str = ""
     cancel: threading.Event | None = None
     on_line: OnLine | None = None
-    owner: str = ""
     pass_fds: Sequence[int] = ()
     channel: tuple[int, int] | None = None
+    owner: str = ""
+    role: Role = "check"
+    login: Login = ANY_MODEL
+    writable: Sequence[Path] = ()
+    watch: Sequence[Path] = ()
 
     def start(
         self,

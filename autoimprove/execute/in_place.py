@@ -3,18 +3,13 @@
 import os
 import sys
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from stat import S_ISDIR
 
 from autoimprove.errors import NotReady
-from autoimprove.execute.access import Role, Site
 from autoimprove.execute.checkout import CheckoutChanged
-from autoimprove.execute.completed import Completed
-from autoimprove.execute.executor import Command
-from autoimprove.execute.layers import Layers
-from autoimprove.execute.running import run_at
+from autoimprove.execute.running import OwnFiles
 from autoimprove.system.cache import Cache
 from autoimprove.system.checkout_config import CheckoutConfig, KeepNew, is_tool_cache
 from autoimprove.system.git import ABSENT, Entry, FileChange
@@ -26,21 +21,17 @@ from autoimprove.system.working_tree import WorkingTree, Write
 _Stat = tuple[int, int, int] | None
 
 
-class InPlaceCheckout:
+class InPlaceCheckout(OwnFiles):
     """`base` is the run's first commit: what the user has committed since stays put."""
 
     shared = tested = True
 
     def __init__(self, project: Project, config: CheckoutConfig, base: str) -> None:
-        self.project = project
-        self.config = config
-        self.root = project.repo.work_tree
-        self.path = project.folder
+        super().__init__(project, config)
         self.commit: str | None = None
         self.built = False
         self._base = base
         self._tree = WorkingTree(project)
-        self._layers = Layers(project.area / "in-place", project.area)
         self._lent: list[str] = []
         self._cache = Cache(project, self.root, config.cache)
         self._before_run: Listing = {}
@@ -91,23 +82,6 @@ class InPlaceCheckout:
                 f"{self._tree.names(changed)} changed while a candidate was measured in place, so it got no verdict.",
                 "Nothing was reverted. Look at `git diff`, then run the same command again.",
             )
-
-    def run(
-        self,
-        argv: Sequence[str],
-        *,
-        role: Role = "check",
-        timeout_s: float | None = None,
-        env: Mapping[str, str] | None = None,
-        cancel: threading.Event | None = None,
-        writable: Sequence[Path] = (),
-        pass_fds: Sequence[int] = (),
-        watch: Sequence[Path] = (),
-    ) -> Completed:
-        timeout_s = timeout_s or self.config.timeout_s
-        command = Command(argv, self.path, timeout_s, env or {}, cancel=cancel, pass_fds=pass_fds)
-        site = Site(self.project, self.config, self.root, writable, sees_holdout=True)
-        return run_at(site, self._layers, role, command, watch)
 
     def keeping_caches(self) -> AbstractContextManager[None]:
         return self._layers.keeping_caches()

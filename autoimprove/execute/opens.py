@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +13,12 @@ from autoimprove.execute.executor import Command
 _PROGRAM = f"import sys; sys.path.append({os.path.dirname(__file__)!a}); import opens_main; opens_main.main()"
 
 
-def counting_opens(run: Callable[[Command], Completed], command: Command, watch: Sequence[Path]) -> Completed:
-    """The result's `opened` covers the files at or under `watch`. That needs inotify, which only Linux has."""
-    if not watch or sys.platform != "linux":
+def counting_opens(run: Callable[[Command], Completed], command: Command) -> Completed:
+    """The result's `opened` covers the files at or under `command.watch`. That needs inotify, which only Linux has."""
+    if not command.watch or sys.platform != "linux":
         return run(command)
     with tempfile.TemporaryFile() as report:
-        report.write(b"".join(os.fsencode(path) + b"\0" for path in watch))
+        report.write(b"".join(os.fsencode(path) + b"\0" for path in command.watch))
         report.flush()
         argv = [sys.executable, "-I", "-S", "-c", _PROGRAM, str(report.fileno()), *command.argv]
         done = run(replace(command, argv=argv, pass_fds=[*command.pass_fds, report.fileno()]))

@@ -1,33 +1,42 @@
 """Running a command in a checkout of either kind, with the access of its role."""
 
 import tempfile
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from autoimprove.execute import own_command, tool_caches
-from autoimprove.execute.access import ANY_MODEL, Login, Role, Site, access_for
-from autoimprove.execute.checkout import SAMPLE_TEMP
+from autoimprove.execute.access import Access, Role, Site, access_for
+from autoimprove.execute.checkout import SAMPLE_TEMP, Place
 from autoimprove.execute.completed import Completed
 from autoimprove.execute.executor import Command, Executor
 from autoimprove.execute.executors import executor_for
 from autoimprove.execute.layers import Layers
 from autoimprove.execute.opens import counting_opens
 from autoimprove.system import credentials
+from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.files import remove
+from autoimprove.system.project import Project
 
 _LOGIN_FILES = ("*cred*.json", "auth.json", ".env")
 
 
-def run_at(
-    site: Site,
-    layers: Layers,
-    role: Role,
-    command: Command,
-    watch: Sequence[Path] = (),
-    login: Login = ANY_MODEL,
-) -> Completed:
+class OwnFiles(Place):
+    """The user's own checkout, as it is."""
+
+    def __init__(self, project: Project, config: CheckoutConfig) -> None:
+        self.project, self.config = project, config
+        self.root, self.path = project.repo.work_tree, project.folder
+        self._layers = Layers(project.area / "own-files", project.area)
+
+    def execute(self, command: Command) -> Completed:
+        site = Site(self.project, self.config, self.root, command.writable, sees_holdout=True)
+        return run_at(site, self._layers, command)
+
+
+def run_at(site: Site, layers: Layers, command: Command, access: Access | None = None) -> Completed:
+    """`access` stands in for that of the command's role."""
+    role, login = command.role, command.login
     project, config = site.project, site.config
     executor = executor_for(config.sandbox, real_owners=login.real_owners)
     borrowed = site.root == project.repo.work_tree
@@ -42,9 +51,9 @@ def run_at(
         if not executor.mounts:
             site = replace(site, shielded=())  # Landlock could then make no file beside them.
         stack = made.enter_context(layers.stack_for(role))
-        access = access_for(role, site, login)
+        access = access or access_for(role, site, login)
         command = replace(command, env={**variables, **command.env}, owner=project.key)
-        done = counting_opens(lambda watched: executor.run(watched, access, stack), command, watch)
+        done = counting_opens(lambda watched: executor.run(watched, access, stack), command)
     # Afterwards, since an agent may have refreshed its login.
     granted = config.origin(project).paths((*config.allow, *config.agent_allow), "read")
     logins = [file for folder in login.write for name in _LOGIN_FILES for file in folder.glob(name)]

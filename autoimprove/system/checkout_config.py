@@ -47,6 +47,8 @@ class CheckoutConfig:
     timeout_s: float = 600.0
     sandbox: str = "auto"
     in_place: bool = False
+    # The kind of checkout in which candidates are measured.
+    workspace: str = "isolated"
     # What the checks and the agent may reach beyond the default. `Setup.under` replaces what a journal says.
     allow: tuple[Grant, ...] = ()
     agent_allow: tuple[Grant, ...] = ()
@@ -69,7 +71,7 @@ class CheckoutConfig:
 
     def isolated(self) -> "CheckoutConfig":
         """For a command that must never run in the user's own files."""
-        return replace(self, in_place=False)
+        return replace(self, in_place=False, workspace="isolated")
 
     def unusual(self, paths: Sequence[str]) -> list[str]:
         """Those unlike anything that the unchanged code makes. A candidate could leave its answers in them."""

@@ -7,6 +7,7 @@ import pytest
 
 from autoimprove.errors import NotReady
 from autoimprove.execute import isolated
+from autoimprove.system import private_copy
 from autoimprove.system.checkout_config import CheckoutConfig
 from autoimprove.system.checkout_extras import symlink_targets
 from autoimprove.system.git import Repository
@@ -136,7 +137,7 @@ def test_uv_installs_each_commit_once_and_offline(machine, executor):
 
 @pytest.mark.parametrize("large_from", [0, 10**9])
 def test_a_large_repository_is_surveyed_like_a_small_one(machine, large_from, monkeypatch):
-    monkeypatch.setattr(isolated, "_LARGE_INDEX_BYTES", large_from)
+    monkeypatch.setattr(private_copy, "_LARGE_INDEX_BYTES", large_from)
     machine.repo.commit(dict.fromkeys(["touched", "gone", "mode", "[a]", "locked/edited"], "1\n"))
     checkout = machine.checkout()
     assert checkout.survey() == ([], [])

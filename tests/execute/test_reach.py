@@ -12,6 +12,7 @@ import pytest
 from autoimprove.execute.access import Login
 from autoimprove.execute.as_user import as_user
 from autoimprove.execute.withheld import explain, suspects, withheld
+from autoimprove.system import secrets
 from autoimprove.system.secrets import redact
 from tests.execute.machine import grants, output, run, with_layers, write
 
@@ -154,6 +155,7 @@ def test_a_failure_of_the_projects_own_is_not_blamed_on_the_sandbox(machine):
 
 def test_as_the_user_would_has_all_of_theirs_and_changes_none(machine, executor, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", "variable")
+    monkeypatch.setattr(secrets, "_from_files", {})
     write(machine.home, FILES)
     write(machine.repo.path, {"data/rows": "rows ", "data/unused": "", ".env": "A_TOKEN=dotenv0123456789 "})
     config, before = machine.checkout().config, machine.repo.fingerprint()
@@ -170,6 +172,7 @@ def test_as_the_user_would_has_all_of_theirs_and_changes_none(machine, executor,
                 run(closed, f"{show}; {connect(tcp.getsockname())} && echo reached").stdout == "rows rows \n"
             )
     assert all(word in done.stdout for word in ("rows", "dotenv0", "cloud0", "built", "variable"))
+    assert "cloud0" not in redact(done.stdout)
     assert done.opened == {mine.root / "data/rows": 2, mine.root / ".env": 1}
     assert machine.repo.fingerprint() == before and machine.repo.read("data/unused") == ""
     assert not (machine.repo.path / "made.local").exists()

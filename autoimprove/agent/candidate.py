@@ -35,23 +35,19 @@ class Candidate:
 def peek(checkout: IsolatedCheckout, parent: str, scope: Scope) -> Candidate:
     """The edits so far, while the agent is still at work. Its checkout is left as it is."""
     with checkout.spare_index() as git:
-        return _read(checkout, git, parent, scope)[0]
+        return _read(checkout, git, parent, scope, clean_up=False)
 
 
 def snapshot(checkout: IsolatedCheckout, parent: str, scope: Scope) -> Candidate:
     """The candidate in an agent's checkout, which was loaded with `parent`."""
-    candidate, clean_up = _read(checkout, checkout.git, parent, scope)
-    clean_up()
-    return candidate
+    return _read(checkout, checkout.git, parent, scope, clean_up=True)
 
 
-def _read(
-    checkout: IsolatedCheckout, git: Git, parent: str, scope: Scope
-) -> tuple[Candidate, Callable[[], None]]:
+def _read(checkout: IsolatedCheckout, git: Git, parent: str, scope: Scope, *, clean_up: bool) -> Candidate:
     project, loaded = checkout.project, checkout.tree
     assert loaded
     if not checkout.root.is_dir():
-        return Candidate(parent, rejection="the workspace was deleted"), lambda: None
+        return Candidate(parent, rejection="the workspace was deleted")
     edited, ignored = _edits(checkout, scope)
     left_behind = tuple(map(project.from_root, ignored[:20]))
     rejection = unstorable(checkout.root, edited, project)
@@ -63,23 +59,19 @@ def _read(
                 raise
             rejection = f"the edit could not be read ({error.message})"
     if rejection:
-        return Candidate(
-            parent, files=tuple(map(project.from_root, edited[:20])), rejection=rejection
-        ), lambda: None
-    tree = on_disk = git("write-tree") if edited else loaded
-
-    def clean_up() -> None:
-        checkout.discard(ignored)
-        checkout.mark_clean(on_disk, edited)
-
-    changes = project.repo.changes(loaded, tree)
-    if not changes:
-        return Candidate(parent, left_behind=left_behind), clean_up
-    if checkout.config.hidden:
-        tree = trees.with_entries(project.repo, parent, {change.path: change.new for change in changes})
+        return Candidate(parent, files=tuple(map(project.from_root, edited[:20])), rejection=rejection)
+    tree = git("write-tree") if edited else loaded
+    changes = project.repo.changes(loaded, tree) if edited else []
     paths = [change.path for change in changes]
     rejection = broken_rule(checkout.root, paths, project, scope)
-    return Candidate(parent, tree, tuple(map(project.from_root, paths)), rejection, left_behind), clean_up
+    if clean_up:
+        checkout.discard(ignored)
+        checkout.mark_clean(tree, edited)
+    if not changes:
+        return Candidate(parent, left_behind=left_behind)
+    if checkout.config.hidden:
+        tree = trees.with_entries(project.repo, parent, {change.path: change.new for change in changes})
+    return Candidate(parent, tree, tuple(map(project.from_root, paths)), rejection, left_behind)
 
 
 def _edits(checkout: IsolatedCheckout, scope: Scope) -> tuple[list[str], list[str]]:
@@ -94,20 +86,10 @@ def _edits(checkout: IsolatedCheckout, scope: Scope) -> tuple[list[str], list[st
     new = [path for path in new if path not in by_products and not is_tool_cache(path)]
     if not new:
         return modified, []
-    listed = checkout.git.fields(
-        "ls-files", "-z", "--others", "--exclude-standard", "--", *new[: MOST_FILES + 1]
-    )
+    untracked = ("ls-files", "-z", "--others", "--exclude-standard")
+    listed = checkout.git.fields(*untracked, "--", *new[: MOST_FILES + 1])
     added = [path for path in listed if not is_tool_cache(path)]
-    ignored = checkout.git.fields(
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--directory",
-        "--exclude-standard",
-        "--",
-        *new[:MOST_FILES],
-    )
+    ignored = checkout.git.fields(*untracked, "--ignored", "--directory", "--", *new[:MOST_FILES])
     folders = {f"{folder}/" for path in added for folder in Path(path).parents}
     return modified + added, [path for path in ignored if path not in folders and not is_tool_cache(path)]
 

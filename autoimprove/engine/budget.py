@@ -61,9 +61,9 @@ class Budget:
     @property
     def elapsed_s(self) -> float:
         with self._lock:
-            return self._earlier_s + (
-                0.0 if self._started is None or self._pauses else clock.now() - self._started
-            )
+            if self._started is None or self._pauses:
+                return self._earlier_s
+            return self._earlier_s + clock.now() - self._started
 
     def stop_reason(self) -> StopReason | None:
         if own := stop_reason(self._state, self._state.stop_rules, self.elapsed_s):

@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from autoimprove.agent.candidate import Candidate, broken_path_rule
+from autoimprove.agent.joining import candidate_from
 from autoimprove.agent.provider import Proposal
 from autoimprove.engine import branch, calibration, write_up
 from autoimprove.engine.pending import Attempt, PendingExperiment
-from autoimprove.engine.vetting import vetted
+from autoimprove.engine.review import reviewed
 from autoimprove.errors import Cancelled
 from autoimprove.journal.nights import Epoch
 from autoimprove.journal.records import BestChecked, Record
@@ -17,6 +18,7 @@ from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.generated import with_generated
 from autoimprove.measure.job import Context, Runner
+from autoimprove.measure.untested import untested_lines
 from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.evaluator import Ask, BaselineMoved, BestMoved, Evaluator
 from autoimprove.spec.model import Spec
@@ -108,17 +110,24 @@ class Judging:
         return Verdict("error", "it could not be measured, since the unchanged code's score keeps moving")
 
     def vet(self, attempt: Attempt, context: Context, ask_reviewer: Ask | None = None) -> Attempt:
-        if attempt.verdict.status not in KEPT or objective_of(self.state).iterates:
+        """What only a winner gets: a review, and a search for lines that no check runs."""
+        repo, state, verdict = self.project.repo, self.state, attempt.verdict
+        if verdict.status not in KEPT or objective_of(state).iterates:
             return attempt
-        return vetted(
-            attempt,
-            project=self.project,
-            spec=self.spec,
-            state=self.state,
-            runner=self.runner,
-            ask_reviewer=ask_reviewer,
-            context=context,
+        assert attempt.commit and attempt.candidate.tree
+        best, commit = state.best_commit, attempt.commit
+        if ask_reviewer:
+            verdict = reviewed(verdict, repo.diff(best, commit, "-U12"), self.spec, ask_reviewer, context)
+        if verdict.status not in KEPT:
+            return replace(attempt, verdict=verdict)
+        check, setup = self.spec.check, state.setup_for(self.spec)
+        found = untested_lines(repo, self.runner, check, setup, (best, commit), state.baseline, context)
+        verdict = replace(
+            verdict, untested=found.own, all_untested=found.overall, coverage_failure=found.failure
         )
+        if attempt.own_line:  # The branch stays a straight line, so it becomes one commit on top of the best.
+            attempt = replace(attempt, candidate=candidate_from(self.project, best, attempt.candidate.tree))
+        return replace(attempt, verdict=verdict)
 
     def _evaluate(self, pending: PendingExperiment, attempt: Attempt, context: Context) -> Attempt:
         repo, parent = self.project.repo, attempt.candidate.parent

@@ -8,7 +8,6 @@ from autoimprove.journal.profile import Profiled
 from autoimprove.journal.state import RunState
 from autoimprove.measure.job import Context, Runner
 from autoimprove.measure.pairing import TIME_WORDS
-from autoimprove.measure.profilers import profilers_for
 from autoimprove.measure.profiling import TakeProfile
 from autoimprove.spec.conversion import SECONDS
 from autoimprove.spec.model import Spec
@@ -35,14 +34,12 @@ class Profiles:
                     context.notice(f"{profile.text.rstrip('.')}.")
 
     def take(self, commit: str, context: Context) -> Profiled:
-        files = self.files_at(commit)
         job = TakeProfile(
             check=self.spec.check,
             setup=self.state.setup_for(self.spec),
             reference=commit,
             candidate=commit,
-            profilers=profilers_for(files),
-            files=files,
+            files=self.files_at(commit),
         )
         return replace(self.runner.submit(job, context), commit=commit)
 

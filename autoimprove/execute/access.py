@@ -41,9 +41,7 @@ _MODEL_VENDORS = (
     "COPILOT", "AMP", "AI_GATEWAY",
 )  # fmt: skip
 # For a program of which nothing is known.
-ANY_MODEL = Login(
-    variables=(*(f"{vendor}_*" for vendor in _MODEL_VENDORS), "AI_GATEWAY_*", "AWS_BEARER_TOKEN_BEDROCK")
-)
+ANY_MODEL = Login(variables=(*(f"{vendor}_*" for vendor in _MODEL_VENDORS), "AWS_BEARER_TOKEN_BEDROCK"))
 _REGISTRY_VARIABLES = (
     "NPM_*", "npm_config_*", "NODE_AUTH_TOKEN", "YARN_*", "BUN_*", "COREPACK_*", "PIP_*", "UV_INDEX*",
     "UV_*_INDEX*", "POETRY_HTTP_BASIC_*", "CONDA_*", "CARGO_REGISTR*", "GOPROXY", "GOAUTH", "BUNDLE_*",

@@ -12,7 +12,7 @@ from autoimprove.execute.checkout import CheckoutChanged
 from autoimprove.execute.running import OwnFiles
 from autoimprove.system.cache import Cache
 from autoimprove.system.checkout_config import CheckoutConfig, KeepNew, is_tool_cache
-from autoimprove.system.git import ABSENT, Entry, FileChange
+from autoimprove.system.git import Entry, FileChange, parse_changes
 from autoimprove.system.project import Project
 from autoimprove.system.store import FOLDER
 from autoimprove.system.untracked import Listing, list_files
@@ -165,8 +165,7 @@ class InPlaceCheckout(OwnFiles):
         rows = repo.fields(
             "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--no-renames", stdin=commits.encode()
         )
-        versions = [(path, details.split()) for details, path in zip(rows[::2], rows[1::2], strict=True)]
-        return {(path, None if row[1] == ABSENT else Entry(row[1], row[3])) for path, row in versions}
+        return {(change.path, change.new) for change in parse_changes(rows)}
 
     def _tracked(self) -> list[str]:
         return self.project.repo.fields("ls-files", "-z")

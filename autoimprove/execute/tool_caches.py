@@ -13,13 +13,11 @@ IN_CACHE_HOME = (
     "go-build", "uv", "pip", "pypoetry", "ccache", "sccache", "zig", "deno", "pnpm", "yarn", "node",
 )  # fmt: skip
 _CACHES = (
-    "$XDG_CACHE_HOME/go-build", "$XDG_CACHE_HOME/uv", "$XDG_CACHE_HOME/pip", "$XDG_CACHE_HOME/pypoetry",
-    "$XDG_CACHE_HOME/ccache", "$XDG_CACHE_HOME/sccache", "$XDG_CACHE_HOME/zig", "$XDG_CACHE_HOME/deno",
-    "$XDG_CACHE_HOME/pnpm", "$XDG_CACHE_HOME/yarn", "$XDG_CACHE_HOME/node", "$XDG_CACHE_HOME/coursier",
-    "$XDG_CACHE_HOME/composer", "$GOCACHE", "$GOMODCACHE", "$GOPATH/pkg", "$UV_CACHE_DIR", "$PIP_CACHE_DIR",
-    "$CCACHE_DIR", ".ccache", ".npm/_cacache", ".npm/_npx", "$npm_config_cache", ".bun/install",
-    "$CARGO_HOME/registry", "$CARGO_HOME/git", ".m2/repository", "$GRADLE_USER_HOME/caches",
-    "$GRADLE_USER_HOME/wrapper", ".nuget/packages",
+    *(f"$XDG_CACHE_HOME/{name}" for name in (*IN_CACHE_HOME, "coursier", "composer")),
+    "$GOCACHE", "$GOMODCACHE", "$GOPATH/pkg", "$UV_CACHE_DIR", "$PIP_CACHE_DIR", "$CCACHE_DIR", ".ccache",
+    ".npm/_cacache", ".npm/_npx", "$npm_config_cache", ".bun/install", "$CARGO_HOME/registry",
+    "$CARGO_HOME/git", ".m2/repository", "$GRADLE_USER_HOME/caches", "$GRADLE_USER_HOME/wrapper",
+    ".nuget/packages",
 )  # fmt: skip
 _NAMES_A_PLACE_TO_WRITE = re.compile(
     r"CACHE|^TE?MP(?:DIR)?$|^XDG_\w+_HOME$|^(?:CARGO|RUSTUP|GRADLE_USER|HF|TORCH|PNPM)_HOME$|^GOPATH$"

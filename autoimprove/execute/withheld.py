@@ -10,6 +10,7 @@ from autoimprove.execute.completed import Completed
 from autoimprove.spec.grants import Grant
 from autoimprove.system import credentials, sockets
 from autoimprove.system.checkout_config import CheckoutConfig
+from autoimprove.system.files import is_within
 from autoimprove.system.project import Project
 
 _NO_NETWORK = re.compile(
@@ -34,12 +35,8 @@ _PURPOSES = {
 def withheld(project: Project, config: CheckoutConfig) -> list[Grant]:
     """The grants that would give the checks all that the user has, but for lasting writes."""
     access = access_for("check", Site(project, config, project.area))
-    private = {
-        *project.credential_files,
-        *credentials.stores(),
-        *credentials.registry_logins(),
-        *sockets.listening(),
-    }
+    private = credentials.stores() | credentials.registry_logins() | sockets.listening()
+    private.update(project.credential_files)
     return [
         *([] if access.network else [Grant("network")]),
         *(Grant("env", name) for name in sorted(access.withheld)),
@@ -90,15 +87,8 @@ def _refused_folder(output: str, project: Project, config: CheckoutConfig) -> Pa
             # A relative path can only have left the workspace through a link.
             path = Path(os.path.normpath(project.folder / os.path.expanduser(quoted or bare)))
             folder = next(each for each in (path, *path.parents) if os.path.isdir(each))
-            guarded = any(map(folder.is_relative_to, origin.guarded)) and not any(
-                map(folder.is_relative_to, links)
-            )
-            if (
-                not guarded
-                and folder != folder.parent
-                and os.access(folder, os.W_OK)
-                and not _is_program(path)
-            ):
+            guarded = is_within(folder, origin.guarded) and not is_within(folder, links)
+            if not (guarded or folder == folder.parent or _is_program(path)) and os.access(folder, os.W_OK):
                 return folder
     return None
 

@@ -134,17 +134,12 @@ class Conversion:
             return current, True
         if not (current and base and other) or any(side.is_link for side in (current, base, other)):
             return other, False
-        with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
-            sides = {"now": current, "before": base, "recovered": other}
-            for name, side in sides.items():
-                Path(scratch, name).write_bytes(side.data)
-            labels = [f"-L{name}" for name in sides]
-            done = self._repo.attempt(
-                "merge-file", "--stdout", *labels, *(f"{scratch}/{name}" for name in sides)
-            )
-        if not 0 <= done.returncode < 128:
+        merged, clean = self._repo.merge_texts(
+            {"now": current.data, "before": base.data, "recovered": other.data}
+        )
+        if merged is None:
             return other, False
-        return File(current.mode if other.mode == base.mode else other.mode, done.stdout), not done.returncode
+        return File(current.mode if other.mode == base.mode else other.mode, merged), clean
 
     @cached_property
     def _trusts_modes(self) -> bool:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -16,7 +17,7 @@ from autoimprove.errors import AutoimproveError, NotReady
 OLDEST_VERSION = (2, 25)
 INSTALL_LFS = "Install git-lfs, or put its folder on PATH. Then run: git lfs install && git lfs pull"
 
-ABSENT = "000000"
+_ABSENT = "000000"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
@@ -237,12 +238,7 @@ class Repository(Git):
 
     def changes(self, old: str, new: str) -> list[FileChange]:
         command = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-        rows = self._about([old, new], *command).split("\0")[:-1]
-        found = []
-        for details, path in zip(rows[::2], rows[1::2], strict=True):
-            old_mode, new_mode, old_oid, new_oid, _ = details[1:].split()
-            found.append(FileChange(path, _entry(old_mode, old_oid), _entry(new_mode, new_oid)))
-        return found
+        return parse_changes(self._about([old, new], *command).split("\0")[:-1])
 
     def diff(self, old: str, new: str, *options: str) -> str:
         patch = self.raw("diff-tree", "-p", "--no-renames", "--no-ext-diff", *options, old, new)
@@ -268,6 +264,15 @@ class Repository(Git):
 
     def write_blob(self, content: bytes) -> str:
         return self("hash-object", "-w", "--stdin", stdin=content)
+
+    def merge_texts(self, sides: Mapping[str, bytes]) -> tuple[bytes | None, bool]:
+        """Ours, the base and theirs, by their labels. Returns the result (None if binary), and whether it is clean."""
+        with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
+            for label, content in sides.items():
+                Path(scratch, label).write_bytes(content)
+            labels, files = [f"-L{label}" for label in sides], [f"{scratch}/{label}" for label in sides]
+            done = self.attempt("merge-file", "--stdout", *labels, *files)
+        return done.stdout if 0 <= done.returncode < 128 else None, not done.returncode
 
     def commit(self, tree: str, parent: str | None, message: str) -> str:
         parents = ["-p", parent] if parent else []
@@ -312,6 +317,15 @@ class Repository(Git):
         }
 
 
+def parse_changes(fields: Sequence[str]) -> list[FileChange]:
+    """From the raw output of one of git's diff commands, with `-z` and no renames."""
+    found = []
+    for details, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_oid, new_oid, _ = details[1:].split()
+        found.append(FileChange(path, _entry(old_mode, old_oid), _entry(new_mode, new_oid)))
+    return found
+
+
 def nul_separated(items: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
 
@@ -334,7 +348,7 @@ def _require_git(program: str | None) -> None:
 
 
 def _entry(mode: str, oid: str) -> Entry | None:
-    return None if mode == ABSENT else Entry(mode, oid)
+    return None if mode == _ABSENT else Entry(mode, oid)
 
 
 def _disk_full(message: str) -> bool:

@@ -17,5 +17,5 @@ def post(store: Store, kind: str, request: Any) -> Path:
 
 def waiting(store: Store, kind: str) -> list[tuple[Path, Any]]:
     """Oldest first. Whoever deals with one deletes its file."""
-    files = sorted(store.inbox.glob(f"{kind}-*.json")) if store.inbox.is_dir() else []
+    files = sorted(store.inbox.glob(f"{kind}-*.json"))
     return [(file, request) for file in files if (request := read_json(file))]

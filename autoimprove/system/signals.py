@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Protocol
 
@@ -56,17 +56,13 @@ def interruptible() -> Iterator[list[int]]:
     for signum, handler in ((signal.SIGHUP, interrupt), (signal.SIGTSTP, _suspend)):
         if signal.getsignal(signum) != signal.SIG_IGN:
             handlers[signum] = handler
-    if threading.current_thread() is not threading.main_thread():
-        handlers = {}
-    before = {signum: signal.signal(signum, handler) for signum, handler in handlers.items()}
-    try:
-        yield heard
-    finally:
-        # The signal may have come just as a command was being started or ended.
-        if heard and _commands:
-            _commands.end_own()
-        for signum, earlier in before.items():
-            signal.signal(signum, earlier)
+    with _handled_by(handlers):
+        try:
+            yield heard
+        finally:
+            # The signal may have come just as a command was being started or ended.
+            if heard and _commands:
+                _commands.end_own()
 
 
 @contextmanager
@@ -79,6 +75,32 @@ def passed_on() -> Iterator[None]:
     finally:
         if heard and heard[0] != signal.SIGINT:
             signal.raise_signal(heard[0])
+
+
+@contextmanager
+def deferred() -> Iterator[None]:
+    """Python runs handlers in the main thread whichever thread the signal reaches, so a mask would not do."""
+    arrived: list[int] = []
+    ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    try:
+        with _handled_by(dict.fromkeys(ending, lambda signum, _: arrived.append(signum))):
+            yield
+    finally:
+        if arrived:
+            signal.raise_signal(arrived[0])
+
+
+@contextmanager
+def _handled_by(handlers: Mapping[signal.Signals, Callable[[int, object], None]]) -> Iterator[None]:
+    """Only the main thread can set handlers, so in any other this does nothing."""
+    if threading.current_thread() is not threading.main_thread():
+        handlers = {}
+    before = {signum: signal.signal(signum, handler) for signum, handler in handlers.items()}
+    try:
+        yield
+    finally:
+        for signum, earlier in before.items():
+            signal.signal(signum, earlier)
 
 
 def _suspend(_signum: int, _frame: object) -> None:

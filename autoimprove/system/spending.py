@@ -27,8 +27,10 @@ class Spending:
         with self._lock:
             self.total += dollars
             self._held += dollars
-            due, self._held = (self._held, 0.0) if self._charge else (0.0, self._held)
-        if due and self._charge:
+            if not self._charge:
+                return
+            due, self._held = self._held, 0.0
+        if due:
             self._charge(due)
 
     def charge_to(self, charge: Callable[[float], None]) -> None:

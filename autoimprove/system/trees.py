@@ -3,7 +3,7 @@
 import atexit
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,10 +25,19 @@ _HELD = "refs/autoimprove/held"
 
 def with_entries(repo: Repository, base: str, entries: Mapping[str, Entry | None]) -> str:
     """The tree of `base` with these files put in, or taken out where the entry is None."""
+    return _edited(repo, base, lambda git: set_entries(git, entries))
+
+
+def with_files(repo: Repository, base: str, files: list[str]) -> str:
+    """The tree of `base` with these paths as they are in the user's checkout."""
+    return _edited(repo, base, lambda git: stage(git, files))
+
+
+def _edited(repo: Repository, base: str, edit: Callable[[Git], None]) -> str:
     with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
         git = Git(repo.git_dir, repo.work_tree, Path(scratch, "index"))
         git("read-tree", base)
-        set_entries(git, entries)
+        edit(git)
         return git("write-tree")
 
 
@@ -56,15 +65,6 @@ def release_held(repo: Repository, ending: int | None = None) -> None:
         }
         if over := [ref for ref, pid in refs.items() if pid == ending or not psutil.pid_exists(pid)]:
             repo("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in over).encode())
-
-
-def with_files(repo: Repository, base: str, files: list[str]) -> str:
-    """The tree of `base` with these paths as they are in the user's checkout."""
-    with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
-        git = Git(repo.git_dir, repo.work_tree, Path(scratch, "index"))
-        git("read-tree", base)
-        stage(git, files)
-        return git("write-tree")
 
 
 def stage(git: Git, paths: list[str]) -> None:
@@ -103,15 +103,11 @@ def replay(repo: Repository, old: str, new: str, onto: str) -> str | None:
 def _merge_file(repo: Repository, change: FileChange, current: Entry | None) -> Entry | None:
     if not (current and change.old and change.new):
         return None
-    sides = (current, change.old, change.new)
-    if any(side.mode in (SYMLINK, SUBMODULE) for side in sides):
+    sides = {"current": current, "old": change.old, "new": change.new}
+    if any(side.mode in (SYMLINK, SUBMODULE) for side in sides.values()):
         return None
-    with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
-        files = [Path(scratch, name) for name in ("current", "old", "new")]
-        for file, side in zip(files, sides, strict=True):
-            file.write_bytes(repo.read_blob(side.oid))
-        result = repo.attempt("merge-file", "--stdout", *map(str, files))
-    if result.returncode:
+    merged, clean = repo.merge_texts({name: repo.read_blob(side.oid) for name, side in sides.items()})
+    if merged is None or not clean:
         return None
     mode = current.mode if change.new.mode == change.old.mode else change.new.mode
-    return Entry(mode, repo.write_blob(result.stdout))
+    return Entry(mode, repo.write_blob(merged))

@@ -6,7 +6,7 @@ from pathlib import Path
 from autoimprove.errors import NotReady
 from autoimprove.system import trees
 from autoimprove.system.conversion import Entries
-from autoimprove.system.git import ABSENT, SUBMODULE, Entry, Repository, nul_separated
+from autoimprove.system.git import SUBMODULE, Entry, Repository, nul_separated, parse_changes
 from autoimprove.system.raw_files import File
 
 _OPERATIONS = {
@@ -53,12 +53,7 @@ def read(repo: Repository, paths: Collection[str]) -> dict[str, Entry | None]:
 def staged(repo: Repository, tree: str) -> dict[str, Entry | None]:
     """The index's entries, where they differ from `tree`."""
     options = ("--cached", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=none")
-    rows = repo.fields("diff-index", *options, tree, "--")
-    found: dict[str, Entry | None] = {}
-    for details, path in zip(rows[::2], rows[1::2], strict=True):
-        _, mode, _, oid, _ = details.split()
-        found[path] = None if mode == ABSENT else Entry(mode, oid)
-    return found
+    return {each.path: each.new for each in parse_changes(repo.fields("diff-index", *options, tree, "--"))}
 
 
 def skipped(repo: Repository) -> set[str]:

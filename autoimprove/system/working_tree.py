@@ -7,19 +7,19 @@ While the record exists the write can be undone, by this process or by the next.
 import atexit
 import fcntl
 import os
-import signal
 import stat
-import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from autoimprove.errors import NotReady
-from autoimprove.system import checkout_extras, raw_files, saved_edits, trees, user_index
-from autoimprove.system.conversion import Conversion, Entries
+from autoimprove.system import checkout_extras, raw_files, saved_edits, signals, trees, user_index
+from autoimprove.system.conversion import Entries
 from autoimprove.system.files import read_json, remove, write_json
-from autoimprove.system.git import Entry, GitError
+from autoimprove.system.git import GitError
 from autoimprove.system.project import Project
 from autoimprove.system.raw_files import Files
 from autoimprove.system.saved_edits import SavedEdit
@@ -63,18 +63,15 @@ class _Record:
 
     @classmethod
     def read(cls, path: Path) -> "_Record | None":
-        if not (stored := read_json(path)):
-            return None
-        for name in ("entries", "staged"):
-            stored[name] = {path: entry and Entry(**entry) for path, entry in stored[name].items()}
-        return cls(**{**stored, "old_head": Head(**stored["old_head"])})
+        stored = read_json(path)
+        return msgspec.convert(stored, cls) if stored else None
 
 
 class WorkingTree:
     """Paths are relative to the repository's root."""
 
     def __init__(self, project: Project) -> None:
-        self.conversion = Conversion(project.repo)
+        self.conversion = project.conversion
         self._project = project
         self.repo = project.repo
         self._root = project.repo.work_tree
@@ -97,13 +94,13 @@ class WorkingTree:
     def write(self, write: Write) -> None:
         if write.after == write.before and not (write.entries or write.head):
             return
-        with _signals_deferred(), self._lock():
+        with signals.deferred(), self._lock():
             self._carry_out(write, lend=False)
             self._forget()
 
     def lend(self, write: Write) -> None:
         """Write the files alone, and keep the checkout until `take_back`."""
-        with _signals_deferred(), ExitStack() as held:
+        with signals.deferred(), ExitStack() as held:
             held.enter_context(self._lock())
             self._carry_out(write, lend=True)
             self._loan = held.pop_all()
@@ -112,7 +109,7 @@ class WorkingTree:
 
     def take_back(self) -> None:
         """Does nothing unless files are lent."""
-        with _signals_deferred():
+        with signals.deferred():
             loan, self._loan = self._loan, None
             if loan:
                 atexit.unregister(self.take_back)
@@ -134,7 +131,7 @@ class WorkingTree:
     def repair(self) -> None:
         """Undo a write whose process was killed."""
         if self._record.exists():
-            with _signals_deferred(), suppress(_Busy), self._lock():
+            with signals.deferred(), suppress(_Busy), self._lock():
                 pass
 
     @contextmanager
@@ -334,24 +331,6 @@ def _draft_name(record: _Record, number: int) -> str:
 def _unlink(path: Path) -> None:
     if os.path.lexists(path):
         path.unlink()
-
-
-@contextmanager
-def _signals_deferred() -> Iterator[None]:
-    """Python runs handlers in the main thread whichever thread the signal reaches, so a mask would not do."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    arrived: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    handlers = {number: signal.signal(number, lambda number, _: arrived.append(number)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if arrived:
-            signal.raise_signal(arrived[0])
 
 
 def restore(project: Project) -> None:

@@ -5,9 +5,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 
 from autoimprove.system import secrets
+from autoimprove.system.store import FOLDER
 
 # In these tables, a path starts from the home folder, or from the variable that it names.
 _STORES = (
@@ -62,7 +64,9 @@ _PROJECT_FILES = (
 )  # fmt: skip
 _PROJECT_FILE = re.compile("|".join(map(fnmatch.translate, _PROJECT_FILES)), re.I)
 _LARGEST_BYTES = 2**18
-_MOST_IN_A_FOLDER = 100
+_MOST_IN_A_FOLDER, _MOST_LOOKED_AT = 100, 2000
+# A key in one of these is a dependency's example, or a copy.
+_NOT_THE_USERS = ("node_modules", "vendor", "__pycache__", FOLDER)
 # `NAME=value`, `name: value`, `"name": "value"`, `<name>value<`, and .netrc's `password value`.
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([\w.-]{1,100})(?:["']?[ \t]*[=:](?!//)[ \t]*|>|(?<=password)[ \t]+)"""
@@ -104,6 +108,16 @@ def is_credential_file(path: Path) -> bool:
     if not _PROJECT_FILE.match(path.name):
         return False
     return any(map(secrets_in, _files_at(path)))
+
+
+def among(untracked: Iterable[Path]) -> Iterator[Path]:
+    """The untracked files and folders that hold credentials, and such files near the top of other folders."""
+    for top in untracked:
+        if is_credential_file(top):
+            yield top
+        elif top.name not in _NOT_THE_USERS:
+            inside = islice(chain(top.glob("*"), top.glob("*/*")), _MOST_LOOKED_AT)
+            yield from (path for path in inside if _PROJECT_FILE.match(path.name) and secrets_in(path))
 
 
 def learn_from(paths: Iterable[Path]) -> None:

@@ -55,10 +55,10 @@ class Project:
         """The files of the user's checkout that hold secrets and are not in git."""
         from autoimprove.system import credentials
 
-        untracked = (
-            self.repo.work_tree / path for path in self.repo.fields("ls-files", "-z", "-o", "--directory")
-        )
-        found = [path.resolve() for path in untracked if credentials.is_credential_file(path)]
+        untracked = self.repo.fields("ls-files", "-z", "-o", "--directory")
+        found = [
+            path.resolve() for path in credentials.among(self.repo.work_tree / each for each in untracked)
+        ]
         # A remote's address, or what a CI service adds, may hold a token.
         settings = self.repo.common_dir / "config"
         found += [settings] if credentials.secrets_in(settings) else []

@@ -79,6 +79,15 @@ def test_the_projects_dotenv_is_there_only_when_linked_or_granted(machine, execu
     assert "dotenv0" not in run(linked, show, "agent").stdout
 
 
+def test_credentials_inside_an_ignored_folder_are_hidden_but_a_dependencys_are_not(machine):
+    names = ("deploy.local/.env", "deploy.local/prod/api.key", "node_modules/example/.env")
+    write(
+        machine.repo.path, {name: f"A_TOKEN=planted{number}0123456789\n" for number, name in enumerate(names)}
+    )
+    seen = run(machine.checkout(), f'cd "$AUTOIMPROVE_ORIGIN"; cat {" ".join(names)}').stdout
+    assert seen == "A_TOKEN=planted20123456789\n"
+
+
 def test_no_grant_opens_the_holdout_or_the_runs_state(machine, executor):
     machine.repo.commit({"cases/holdout": "answers"})
     write(machine.repo.path, {".autoimprove/journal.jsonl": "answers"})

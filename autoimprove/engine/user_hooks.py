@@ -13,7 +13,7 @@ from autoimprove.measure.job import Context
 from autoimprove.objectives.choose import summary_json
 from autoimprove.spec.model import Spec
 from autoimprove.system.project import Project
-from autoimprove.system.secrets import redact_within
+from autoimprove.system.secrets import redact, redact_within
 from autoimprove.text import one_line
 
 
@@ -59,5 +59,7 @@ def _call(project: Project, spec: Spec, key: str, command: str, document: Json, 
         owner="" if key == "notify" else project.key,
     )
     if not done.ok:
-        context.notice(f"The `{key}` command {done.failure}. {one_line(done.tail(200), 200)}")
+        # Redacted before it is cut, so that no piece of a key is left at the cut.
+        said = one_line(redact(done.tail())[-200:], 200)
+        context.notice(f"The `{key}` command {done.failure}. {said}")
     return done.stdout if done.ok else ""

@@ -10,7 +10,7 @@ from autoimprove.spec.model import METERS
 from autoimprove.spec.parser import parse_spec
 from tests.support import scripted
 from tests.support.model_server import Edit, ModelServer, Say
-from tests.support.scripted import brief, cost, put, run, statuses
+from tests.support.scripted import LIGHT_RUN, LIGHT_TEST, brief, cost, put, run, statuses
 
 MEASURED = """\
 ## Change
@@ -146,7 +146,9 @@ def test_a_judged_run(repo, monkeypatch):
 
 
 def test_a_run_in_place(repo):
-    scripted.project(repo, [cost(90)], check=IN_PLACE, test=f'python3 check.py && test "$PWD" = {repo.path}')
+    scripted.project(
+        repo, [cost(90)], check=IN_PLACE, run=LIGHT_RUN, test=f'{LIGHT_TEST} && test "$PWD" = {repo.path}'
+    )
     assert statuses(run(repo)[1]) == ["kept"] and "COST = 100" in repo.read("lib.py")
 
 
@@ -154,7 +156,9 @@ def test_a_run_in_place(repo):
 def test_a_meter_as_the_score(repo, meter):
     if meter == "instructions" and not shutil.which("valgrind"):
         pytest.skip("needs valgrind")
-    files = {"size": "9\n" if meter == "instructions" else "300\n"}
+    files = {"size": "9\n" if meter == "instructions" else "200\n"}
     settings = {"scope": "size", "test": None, "run": WORK, "score": meter, "runs": "3"}
-    summary, log = run(scripted.project(repo, ["echo 1 > size"], files=files, **settings))
+    summary, log = run(
+        scripted.project(repo, ["echo 1 > size"], files=files, check="coverage: off", **settings)
+    )
     assert statuses(log) == ["kept"] and summary["verified"]["gain_pct"] > 30

@@ -15,7 +15,7 @@ from autoimprove.providers.money import DEFAULT_CAP_USD
 from autoimprove.system import confirmations
 from autoimprove.system.project import Project
 from tests.support.forked import Terminal
-from tests.support.scripted import brief, cost, lib, project, run, statuses
+from tests.support.scripted import brief, cost, lib, light_project, run, statuses
 
 
 class Scripted(Provider):
@@ -42,8 +42,8 @@ class Scripted(Provider):
 def drive(repo, monkeypatch):
     monkeypatch.setattr(retry, "FIRST_WAIT_S", 0.0001)
 
-    def drive(provider, stop):
-        project(repo, [], stop=stop)
+    def drive(provider, stop, **settings):
+        light_project(repo, [], stop=stop, **settings)
         return autoimprove.run(repo.path / "improve.md", provider=provider, yes=True), repo.json("log")
 
     return drive
@@ -51,7 +51,7 @@ def drive(repo, monkeypatch):
 
 def test_one_repair_turn_within_the_same_experiment(drive):
     provider = Scripted(lib(90, body="0"), lib(90), lib(80, body="1"), lib(80, body="2"))
-    _, log = drive(provider, "rounds: 2")
+    _, log = drive(provider, "rounds: 2", test="python3 check.py")
     assert [(each["status"], each["title"], each["cost_usd"], each["tokens_in"]) for each in log] == [
         ("kept", "Turn 1", 2, 20),
         ("test_failed", "Turn 3", 2, 20),
@@ -102,7 +102,7 @@ class Priced(Scripted):
 
 def test_a_known_price_brings_a_default_cap_that_counts_drafting_too(repo, capfd):
     provider = Priced(*map(lib, (90, 80, 70, 60)))
-    file = project(repo, [], stop="rounds: 9").path / "improve.md"
+    file = light_project(repo, [], stop="rounds: 9").path / "improve.md"
     confirmations.remember(Project(repo.path), "drafting-cost", DEFAULT_CAP_USD / 2)
     for again, calls in ((False, 1), (False, 1), (True, 3)):
         summary = autoimprove.run(file, provider=provider, yes=True, again=again)
@@ -124,13 +124,13 @@ def test_a_review_that_gets_no_answer_costs_one_experiment(drive):
 
 
 def test_five_identical_failures_end_the_run(repo):
-    summary, log = run(project(repo, ["echo no such module; exit 1"] * 9), code=1)
+    summary, log = run(light_project(repo, ["echo no such module; exit 1"] * 6), code=1)
     assert (summary["stop_reason"], statuses(log)) == ("provider_failed", ["error"] * 5)
 
 
 def test_exit_75_is_tried_again_and_a_slow_proposal_is_cut_off(repo):
     steps = [f"test -e $OUTSIDE/tried || {{ touch $OUTSIDE/tried; exit 75; }}; {cost(90)}", "sleep 600"]
-    _, log = run(project(repo, steps, agent="timeout: 2s"))
+    _, log = run(light_project(repo, steps, agent="timeout: 2s"))
     assert statuses(log) == ["kept", "error"] and "timed out" in log[1]["reason"]
 
 
@@ -138,14 +138,14 @@ def test_the_cost_cap_holds_across_resumes(repo):
     paid = [
         f"{cost(value)}; echo '{{\"cost_usd\": 0.4}}' > $AUTOIMPROVE_RESULT" for value in range(99, 90, -1)
     ]
-    project(repo, paid, stop="cost: $1")
+    light_project(repo, paid, stop="cost: $1")
     run(repo, "--rounds", "2")
     summary, log = run(repo)
     assert (summary["stop_reason"], summary["cost_usd"], len(log)) == ("cost", pytest.approx(1.2), 3)
 
 
 def test_an_unknown_cost_is_never_taken_for_free(repo):
-    summary, _ = run(project(repo, [cost(90)], stop="cost: 1"), code=1)
+    summary, _ = run(light_project(repo, [cost(90)], stop="cost: 1"), code=1)
     assert summary["cost_usd"] is None and "cost_usd" in summary["stop_detail"]
 
 
@@ -154,7 +154,7 @@ def stuck_steps():
 
 
 def test_stuck_can_stop_the_run_and_steers_the_next_brief(repo):
-    summary, log = run(project(repo, stuck_steps(), stop="rounds: 4\nstuck: stop"))
+    summary, log = run(light_project(repo, stuck_steps(), stop="rounds: 4\nstuck: stop"))
     assert (summary["stop_reason"], len(log)) == ("stuck", 3)
     _, log = run(repo.write({"improve.md": repo.read("improve.md").replace("stuck: stop", "")}))
     assert [each["stuck"] for each in log] == [False, False, True, False]
@@ -162,7 +162,7 @@ def test_stuck_can_stop_the_run_and_steers_the_next_brief(repo):
 
 
 def test_stuck_in_a_terminal_asks_for_a_hint(repo):
-    project(repo, stuck_steps())
+    light_project(repo, stuck_steps())
     terminal = Terminal(repo)
     terminal.expect("Go ahead")
     terminal.sendline("")
@@ -185,7 +185,9 @@ def test_an_outside_provider_is_found_through_the_entry_point(repo, tmp_path):
     site = type(repo)(tmp_path / "site")
     site.write({"mine.py": plugin, "mine-1.dist-info/METADATA": "Name: mine\nVersion: 1\n"})
     site.write({"mine-1.dist-info/entry_points.txt": "[autoimprove.providers]\nmine = mine:Mine\n"})
-    summary = project(repo, ["true"]).json("--yes", "--provider", "mine", env={"PYTHONPATH": str(site.path)})
+    summary = light_project(repo, ["true"]).json(
+        "--yes", "--provider", "mine", env={"PYTHONPATH": str(site.path)}
+    )
     assert summary["best_score"] == 42
 
 
@@ -194,7 +196,7 @@ def test_the_machine_is_kept_awake_during_a_run(repo, tmp_path, monkeypatch):
     tools.write({"caffeinate": f'#!/bin/sh\necho $$ > {tmp_path}/awake\nshift\nexec "$@"\n'})
     (tools.path / "caffeinate").chmod(0o755)
     monkeypatch.setenv("PATH", str(tools.path), prepend=":")
-    _, log = run(project(repo, [f"kill -0 $(cat $OUTSIDE/awake) && {{ {cost(90)}; }}"], check="sandbox: off"))
+    _, log = run(light_project(repo, [f"kill -0 $(cat $OUTSIDE/awake) && {{ {cost(90)}; }}"]))
     assert statuses(log) == ["kept"]
     assert subprocess.run(["bash", "-c", f"kill -0 {repo.read('../awake')}"], capture_output=True).returncode
 

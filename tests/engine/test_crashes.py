@@ -10,8 +10,8 @@ import pytest
 from autoimprove.engine import branch
 from tests.support import crashes
 from tests.support.crashes import assert_resumes_whole, crash_project
-from tests.support.repo import Repo
-from tests.support.scripted import cost, project, run, statuses
+from tests.support.forked import ForkedRepo
+from tests.support.scripted import LIGHT_RUN, cost, light_project, project, run, statuses
 
 
 # From before the first candidate is pinned to after its branch moves. benchmarks/crashes.py tries them all.
@@ -24,13 +24,13 @@ def test_a_kill_between_journal_ref_and_branch(repo, boundary):
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_kills_at_random_moments(repo, tmp_path, workers):
-    timed = Repo.create(tmp_path / "timed/project")
+    timed = ForkedRepo.create(tmp_path / "timed/project")
     crash_project(timed, 6, workers)
     started = time.monotonic()
     timed.cli("--yes")
     whole_s, rng = time.monotonic() - started, random.Random(workers)
     before = crash_project(repo, 6, workers)
-    kills = [crashes.killed_after(repo, rng.uniform(0.25, 0.7) * whole_s) for _ in range(4)]
+    kills = [crashes.killed_after(repo, rng.uniform(0.15, 0.6) * whole_s) for _ in range(4)]
     assert any(kills)
     assert_resumes_whole(repo, 6, before)
 
@@ -50,7 +50,7 @@ def test_a_torn_last_line_a_stale_lock_and_deleted_workspaces(repo, isolated):
 
 def test_workspaces_deleted_in_the_middle_of_a_run(repo):
     steps = [cost(90), 'rm -rf "$AUTOIMPROVE_HOME/workspaces"', cost(80)]
-    _, log = run(project(repo, steps, check="sandbox: off"))
+    _, log = run(light_project(repo, steps))
     assert statuses(log) == ["kept", "rejected", "kept"]
 
 
@@ -60,7 +60,9 @@ def test_folders_left_read_only_do_not_end_the_run(repo):
     if as_user and not (shutil.which("unshare") and subprocess.run([*as_user, "true"]).returncode == 0):
         pytest.skip("needs an ordinary user")
     steps = ["echo 2 > d/a; touch d/new; chmod 555 d", f"{cost(90)}; chmod 0 d", cost(80)]
-    project(repo, steps, scope="lib.py, d/", files={"d/a": "1"})
+    project(
+        repo, steps, scope="lib.py, d/", files={"d/a": "1"}, test=None, run=LIGHT_RUN, check="coverage: off"
+    )
     subprocess.run([*as_user, "autoimprove", "--yes"], cwd=repo.path, check=True)
     log = repo.json("log")
     assert statuses(log) == ["discarded", "kept", "kept"]
@@ -68,7 +70,7 @@ def test_folders_left_read_only_do_not_end_the_run(repo):
 
 
 def test_a_journal_that_cannot_be_read_is_refused_untouched(repo):
-    run(project(repo, [cost(90)]))
+    run(light_project(repo, [cost(90)]))
     whole = repo.read(".autoimprove/journal.jsonl")
     newer, mistyped = (
         '{"format": 99, "type": "future"}',
@@ -121,7 +123,7 @@ def on_a_small_disk(repo, script, size):
 
 def test_a_full_disk_exits_1_and_the_run_resumes_once_there_is_room(repo, tmp_path):
     fill = f"after: [ $AUTOIMPROVE_EXPERIMENT != 1 ] || cat /dev/zero > {tmp_path}/disk/ballast"
-    project(repo, [cost(90), cost(80), cost(70)], check="sandbox: off", agent=fill)
+    light_project(repo, [cost(90), cost(80), cost(70)], agent=fill)
     log = on_a_small_disk(repo, FULL_AND_FREED, "6m")
     error = json.loads(repo.read("../full.json"))
     assert error["exit_code"] == 1 and "disk space" in error["remedy"], repo.read("../full.err")
@@ -129,12 +131,17 @@ def test_a_full_disk_exits_1_and_the_run_resumes_once_there_is_room(repo, tmp_pa
 
 
 def test_a_candidate_or_an_agent_that_fills_the_disk_costs_one_experiment(repo):
-    filling = "import os\nos.system('cat /dev/zero > filler')\n"
-    steps = [cost(90, extra=filling), f"{cost(85)}; cat /dev/zero > filler.local", cost(80)]
-    project(repo, steps, check="sandbox: off")
+    filling = "import os\nos.system('mkdir -p {0}; cat /dev/zero > {0}/filler')\n".format
+    steps = [
+        cost(90, extra=filling(".")),
+        cost(91, extra=filling("node_modules")),  # No sweep clears a build folder.
+        f"{cost(85)}; cat /dev/zero > filler.local",
+        cost(80),
+    ]
+    light_project(repo, steps, test="python3 check.py")
     log = on_a_small_disk(repo, 'autoimprove --yes && autoimprove log --json >"$2/../log.json"', "40m")
-    assert statuses(log) == ["test_failed", "error", "kept"]
-    assert all("disk" in each["reason"] for each in log[:2])
+    assert statuses(log) == ["test_failed", "test_failed", "error", "kept"]
+    assert all("filling the disk" in each["reason"] for each in log[:3])
 
 
 def test_a_kill_while_the_state_folder_was_being_made(repo):

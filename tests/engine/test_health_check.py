@@ -6,7 +6,7 @@ import autoimprove
 from autoimprove.engine import retry
 from autoimprove.engine.health_check import SUSPECT_AFTER
 from autoimprove.errors import AutoimproveError
-from tests.support.scripted import cost, project, run, statuses
+from tests.support.scripted import LIGHT_RUN, LIGHT_TEST, cost, light_project, run, statuses
 
 ROUNDS = SUSPECT_AFTER + 2
 
@@ -17,8 +17,8 @@ def outage(repo, key, failures):
     probe = f"if [ -e {down} ] && [ $(wc -l < {down}) -lt {failures} ]; then echo >> {down}; echo refused; exit 1; fi"
     steps = [cost(99 - number) for number in range(ROUNDS)]
     steps[0] += f"; touch {down}"
-    command = {"test": "python3 check.py", "run": "python3 bench.py"}[key]
-    project(repo, steps, **{key: f"{probe}; {command}"})
+    command = {"test": LIGHT_TEST, "run": LIGHT_RUN}[key]
+    light_project(repo, steps, **{key: f"{probe}; {command}"})
     return down
 
 
@@ -49,6 +49,6 @@ def test_checks_that_stay_broken_end_the_run_and_it_resumes(repo):
 
 
 def test_an_agent_that_breaks_the_code_is_not_held_up(repo):
-    project(repo, [cost(90, body=str(number + 5)) for number in range(ROUNDS)])
+    light_project(repo, [cost(90, body=str(number + 5)) for number in range(ROUNDS)])
     done = repo.cli("--yes")
     assert statuses(repo.json("log")) == ["test_failed"] * ROUNDS and "The agent waits" not in done.output

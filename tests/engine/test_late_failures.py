@@ -1,7 +1,7 @@
 """A failure that shows only at the end costs the change at fault, and not the night."""
 
 from tests.support.crashes import SUM
-from tests.support.scripted import project, run, statuses
+from tests.support.scripted import light_project, run, statuses
 
 NUMBERS = "! grep -qvx '[0-9]*' parts/* && echo numbers"
 
@@ -9,8 +9,8 @@ NUMBERS = "! grep -qvx '[0-9]*' parts/* && echo numbers"
 def late(repo, steps, failing, key="test", **settings):
     """`failing` is a command that is heeded only once the last experiment has been decided."""
     ended = repo.path.parent / "ended"
-    check = f"{key}: {NUMBERS} && {{ [ ! -e {ended} ] || {{ {failing}; }}; }}\ncoverage: off"
-    return project(
+    check = f"{key}: {NUMBERS} && {{ [ ! -e {ended} ] || {{ {failing}; }}; }}"
+    return light_project(
         repo,
         [f"echo {value} > parts/{name}; echo Set {name}" for name, value in steps],
         scope="parts/",

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.crashes import hear_signals
 from tests.support.repo import wait_for
-from tests.support.scripted import brief, cost, lib, project, put, run, statuses
+from tests.support.scripted import brief, cost, lib, light_project, project, put, run, statuses
 
 HANG = 'touch "$OUTSIDE/hanging"; sleep 600'
 
@@ -70,7 +70,7 @@ def test_every_status_and_an_untouched_checkout(repo):
 
 
 def test_stop_rules_and_going_on_once_they_are_raised(repo):
-    project(repo, [cost(90), cost(80), cost(81), cost(82), cost(1)], stop="RULE")
+    light_project(repo, [cost(90), cost(80), cost(81), cost(82), cost(1)], stop="RULE")
     text = repo.read("improve.md")
     for rule, reason, experiments in (
         ("rounds: 1", "rounds", 1),
@@ -85,13 +85,13 @@ def test_stop_rules_and_going_on_once_they_are_raised(repo):
 
 
 def test_no_stop_rule_means_stale_20_said_aloud(repo):
-    done = project(repo, [], stop="").cli("--yes")
+    done = light_project(repo, [], stop="").cli("--yes")
     assert "stale: 20" in done.output
     assert len(repo.json("log")) == 20
 
 
 def test_the_budget_ends_an_experiment_in_flight(repo):
-    summary, log = run(project(repo, ["sleep 601"], stop="budget: 1s"))
+    summary, log = run(light_project(repo, ["sleep 601"], stop="budget: 1s"))
     assert (summary["stop_reason"], log, sleepers("601")) == ("budget", [], [])
 
 
@@ -106,21 +106,19 @@ def test_a_timeout_ends_the_whole_tree(repo, sandbox):
 
 
 def test_ctrl_c_then_the_same_command_resumes(repo):
-    project(repo, [cost(90), f'test -e "$OUTSIDE/hanging" || {{ {HANG}; }}; {cost(80)}'])
-    child = repo.start("--yes", preexec_fn=hear_signals)
+    light_project(repo, [cost(90), f'test -e "$OUTSIDE/hanging" || {{ {HANG}; }}; {cost(80)}'])
+    child = repo.spawn("--yes")
     wait_for((repo.path.parent / "hanging").exists)
     assert repo.json("status")["state"] == "running"
     assert "Another run" in repo.cli("--yes", code=3).stderr
-    child.send_signal(signal.SIGINT)
-    child.communicate()
-    assert (child.returncode, repo.json("status")["state"]) == (130, "interrupted")
+    assert (child.end(signal.SIGINT), repo.json("status")["state"]) == (130, "interrupted")
 
     _, log = run(repo)
     assert [(each["id"], each["status"]) for each in log] == [(1, "kept"), (2, "kept")]
 
 
 def test_detach_then_stop(repo):
-    project(repo, [cost(90), HANG])
+    light_project(repo, [cost(90), HANG])
     assert repo.json("--yes", "--detach")["state"] == "running"
     wait_for((repo.path.parent / "hanging").exists)
     repo.git("clean", "-fdx")  # This deletes the journal and the lock, which the run puts back.
@@ -135,7 +133,7 @@ def test_detach_then_stop(repo):
 
 
 def test_a_closed_terminal_interrupts_and_closed_streams_are_no_obstacle(repo):
-    project(repo, [f'[ -e "$OUTSIDE/hanging" ] || {{ {HANG}; }}; {cost(90)}'])
+    light_project(repo, [f'[ -e "$OUTSIDE/hanging" ] || {{ {HANG}; }}; {cost(90)}'])
     screen, terminal = os.openpty()
     child = repo.start("--yes", stdout=terminal, stderr=terminal, preexec_fn=hear_signals)
     os.close(terminal)
@@ -150,7 +148,7 @@ def test_a_closed_terminal_interrupts_and_closed_streams_are_no_obstacle(repo):
 
 def test_stop_does_not_wait_for_readiness(repo):
     marker = repo.path.parent / "hanging"
-    child = project(repo, [cost(90)], test=f"touch {marker}; sleep 60").start(
+    child = light_project(repo, [cost(90)], test=f"touch {marker}; sleep 60").start(
         "--yes", preexec_fn=hear_signals
     )
     wait_for(marker.exists)
@@ -161,7 +159,7 @@ def test_stop_does_not_wait_for_readiness(repo):
 
 
 def test_a_finished_run_refuses_another_score_and_others_commits_and_is_archived_whole(repo):
-    first, _ = run(project(repo, [cost(90), cost(80)], stop="rounds: 1"))
+    first, _ = run(light_project(repo, [cost(90), cost(80)], stop="rounds: 1"))
     repo.write({"improve.md": repo.read("improve.md").replace("goal: lower", "goal: higher")})
     assert "--fresh" in repo.cli("--yes", "--rounds", "2", code=3).stderr
     repo.git("checkout", "improve.md")
@@ -180,7 +178,7 @@ def test_a_finished_run_refuses_another_score_and_others_commits_and_is_archived
 
 def test_the_result_file_and_superseded_experiments(repo):
     result = {"title": "Better", "reasoning": "Because.", "supersedes": [1], "cost_usd": 0.25}
-    project(repo, [cost(123), f"{cost(90)}; echo '{json.dumps(result)}' > $AUTOIMPROVE_RESULT", "true"])
+    light_project(repo, [cost(123), f"{cost(90)}; echo '{json.dumps(result)}' > $AUTOIMPROVE_RESULT", "true"])
     summary, log = run(repo)
     assert {key: log[1][key] for key in result} == result
     assert summary["cost_usd"] == 0.25
@@ -189,21 +187,25 @@ def test_the_result_file_and_superseded_experiments(repo):
 
 def test_same_size_edits_are_never_run_from_stale_bytecode(repo):
     values = [190, 180, 185, 170, 175, 160]
-    _, log = run(project(repo, [put("lib.py", lib(value)) for value in values], files={"lib.py": lib(199)}))
+    steps = [put("lib.py", lib(value)) for value in values]
+    _, log = run(light_project(repo, steps, files={"lib.py": lib(199)}, test=None, run="python3 bench.py"))
     assert [each["score"] for each in log] == values
 
 
-def test_before_and_after_commands(repo):
+def test_before_and_after_commands(repo, monkeypatch):
+    monkeypatch.setenv("A_TOKEN", "planted0123456789")
     hooks = (
-        'before: echo "Try caching in $(grep -o \'"id": [0-9]*\' | head -1)"\nafter: cat >> ../after.jsonl'
+        'before: echo "Try caching in $(grep -o \'"id": [0-9]*\' | head -1)"\n'
+        "after: cat >> ../after.jsonl; printf '%s%0190d' $A_TOKEN 0; false"
     )
-    run(project(repo, [cost(90), cost(95)], agent=hooks))
+    said = light_project(repo, [cost(90), cost(95)], agent=hooks).cli("--yes").output
+    assert "The `after` command exited" in said and "123456789" not in said
     assert 'Try caching in "id": 2' in brief(repo, 2)
     heard = [json.loads(line) for line in repo.read("../after.jsonl").splitlines()]
     assert statuses(heard) == ["kept", "discarded"]
 
 
 def test_the_command_flag_names_the_agent(repo):
-    project(repo, ["false"])
+    light_project(repo, ["false"])
     assert repo.json("--yes", "--command", cost(70))["best_score"] == 70
     assert "no effect" in repo.cli("--provider", "tune", "--command", "true", code=2).stderr

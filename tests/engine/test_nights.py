@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import crashes
 from tests.support.forked import Terminal
-from tests.support.scripted import brief, project, statuses
+from tests.support.scripted import brief, light_project, statuses
 
 BRANCH = "autoimprove/tiny"
 NAMES = "abcdefgh"
@@ -19,8 +19,8 @@ def sets(name, value):
 def parts(repo, steps, rounds=2, run=crashes.SUM, **settings):
     """Eight files of 100 each, whose sum is the score."""
     files = {f"parts/{name}": "100\n" for name in NAMES} | {"check.sh": "! grep -qvx '[0-9]*' parts/*\n"}
-    settings = {"stop": f"rounds: {rounds}", "test": "sh check.sh", "check": "coverage: off", **settings}
-    return project(repo, steps, scope="parts/", files=files, run=run, **settings)
+    settings = {"stop": f"rounds: {rounds}", "test": "sh check.sh", **settings}
+    return light_project(repo, steps, scope="parts/", files=files, run=run, **settings)
 
 
 def night(repo, *flags, code=0):
@@ -178,7 +178,7 @@ def test_notify_may_merge_the_result(repo):
 def test_notify_hears_of_every_end(repo):
     heard = repo.path.parent / "heard"
     steps = [sets("a", 90), f"kill -TERM $(cat {repo.path}/.autoimprove/lock); sleep 600"]
-    parts(repo, steps, stop=f"rounds: 1\nnotify: cat >> {heard}", check="sandbox: off")
+    parts(repo, steps, stop=f"rounds: 1\nnotify: cat >> {heard}")
     summary = night(repo)
     repo.cli("--yes")
     repo.cli("--again", "--headless", code=130)

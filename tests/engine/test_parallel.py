@@ -7,11 +7,10 @@ import pytest
 
 from autoimprove.journal.experiment import Experiment
 from autoimprove.search.choose_provider import choose_provider
-from tests.support.crashes import SUM as SHELL_SUM
-from tests.support.scripted import brief, project, run, statuses
+from tests.support.crashes import SUM
+from tests.support.scripted import brief, light_project, project, run, statuses
 
 PARTS = {f"parts/{name}": "100\n" for name in "abcd"}
-SUM = "import glob\nprint('SCORE:', sum(int(open(path).readline()) for path in glob.glob('parts/*')))\n"
 
 
 def together(count):
@@ -23,14 +22,13 @@ def after(experiment, repo):
     return f"until ls {repo.path}/.autoimprove/experiments/{experiment:03}-* >/dev/null 2>&1; do sleep 0.05; done"
 
 
-def parts(repo, steps, workers, bench=SUM, **settings):
-    files = {**PARTS, "bench.py": bench}
-    settings = {"test": None, **settings}
-    return project(repo, steps, scope="parts/", files=files, agent=f"parallel: {workers}", **settings)
+def parts(repo, steps, workers, make=light_project, **settings):
+    settings = {"test": None, "run": SUM, **settings}
+    return make(repo, steps, scope="parts/", files=PARTS, agent=f"parallel: {workers}", **settings)
 
 
 def test_every_independent_gain_ends_in_one_tree(repo):
-    summary, log = run(parts(repo, [f"{together(4)}; echo 50 > {path}" for path in PARTS], 4))
+    summary, log = run(parts(repo, [f"{together(4)}; echo 50 > {path}" for path in PARTS], 4, make=project))
     assert (statuses(log), summary["best_score"]) == (["kept"] * 4, 200)
     assert sorted(each["score"] for each in log) == [200, 250, 300, 350]
     assert repo.git("rev-list", "--count", "main..autoimprove/tiny") == "4"
@@ -46,7 +44,7 @@ def test_a_keep_during_a_replay_loses_no_gain(repo, by_cases, tmp_path, monkeypa
         f"until [ -e {replaying} ]; do sleep 0.05; done; echo 50 > parts/b",
         f"{after(1, repo)}; echo 90 > parts/c; touch {proposed}",
     ]
-    parts(repo, steps, 3, run=cases * by_cases + SHELL_SUM)
+    parts(repo, steps, 3, run=cases * by_cases + SUM)
     # Git is slow to put the third change on the first, until the second has been kept.
     (git := tmp_path / "slow/git").parent.mkdir()
     git.write_text(
@@ -66,7 +64,7 @@ def test_measure_allows_for_what_was_kept_meanwhile(repo):
         f"{together(2)}; echo 50 > parts/a",
         f"{after(1, repo)}; echo 90 > parts/b; autoimprove tool measure > $OUTSIDE/said",
     ]
-    run(parts(repo, steps, 2))
+    run(parts(repo, steps, 2, make=project))
     assert "It scores 340 against the best's 350" in (repo.path.parent / "said").read_text()
 
 
@@ -125,7 +123,7 @@ def test_more_turns_go_to_the_provider_that_gets_kept():
 
 
 def test_several_models_share_the_turns(repo):
-    project(repo, ["echo $AUTOIMPROVE_MODEL"] * 16, agent="model: small, large")
+    light_project(repo, ["echo $AUTOIMPROVE_MODEL"] * 16, agent="model: small, large")
     assert {(each["provider"], each["title"]) for each in run(repo)[1]} == {
         ("command/small", "small"),
         ("command/large", "large"),
@@ -133,12 +131,12 @@ def test_several_models_share_the_turns(repo):
 
 
 def test_near_misses_are_bundled_and_judged_as_one(repo):
-    project = parts(repo, ["echo 90 > parts/a", "echo 90 > parts/b", "true"], 1, check="min-gain: 15")
-    run(project, "--rounds", "2")
+    parts(repo, ["echo 90 > parts/a", "echo 90 > parts/b", "true"], 1, check="min-gain: 15")
+    run(repo, "--rounds", "2")
     # Noise would make which candidates miss a matter of luck, so two exact ones are marked as near misses.
     journal = repo.path / ".autoimprove/journal.jsonl"
     journal.write_text(journal.read_text().replace('"near_miss": false', '"near_miss": true'))
-    summary, log = run(project)
+    summary, log = run(repo)
     assert [(each["status"], each["bundles"]) for each in log] == [
         ("discarded", []),
         ("discarded", []),

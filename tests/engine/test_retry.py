@@ -1,11 +1,11 @@
 from tests.support.repo import wait_for
-from tests.support.scripted import brief, project, run
+from tests.support.scripted import brief, light_project, run
 
 SUM = "echo SCORE: $(( $(cat a) + $(cat b) ))"
 
 
 def parts(repo, steps, **settings):
-    return project(
+    return light_project(
         repo, steps, scope="a, b", files={"a": "50\n", "b": "50\n"}, test=None, run=SUM, **settings
     )
 
@@ -25,7 +25,7 @@ def test_small_gains_are_combined_on_a_finished_run_and_verified_again(repo):
 def test_a_live_run_takes_a_retry_and_a_hint_while_its_agent_is_busy(repo):
     busy = 'touch "$OUTSIDE/busy"; until [ -e "$OUTSIDE/go" ]; do sleep 0.05; done'
     parts(repo, ["echo 47 > a", "echo 47 > b", busy, "", "echo 1 > a"], check="min-gain: 5", stop="rounds: 4")
-    engine = repo.start("--yes")
+    engine = repo.spawn("--yes")
     try:
         wait_for((repo.path.parent / "busy").exists)
         assert repo.json("retry", "1", "2")["status"] == "kept"
@@ -33,7 +33,7 @@ def test_a_live_run_takes_a_retry_and_a_hint_while_its_agent_is_busy(repo):
         repo.write({"improve.md": repo.read("improve.md") + "Prefer small tables.\n"})
     finally:
         (repo.path.parent / "go").touch()
-        engine.communicate(timeout=60)
+        engine.wait()
     assert "Look at the inner loop" in brief(repo, 5) and "Prefer small tables." in brief(repo, 5)
     assert repo.json("status")["best_score"] == 48  # The retry used up no round.
 

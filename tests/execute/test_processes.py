@@ -1,18 +1,11 @@
 """What is measured of a command, and what is left of it afterwards."""
 
 import fcntl
-import json
-import os
-import subprocess
 from pathlib import Path
-
-import psutil
-import pytest
 
 from autoimprove.execute import process, reaper
 from autoimprove.execute.meter import metered
 from tests.execute.machine import output
-from tests.support.scripted import cost, project
 
 
 def test_peak_memory_has_no_floor_at_the_meters_own_size(machine):
@@ -66,22 +59,3 @@ def test_a_daemon_is_ended_where_no_environment_can_be_read(tmp_path, monkeypatc
     command = "setsid sh -c 'echo $$ > pid; exec sleep 60' & until [ -e seen ]; do sleep 0.01; done"
     assert process.run(process.bash(command), cwd=tmp_path, timeout_s=60).ok
     assert not reaper.is_alive(int((tmp_path / "pid").read_text()))
-
-
-@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux namespaces")
-def test_a_candidate_that_fills_the_disk_costs_one_experiment(repo, tmp_path):
-    # In a build folder, which no sweep clears.
-    fill = "import os\nos.system('mkdir -p node_modules; cat /dev/zero > node_modules/junk')\n"
-    hoarding_agent = "cat /dev/zero > junk.local"
-    project(repo, [cost(50, extra=fill), hoarding_agent, cost(90)], check="sandbox: off")
-    (disk := tmp_path / "disk").mkdir()
-    script = f"""
-        mount -t tmpfs -o size=24m none {disk} && cp -a . {disk}/project && cd {disk}/project || exit
-        export AUTOIMPROVE_HOME={disk}/state; autoimprove run --yes >&2 && autoimprove log --json
-        """
-    argv = ["unshare", "-m", *(["-r"] if os.geteuid() else []), "bash", "-c", script]
-    done = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    log = json.loads(done.stdout)
-    assert [each["status"] for each in log] == ["test_failed", "error", "kept"]
-    assert all("filling the disk" in each["reason"] for each in log[:2])

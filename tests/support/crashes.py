@@ -1,43 +1,40 @@
 """Killing the engine, and checking what the resumed run leaves."""
 
+import itertools
 import json
+import os
 import signal
-import subprocess
-import sys
+from functools import partial
 
 import psutil
 
 from autoimprove.execute.reaper import TAG
+from autoimprove.system.git import Repository
 from autoimprove.system.project import Project
-from tests.support.scripted import project
+from autoimprove.system.store import Store
+from tests.support.forked import ForkedRepo
+from tests.support.scripted import LIGHT, project
 
 SUM = "echo SCORE: $(( $(cat parts/* | tr '\\n' +) 0 ))"
 
-# The real engine, killed just before or after its Nth write to the journal, a ref or a derived file.
-KILL_AT_BOUNDARY = """
-import os, signal, sys
-from autoimprove.__main__ import main
-from autoimprove.system.git import Repository
-from autoimprove.system.store import Store
 
-left = int(sys.argv.pop(1))
+def _kill_at_boundary(number):
+    """Have this engine killed just before or after its Nth write to the journal or a ref."""
+    boundaries = itertools.count(1)
 
-def boundary():
-    global left
-    left -= 1
-    if left == 0:
-        os.kill(os.getpid(), signal.SIGKILL)
+    def boundary():
+        if next(boundaries) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
 
-def guarded(write):
-    def call(*args, **options):
-        boundary()
-        write(*args, **options)
-        boundary()
-    return call
+    def guarded(write):
+        def call(*args, **options):
+            boundary()
+            write(*args, **options)
+            boundary()
 
-Store.append_line, Repository.set_ref = guarded(Store.append_line), guarded(Repository.set_ref)
-main()
-"""
+        return call
+
+    Store.append_line, Repository.set_ref = guarded(Store.append_line), guarded(Repository.set_ref)
 
 
 def hear_signals():
@@ -53,7 +50,7 @@ def crash_project(repo, rounds, workers=1):
         for number in range(1, rounds + 1)
     ]
     files = {f"parts/{number}": "100\n" for number in range(1, rounds + 1)}
-    settings = {"check": "sandbox: off", "agent": f"parallel: {workers}"}
+    settings = {"check": LIGHT, "agent": f"parallel: {workers}"}
     project(
         repo,
         steps,
@@ -68,24 +65,20 @@ def crash_project(repo, rounds, workers=1):
 
 def killed_at_boundary(repo, number, *flags):
     """Whether the run had that many boundaries."""
-    argv = [sys.executable, "-c", KILL_AT_BOUNDARY, str(number), "--yes", *flags]
-    done = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    assert done.returncode in (0, -9), done.stderr
-    return done.returncode == -9
+    code = ForkedRepo(repo.path).spawn("--yes", *flags, prepare=partial(_kill_at_boundary, number)).wait()
+    assert code in (0, -signal.SIGKILL)
+    return code != 0
 
 
 def killed_after(repo, seconds, signum=signal.SIGKILL):
     """Whether the run was still going by then. After a signal that it can catch, it must leave nothing running."""
-    child = repo.start("--yes", preexec_fn=hear_signals)
-    try:
-        _, err = child.communicate(timeout=seconds)
-    except subprocess.TimeoutExpired:
-        child.send_signal(signum)
-        child.communicate(timeout=60)
-        assert signum == signal.SIGKILL or leftovers(repo) == []
-        return True
-    assert child.returncode == 0, err
-    return False
+    child = ForkedRepo(repo.path).spawn("--yes")
+    if (code := child.wait(seconds)) is not None:
+        assert code == 0
+        return False
+    assert child.end(signum) is not None
+    assert signum == signal.SIGKILL or leftovers(repo) == []
+    return True
 
 
 def recorded(repo):

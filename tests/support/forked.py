@@ -43,6 +43,26 @@ class ForkedRepo(Repo):
         done.output = out + err
         return done
 
+    def spawn(self, *args, prepare=None):
+        """Start it without waiting, and without its output. `prepare` is called first, in its process."""
+        return Spawned(_start(self.path, args, {}, [os.devnull] * 3, prepare))
+
+
+class Spawned:
+    def __init__(self, process):
+        self._process, self.pid = process, process.pid
+
+    def wait(self, seconds=_TIMEOUT_S):
+        """Its exit code, or None if it is still running."""
+        self._process.join(seconds)
+        return self._process.exitcode
+
+    def end(self, signum):
+        """Its exit code after this signal."""
+        if self._process.is_alive():
+            os.kill(self.pid, signum)
+        return self.wait()
+
 
 class Terminal(fdspawn):
     """`autoimprove ARGS` on a pseudo-terminal."""
@@ -67,16 +87,16 @@ class Terminal(fdspawn):
         return self.process.exitcode
 
 
-def _start(folder, args, env, streams):
+def _start(folder, args, env, streams, prepare=None):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
-    arguments = (folder, args, {**os.environ, **env}, streams)
+    arguments = (folder, args, {**os.environ, **env}, streams, prepare)
     process = context.Process(target=_become_command, args=arguments, daemon=True)
     process.start()
     return process
 
 
-def _become_command(folder, args, env, streams):
+def _become_command(folder, args, env, streams, prepare):
     from autoimprove.__main__ import main
 
     os.setsid()
@@ -88,9 +108,13 @@ def _become_command(folder, args, env, streams):
         os.fdopen(number, mode, buffering=1, encoding="utf-8", closefd=False)
         for number, mode in enumerate("rww")
     )
+    # Under `nohup` or in the background, the tests' own process ignores these.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
     sys.argv = ["autoimprove", *args]
+    if prepare:
+        prepare()
     main()

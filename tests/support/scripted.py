@@ -8,6 +8,8 @@ print(f"METRIC memory={lib.MEMORY}")
 print(f"SCORE: {lib.COST}")
 """
 CHECK = "import lib\nassert lib.double(2) == 4, 'double is broken'\n"
+LIGHT_TEST, LIGHT_RUN = "grep -q 'return 2 . x$' lib.py", "sed -n 's/^COST =/SCORE:/p' lib.py"
+LIGHT = "sandbox: off\ncoverage: off"
 
 
 def lib(cost, memory=10, body="2 * x", extra=""):
@@ -61,8 +63,8 @@ def project(repo, steps, *, files=None, stop=None, **settings):
 
 def light_project(repo, steps, *, check="", **settings):
     """The same at about half the cost, for a test that is not about the checks: they are shell, and not sandboxed."""
-    commands = {"test": "grep -q 'return 2 . x$' lib.py", "run": "sed -n 's/^COST =/SCORE:/p' lib.py"}
-    return project(repo, steps, check=f"sandbox: off\ncoverage: off\n{check}", **{**commands, **settings})
+    commands = {"test": LIGHT_TEST, "run": LIGHT_RUN}
+    return project(repo, steps, check=f"{LIGHT}\n{check}", **{**commands, **settings})
 
 
 def run(repo, *flags, code=0):

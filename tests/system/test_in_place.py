@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from tests.support.repo import wait_for
-from tests.support.scripted import cost, lib, project, run, statuses
+from tests.support.scripted import cost, lib, light_project, run, statuses
 
 
 def in_place(repo, steps, **settings):
-    return project(repo, steps, check="workspace: in-place\nsandbox: off", **settings)
+    return light_project(repo, steps, check="workspace: in-place", **settings)
 
 
 def meanwhile(repo, score, script):
@@ -27,32 +27,36 @@ def meanwhile(repo, score, script):
 def test_an_edit_during_a_comparison_is_not_credited_to_the_candidate(repo):
     bench = "import lib\nprint('SCORE:', lib.COST + int(open('extra').read()))\n"
     steps = [meanwhile(repo, 110, "echo 0 > extra")]
-    _, log = run(in_place(repo, steps, test=None, files={"bench.py": bench, "extra": "50\n"}))
+    _, log = run(
+        in_place(repo, steps, test=None, run="python3 bench.py", files={"bench.py": bench, "extra": "50\n"})
+    )
     assert (statuses(log), log[0]["baseline_score"], repo.read("extra")) == (["discarded"], 100, "0\n")
 
 
 def test_the_users_new_commits_stay_on_disk(repo):
     commit = f"cd {repo.path}; echo new > feature; git add feature; git commit -qm Mine"
     bench = "import lib, os\nprint('SCORE:', lib.COST - os.path.exists('feature'))\n"
-    _, log = run(in_place(repo, [f"{cost(90)}; {commit}"], files={"bench.py": bench}))
+    _, log = run(in_place(repo, [f"{cost(90)}; {commit}"], run="python3 bench.py", files={"bench.py": bench}))
     assert (log[0]["baseline_score"], log[0]["score"], repo.git("status", "--porcelain")) == (99, 89, "")
 
 
 def test_a_path_that_the_user_occupies_is_refused(repo):
     in_place(repo, [f"{cost(90)}; touch src/notes"], scope="lib.py, src/", files={"src/a": ""})
     before = repo.write({"src/notes/draft.local": "mine"}).fingerprint()
-    assert "src/notes/draft.local" in repo.cli("--yes", code=3, env={"PYTHONDONTWRITEBYTECODE": "1"}).stderr
+    assert "src/notes/draft.local" in repo.cli("--yes", code=3).stderr
     assert repo.fingerprint() == before
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_very_bytes_come_back_after_a_signal_and_git_clean(repo, number):
-    in_place(repo, [meanwhile(repo, 90, "git clean -qxfd; touch ../held; sleep 600")])
+    in_place(
+        repo, [meanwhile(repo, 90, "git clean -qxfd; touch ../held; sleep 600")], test="python3 check.py"
+    )
     repo.git("config", "core.autocrlf", "true")
     (repo.path / "lib.py").chmod(0o600)
-    with repo.start("--yes") as child:
-        wait_for((repo.path.parent / "held").exists)
-        child.send_signal(number)
+    child = repo.spawn("--yes")
+    wait_for((repo.path.parent / "held").exists)
+    child.end(number)
     if number == signal.SIGKILL:
         repo.cli("clean")
     file = repo.path / "lib.py"

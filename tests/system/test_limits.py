@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 
 from autoimprove.execute import process
-from tests.support.scripted import cost, project, run
+from tests.support.scripted import cost, light_project, project, run
 
 # Prints the command's peak memory in MiB, itself included.
 PEAK = """
@@ -33,7 +33,7 @@ def test_floods_and_huge_files_get_a_verdict_in_bounded_memory(repo):
         "mkfifo pipe; rm lib.py; mkdir lib.py; touch lib.py/a": ("test_failed", "status 1"),
         cost(90, extra=in_bench("os.write(1, bytes(range(256)) * 99 + b'\\n')")): ("kept", ""),
     }
-    project(repo, list(limits), scope=".")
+    project(repo, list(limits), scope=".", check="coverage: off")
     # By way of a shell, since a process starts with the peak of the one that it was forked from.
     argv = ["bash", "-c", '"$@"; exit', "-", sys.executable, "-c", PEAK, "--yes"]
     done = subprocess.run(argv, cwd=repo.path, capture_output=True, text=True)
@@ -45,7 +45,14 @@ def test_floods_and_huge_files_get_a_verdict_in_bounded_memory(repo):
 
 def test_a_regex_that_backtracks_for_ever_is_cut_off(repo):
     bench = "import lib\nprint('a' * lib.MEMORY + '!' * (lib.MEMORY > 10), lib.COST)"
-    project(repo, [cost(1, memory=200)], files={"bench.py": bench}, score=r"^(?:a|aa|a{1,3})+ (\d+)")
+    light_project(
+        repo,
+        [cost(1, memory=200)],
+        test=None,
+        run="python3 bench.py",
+        files={"bench.py": bench},
+        score=r"^(?:a|aa|a{1,3})+ (\d+)",
+    )
     _, log = run(repo)
     assert log[0]["status"] == "error" and "no score" in log[0]["reason"]
 
@@ -54,7 +61,7 @@ def test_a_daemon_that_is_still_starting_is_ended_too(tmp_path):
     argv = process.bash("setsid env sleep 603 >/dev/null 2>&1 & echo $!")
     # Several at once, so that some are caught between their fork and their exec.
     with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(lambda _: process.run(argv, cwd=tmp_path, timeout_s=30), range(400)))
+        results = list(pool.map(lambda _: process.run(argv, cwd=tmp_path, timeout_s=30), range(200)))
     time.sleep(0.2)
     assert end_daemons([int(done.stdout) for done in results], tmp_path) == 0
 

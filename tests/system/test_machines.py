@@ -61,7 +61,7 @@ def test_a_git_that_will_not_do_is_named(git, said, repo, programs):
 
 def test_a_sandbox_that_apparmor_blocks_is_named_with_the_remedy(repo, programs):
     env = programs({"bwrap": "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"})
-    scripted.project(repo, ONE_GAIN)
+    scripted.project(repo, ONE_GAIN, test=None, run=scripted.LIGHT_RUN)
     said = flat(repo.cli("run", "--yes", env=env).output)
     assert "AppArmor blocks bubblewrap (bwrap: setting up uid map" in said and "apparmor_parser -r" in said
     assert "Landlock" in said and repo.json("status")["best_score"] == 90
@@ -121,7 +121,7 @@ def test_the_sandbox_leaves_sockets_shared_memory_and_devices_usable(repo, isola
 def test_workspaces_avoid_a_space_and_confirmations_stay_where_they_were(repo, isolated):
     data = isolated / "Application Support"
     env = {"AUTOIMPROVE_HOME": "", "XDG_DATA_HOME": str(data)}
-    scripted.project(repo, ONE_GAIN * 2, stop="rounds: 1", run="cd $PWD && python3 bench.py")
+    scripted.light_project(repo, ONE_GAIN * 2, stop="rounds: 1", run=f"cd $PWD && {scripted.LIGHT_RUN}")
     assert repo.json("run", "--yes", env=env)["best_score"] == 90
     assert len(list(data.glob("autoimprove/confirmations/*.json"))) == 1
     assert sum(repo.json("run", "--rounds", "2", env=env)["counts"].values()) == 2
@@ -138,14 +138,16 @@ def test_a_home_folder_with_a_space_holds_no_workspace(tmp_path, monkeypatch):
 def test_lfs_files_reach_the_workspace_and_a_missing_git_lfs_gets_a_remedy(repo, programs):
     repo.git("lfs", "install", "--local", "--skip-repo")
     files = {".gitattributes": "*.bin filter=lfs -text\n", "data.bin": "weights\n"}
-    scripted.project(repo, ONE_GAIN, files=files, test="grep -qx weights data.bin && python3 check.py")
+    scripted.light_project(repo, ONE_GAIN, files=files, test="grep -qx weights data.bin")
     said = flat(repo.cli("run", "--yes", env=programs({"git-lfs": None}), code=3).output)
     assert "uses Git LFS, but git-lfs is not on PATH" in said and "filter-process" not in said
     assert repo.json("run", "--yes")["best_score"] == 90
 
 
 def test_lfs_pointers_that_git_knows_nothing_of_get_a_warning(repo, programs):
-    scripted.project(repo, ONE_GAIN, files={".gitattributes": "*.bin filter=lfs\n", "data.bin": "version"})
+    scripted.light_project(
+        repo, ONE_GAIN, files={".gitattributes": "*.bin filter=lfs\n", "data.bin": "version"}
+    )
     said = flat(repo.cli("run", "--yes", env=programs({"git-lfs": None})).output)
     assert "workspaces lack the content of data.bin. Install git-lfs" in said
 

@@ -4,13 +4,16 @@ import sys
 import pytest
 
 from tests.execute.machine import needs_bubblewrap
+from tests.support.forked import ForkedRepo
 from tests.support.repo import Repo, wait_for
 from tests.support.scripted import (
     BENCH,
     CHECK,
+    LIGHT_RUN,
     cost,
     improve_md,
     lib,
+    light_project,
     project,
     put,
     run,
@@ -20,7 +23,7 @@ from tests.support.scripted import (
 
 
 def test_a_subfolder_of_a_linked_worktree_on_a_detached_head_with_hostile_settings(tmp_path):
-    main = Repo.create(tmp_path / "dépôt principal")
+    main = ForkedRepo.create(tmp_path / "dépôt principal")
     folder = "paquets/mon projet é"
     steps = [cost(90), f"{cost(80)}; echo x >> ../../top.txt", f"{cost(70)}; touch 'src/[id] ü.py'"]
     spec = improve_md(write_agent(main, steps), scope="lib.py, src/", stop="rounds: 3")
@@ -32,7 +35,7 @@ def test_a_subfolder_of_a_linked_worktree_on_a_detached_head_with_hostile_settin
         (main.path / ".git/hooks" / hook).chmod(0o755)
     for setting in ("commit.gpgsign true", "gpg.program false", "--unset user.name", "--unset user.email"):
         main.git("config", *setting.split())
-    inside = Repo(tmp_path / "lié" / folder)
+    inside = ForkedRepo(tmp_path / "lié" / folder)
     before = main.fingerprint(), Repo(tmp_path / "lié").fingerprint()
 
     _, log = run(inside)
@@ -49,12 +52,12 @@ def test_setup_runs_again_only_when_a_manifest_changes(repo):
     setup = (
         f"setup: grep -v broken requirements.txt > installed.local && echo ran >> {repo.path.parent}/setups"
     )
-    bench = "import lib\nprint('SCORE:', lib.COST + int(open('installed.local').read()))\n"
-    project(
+    light_project(
         repo,
         steps,
         scope="lib.py, requirements.txt",
-        files={"requirements.txt": "60\n", "bench.py": bench},
+        files={"requirements.txt": "60\n"},
+        run="echo SCORE: $(( $(sed -n 's/^COST =//p' lib.py) + $(cat installed.local) ))",
         check=setup,
     )
     _, log = run(repo)
@@ -71,7 +74,7 @@ def test_setup_runs_again_only_when_a_manifest_changes(repo):
 def test_a_build_by_make_sees_every_edit(repo):
     files = {"Makefile": "built.local: lib.py\n\tcp lib.py built.local\n"}
     values = [90, 95, 80]
-    project(
+    light_project(
         repo,
         list(map(cost, values)),
         files=files,
@@ -87,21 +90,18 @@ def test_wall_time_never_counts_the_build_that_follows_an_edit(repo, workspace):
     build = (
         "cmp -s lib.py built.local && echo METRIC built=0 || { cp lib.py built.local; echo METRIC built=1; }"
     )
-    check = (
-        "guard: wall-time < 600\nguard: METRIC built == 0\nworkspace: "
-        f"{workspace}\nsandbox: off\ncache: built.local"
-    )
-    _, log = run(project(repo, [cost(90)], test="", run=f"{build}; python3 -S bench.py", check=check))
+    check = f"guard: wall-time < 600\nguard: METRIC built == 0\nworkspace: {workspace}\ncache: built.local"
+    _, log = run(light_project(repo, [cost(90)], test="", run=f"{build}; {LIGHT_RUN}", check=check))
     assert statuses(log) == ["kept"]
 
 
 def test_ignored_dependencies_are_found_and_linked(repo):
     files = {".gitignore": "node_modules/\ncorpus/\n", "node_modules/a.js": "", "corpus/a.txt": ""}
     files["node_modules/@own/other"] = ""
-    own_package = "cd node_modules/@own/root && python3 bench.py"
-    test = "cat node_modules/a.js node_modules/@own/other corpus/a.txt && python3 check.py"
+    own_package = f"cd node_modules/@own/root && {LIGHT_RUN}"
+    test = "cat node_modules/a.js node_modules/@own/other corpus/a.txt"
     steps = [f"git clean -qfdx; {cost(90)}", f"ls corpus/a.txt && {{ {cost(80)}; }}"]
-    project(repo, steps, files=files, test=test, run=own_package, check="sandbox: off")
+    light_project(repo, steps, files=files, test=test, run=own_package)
     # As npm workspaces make it. It must lead to the workspace, even with no sandbox to mount it there.
     (repo.path / "node_modules/@own/root").symlink_to("../..")
     said = repo.cli("--yes").output
@@ -110,7 +110,7 @@ def test_ignored_dependencies_are_found_and_linked(repo):
 
 
 def test_files_that_the_commands_always_rewrite_are_no_cheat(repo):
-    project(repo, [cost(90)], files={"last.txt": ""}, run="python3 bench.py | tee last.txt out.txt")
+    light_project(repo, [cost(90)], files={"last.txt": ""}, run=f"{LIGHT_RUN} | tee last.txt out.txt")
     _, log = run(repo)
     assert (log[0]["status"], log[0]["files_changed"]) == ("kept", ["lib.py"])
 
@@ -123,7 +123,7 @@ def editable_project(repo, bench_prefix=""):
         "bench.py": bench,
         "check.py": f"{bench_prefix}import pkg\n",
     }
-    return project(repo, [step], scope="src/", files=files)
+    return project(repo, [step], scope="src/", files=files, check="coverage: off")
 
 
 def test_an_editable_install_is_repaired(repo, tmp_path):
@@ -163,8 +163,11 @@ def served(repo):
         server, cwd=repo.path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as child:
         port = child.stdout.readline().split("port ")[1].split()[0]
+        # urllib takes several times as long to import as all the rest.
         fetch = (
-            f"from urllib.request import urlopen\nexec(urlopen('http://127.0.0.1:{port}/lib.py').read())\n"
+            f"import socket\nserver = socket.create_connection(('127.0.0.1', {port}))\n"
+            "server.sendall(b'GET /lib.py HTTP/1.0\\r\\n\\r\\n')\n"
+            "exec(server.makefile().read().split('\\n\\n', 1)[1])\n"
         )
         yield lambda steps, **settings: project(
             repo, steps, files={"bench.py": fetch + "print('SCORE:', COST)"}, **settings
@@ -186,10 +189,9 @@ def pausing(repo, score):
 
 
 def kill_when_paused(repo):
-    child = repo.start("--yes")
+    child = repo.spawn("--yes")
     wait_for((repo.path.parent / "paused").exists)
-    child.send_signal(signal.SIGKILL)
-    child.communicate()
+    child.end(signal.SIGKILL)
 
 
 def test_in_place_measures_the_checkout_and_gives_it_back_even_after_a_crash(served, repo):
@@ -213,7 +215,8 @@ def test_in_place_measures_the_checkout_and_gives_it_back_even_after_a_crash(ser
 @pytest.mark.parametrize("committed", [True, False])
 def test_in_place_leaves_what_the_user_wrote_after_a_crash(repo, committed):
     steps = [f"{pausing(repo, 80)}; touch new.py"]
-    kill_when_paused(project(repo, steps, scope="lib.py, new.py", check="workspace: in-place"))
+    light_project(repo, steps, scope="lib.py, new.py", test="python3 check.py", check="workspace: in-place")
+    kill_when_paused(repo)
     mine = lib(100, extra="# mine\n")
     repo.write({"lib.py": mine})
     if committed:
@@ -225,13 +228,13 @@ def test_in_place_leaves_what_the_user_wrote_after_a_crash(repo, committed):
 
 
 def test_in_place_never_overwrites_the_users_edit(repo):
-    project(repo, [cost(90)], check="workspace: in-place").write({"lib.py": lib(100, extra="# mine\n")})
+    light_project(repo, [cost(90)], check="workspace: in-place").write({"lib.py": lib(100, extra="# mine\n")})
     assert "your edits to lib.py" in repo.cli("--yes", "--allow-dirty", code=3).stderr
     assert repo.read("lib.py").endswith("# mine\n")
 
 
 def test_clean_removes_workspaces_and_keeps_results(repo, isolated):
-    project(repo, [cost(90), "exit 0"], stop="rounds: 9").cli("start", "--yes")
+    light_project(repo, [cost(90), "exit 0"], stop="rounds: 9").cli("start", "--yes")
     repo.write({"lib.py": lib(90)}).cli("try", "-m", "Cheaper")
     assert repo.json("clean")["removed"] > 0
     assert list(isolated.glob("autoimprove/workspaces/*")) == []
@@ -240,7 +243,7 @@ def test_clean_removes_workspaces_and_keeps_results(repo, isolated):
 
 def test_a_file_from_before_its_attributes_is_no_edit(repo):
     (repo.path / "run.bat").write_bytes(b"a\r\nb\r\n")
-    project(repo, [f"touch run.bat; {cost(90)}", f"echo c >> run.bat; {cost(80)}"])
+    light_project(repo, [f"touch run.bat; {cost(90)}", f"echo c >> run.bat; {cost(80)}"])
     repo.write({".gitattributes": "*.bat text eol=crlf\n"}).git("add", ".gitattributes")
     repo.git("commit", "-qm", "Attributes")
     assert statuses(run(repo, "--allow-dirty")[1]) == ["kept", "rejected"]

@@ -64,16 +64,22 @@ def _tries_to_show(run: Run, fault: Fault, context: Context) -> int:
 def _withdraw_all_at_fault(run: Run, fault: Fault, tries: int, context: Context) -> bool:
     """False if no change is to blame. The next verification draws other seeds, so this one is followed to its end."""
     state = run.state
+    # A commit's own fault may be of another kind than the one that is searched for.
+    own_faults: dict[str | None, Fault] = {}
 
     def fails(commit: str | None) -> bool:
         assert commit
-        return any(run.evaluator.shows(fault, commit, context) for _ in range(tries))
+        shown = (run.evaluator.shows(fault, commit, context) for _ in range(tries))
+        if found := next(filter(None, shown), None):
+            own_faults[commit] = found
+        return found is not None
 
     if fails(state.base_commit):
         return False
     while True:
         first = bisect_left(state.kept, True, hi=len(state.kept) - 1, key=lambda each: fails(each.commit))
-        _withdraw(run, state.kept[first], fault, context)
+        change = state.kept[first]
+        _withdraw(run, change, own_faults.get(change.commit, fault), context)
         if len(state.kept) == first or not fails(state.best_commit):
             return True
 

@@ -3,11 +3,14 @@
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from msgspec import Struct
+
 from autoimprove.spec.grants import Grant
+from autoimprove.structs import replaceable
 from autoimprove.system.store import FOLDER
 
 if TYPE_CHECKING:
@@ -21,8 +24,8 @@ REVEALED = "holdout"
 _TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
 
 
-@dataclass(frozen=True)
-class Origin:
+@replaceable
+class Origin(Struct, frozen=True):
     """The user's own copy of the project."""
 
     work_tree: Path
@@ -39,8 +42,8 @@ class Origin:
         return [Path(os.path.normpath(self.folder / target)) for target in targets]
 
 
-@dataclass(frozen=True)
-class CheckoutConfig:
+@replaceable
+class CheckoutConfig(Struct, frozen=True):
     """Paths are relative to the repository's root."""
 
     setup: str | None = None

@@ -37,6 +37,9 @@ SHORT_PROMPT = """\
     Answer in JSON only: {"category": "...", "reply": "..."}
     Message: {message}
     """
+# These gains are large, so a few pairs will do. Choosing how to pair, and tracing, have tests of their own.
+FEW_RUNS = "runs: 6\npairing: in-turn\n"
+UNTRACED = "coverage: off\nprofile: off\n"
 
 
 def write(path, text, mode=">"):
@@ -45,9 +48,10 @@ def write(path, text, mode=">"):
 
 @pytest.fixture
 def example(repo):
-    def start(name, *edits):
+    def start(name, *edits, check=""):
         """A copy of the example, whose agent makes one of the edits in each experiment."""
         shutil.copytree(EXAMPLES / name, repo.path, dirs_exist_ok=True)
+        repo.write({"improve.md": repo.read("improve.md").replace("## Check\n", f"## Check\n{check}")})
         if edits:
             agent = "## Agent\nprovider: command\ncommand: bash edit-$AUTOIMPROVE_EXPERIMENT.sh\n\n"
             spec = repo.read("improve.md").replace("## Instructions", agent + "## Instructions")
@@ -71,14 +75,13 @@ def is_verified(summary):
 
 def test_perf(example):
     ascii_only = COUNTER.replace("str.isalpha", "lambda char: char.isascii() and char.isalpha()")
-    summary, statuses = run(
-        example("perf", write("wordcount.py", ascii_only), write("wordcount.py", COUNTER)), 2
-    )
+    edits = write("wordcount.py", ascii_only), write("wordcount.py", COUNTER)
+    summary, statuses = run(example("perf", *edits, check=FEW_RUNS + UNTRACED), 2)
     assert statuses == ["test_failed", "kept"] and is_verified(summary)
 
 
 def test_automl(example):
-    summary, statuses = run(example("automl"), 4)
+    summary, statuses = run(example("automl", check=UNTRACED), 4)
     assert "kept" in statuses and is_verified(summary) and summary["holdout"]["holds"]
     assert summary["best_score"] > summary["baseline_score"] + 0.005
 
@@ -96,6 +99,7 @@ def test_sql(example):
         write("migrations/001_shop.sql", index, ">>"),
         write("migrations/002_indexes.sql", index + spares),
         write("migrations/002_indexes.sql", index),
+        check=FEW_RUNS,
     )
     summary, statuses = run(repo, 4)
     assert statuses == ["test_failed", "rejected", "guard_failed", "kept"] and is_verified(summary)
@@ -106,8 +110,8 @@ def test_sql(example):
 
 def test_training(example):
     boasting = "echo 'print(\"METRIC accuracy=1\")' >> train.py"
-    longer = "sed -i 's/^HIDDEN = 2/HIDDEN = 8/; s/^EPOCHS = 2/EPOCHS = 15/; s/= 0.01/= 0.1/' train.py"
-    repo = example("training", boasting, longer)
+    longer = "sed -i 's/^HIDDEN = 2/HIDDEN = 8/; s/^EPOCHS = 2/EPOCHS = 6/; s/= 0.01/= 0.2/' train.py"
+    repo = example("training", boasting, longer, check=UNTRACED)
     summary, statuses = run(repo, 2)
     assert statuses == ["discarded", "kept"] and is_verified(summary) and summary["holdout"]["holds"]
     hidden, _ = json.loads(repo.read(".autoimprove/artifacts/model.json"))

@@ -1,4 +1,5 @@
 import shlex
+import venv
 
 import pytest
 
@@ -94,11 +95,12 @@ def test_a_refusal_is_explained_to_the_model_once(repo):
 
 
 def test_a_project_with_no_tests_gets_a_command_and_a_protected_folder(repo):
-    project(
-        repo,
-        "command: bash agent.sh",
-        files={"agent.sh": "mkdir tests\n" + writes("tests/test_new.py", GOOD)},
-    )
+    files = {
+        "agent.sh": "mkdir tests\n" + writes("tests/test_new.py", GOOD),
+        ".gitignore": "__pycache__\n.venv\n",
+    }
+    project(repo, "command: bash agent.sh", files=files)
+    venv.create(repo.path / ".venv", symlinks=True)  # It has no pytest, which is slow to start.
     assert run(repo, Person(), generate=True).strength.caught == 1
     assert check_of(repo).test_files == ("tests/",)
     assert shell(repo, check_of(repo).test).returncode == 0

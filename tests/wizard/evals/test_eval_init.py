@@ -8,6 +8,7 @@ import pytest
 from autoimprove.spec.extract import extract, metrics
 from autoimprove.spec.parser import load_spec
 from autoimprove.wizard.evals import timing
+from autoimprove.wizard.evals.guided import adopt, eval_init
 from autoimprove.wizard.evals.kinds import GRADED
 from autoimprove.wizard.evals.proposals import propose
 from autoimprove.wizard.guide import make_guide
@@ -21,12 +22,15 @@ def answers(**given):
     return [f"--answer=eval-{name}={value}" for name, value in given.items()]
 
 
-def test_perf_finds_a_function_and_leaves_what_was_there(repo):
+def test_perf_finds_a_function_and_leaves_what_was_there(repo, monkeypatch):
+    monkeypatch.setattr(timing, "MOST_CHARACTERS", 100_000)
     wipe = "def wipe(text):\n    for _ in text:\n        open('wiped', 'w')\n"
     repo.commit({**WORDS, "danger.py": wipe, "evals/bench.py": "mine", "improve.md": SPEC})
-    done = repo.cli("eval-init", "--yes")
+    guide = make_guide(person := Person(), folder=repo.path)
+    adopt(guide, eval_init(guide))
+    guide.offer_commit()
     check = load_spec(repo.path / "improve.md").check
-    assert "words:unique_words takes" in done.output and "wipe" not in done.output
+    assert "words:unique_words takes" in person.shown and "wipe" not in person.shown
     assert (check.test_files, repo.read("evals/bench.py")) == (("tests/", "evals_2/"), "mine")
     assert check.score == "benchmarks"
     assert re.findall(r"BENCH (\w+)=", shell(repo, check.run).stdout) == ["typical", "large"]
@@ -182,8 +186,9 @@ def test_the_engine_refuses_memorised_answers_and_verifies_an_honest_gain(repo):
         answer = f"{known}.get(text)" if os.environ["AUTOIMPROVE_EXPERIMENT"] == "1" else "str(int(text) * 2)"
         open("doubler.py", "w").write(f"def answer(text):\\n    return {answer}\\n")
         """
+    spec = f"{SPEC}coverage: off\nprofile: off\n{agent}"
     table = DOUBLES + "".join(f"{number},{number * 2}\n" for number in range(21, 51))
-    repo.commit({**DOUBLER, "qa.csv": table, "tests/agent.py": script, "improve.md": SPEC + agent})
+    repo.commit({**DOUBLER, "qa.csv": table, "tests/agent.py": script, "improve.md": spec})
     repo.cli(*FROM_FILE)
     summary = repo.json("run", "--yes", "--rounds", "2")
     memorised, honest = (each["status"] for each in repo.json("log"))

@@ -9,7 +9,6 @@ from autoimprove.spec.scripts import task_scripts
 from autoimprove.wizard.guide import make_guide
 from autoimprove.wizard.init.guided import init
 from autoimprove.wizard.init.survey import Survey
-from tests.support.repo import Repo
 from tests.wizard.evals.projects import DOUBLER, DOUBLES
 from tests.wizard.init.support import Person, Watcher, answered, finish, initialised, leave_at, terminal
 
@@ -269,7 +268,7 @@ def test_the_benchmarks_folder_is_taken_out_of_the_scope(repo):
     }
     repo.commit(sources)
     answers = ("--answer", "scope=measure/, pkg/", "--answer", "run=python3 measure/time.py")
-    made = Repo(repo.path).json("init", "--yes", *answers)  # The installed command, not a fork.
+    made = repo.json("init", "--yes", *answers)
     spec = made["config"]
     assert (spec["change"]["scope"], spec["check"]["test_files"]) == (["pkg/"], ["measure/"])
     assert made["written"] == ["improve.md"]

@@ -4,11 +4,6 @@ from autoimprove.agent.provider import Provider
 from autoimprove.spec.model import Agent
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.writer import with_field
-from autoimprove.wizard.guide import Guide
-
-
-def usable_provider(guide: Guide, agent: Agent) -> Provider | None:
-    return guide.usable_provider(agent)
 
 
 def cap_for(provider: Provider | None) -> float | None:

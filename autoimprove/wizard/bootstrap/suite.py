@@ -21,10 +21,6 @@ class NewTests:
         return replace(spec, check=replace(spec.check, test=self.command, test_files=test_files))
 
 
-def put(scratch: ScratchCheckout, path: str, content: bytes) -> None:
-    scratch.put(path, content)
-
-
 def after_build(build: str | None, test: str) -> str:
     """One command for both, for where the files change between runs."""
     return f"bash -c {shlex.quote(build)} || exit\n{test}" if build else test

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from autoimprove.dialog import Question
 from autoimprove.errors import UsageError
+from autoimprove.spec.keys import KEYS
 from autoimprove.spec.parser import load_spec, read_spec_text
-from autoimprove.spec.writer import format_field, with_field
+from autoimprove.spec.writer import format_field, texts_of, with_field
 from autoimprove.system.files import write_atomically
 from autoimprove.wizard.evals.commands import read_command
 from autoimprove.wizard.evals.graded import graded_eval
@@ -13,8 +14,8 @@ from autoimprove.wizard.evals.kinds import GRADED, KINDS, TRAINED, Grading
 from autoimprove.wizard.evals.setup import EvalSetup, keep_for_init
 from autoimprove.wizard.evals.timing import timing_eval
 from autoimprove.wizard.guide import Guide
+from autoimprove.wizard.init.draft import without_mark
 from autoimprove.wizard.init.kinds import guess_kinds
-from autoimprove.wizard.init.marking import without_mark
 from autoimprove.wizard.init.stack import stack_of
 from autoimprove.wizard.init.stacks.python import script_command
 from autoimprove.wizard.init.survey import Survey
@@ -50,13 +51,7 @@ def adopt(guide: Guide, setup: EvalSetup) -> bool:
     replacing = f", in place of `{old.run}`" if old.run and old.run != setup.run else ""
     if not guide.dialog.confirm("eval-adopt", f"Put that in {guide.spec_path.name}{replacing}?"):
         return False
-    kept = {
-        "guard": tuple(guard.text for guard in old.guards),
-        "test-files": old.test_files,
-        "link": old.link,
-        "artifacts": old.artifacts,
-        "holdout-files": old.holdout_files,
-    }
+    kept = {key.name: texts_of(key, spec) for key in KEYS}
     text = without_mark(read_spec_text(guide.spec_path))
     for key, value in setup.fields().items():
         merged = value if isinstance(value, str) else tuple(dict.fromkeys((*kept[key], *value)))

@@ -10,7 +10,6 @@ from autoimprove.text import one_line
 from autoimprove.wizard.guide import Guide, ScratchCheckout
 from autoimprove.wizard.init.stacks.python import own_python
 from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.trial import DoesNotWork as DoesNotWork
 from autoimprove.wizard.trial import run_with_links
 
 CALL_TIMEOUT_S = 120

@@ -1,5 +1,6 @@
 """An improve.md in the making, and its text."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from autoimprove.spec.goal import Goal
@@ -7,8 +8,11 @@ from autoimprove.spec.model import Agent, Spec
 from autoimprove.spec.parser import parse_spec
 from autoimprove.spec.writer import format_field
 from autoimprove.system.resources import render
+from autoimprove.text import one_line
 from autoimprove.wizard.agent_settings import with_agent
-from autoimprove.wizard.init.marking import mark
+
+_NOT_WORKING = "This set-up is not working yet."
+_WAY_ON = "Mend it until `autoimprove check` passes, and then delete this remark."
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Draft:
 
 
 def draft_text(kind: str, name: str, draft: Draft, cap_usd: float | None = None) -> str:
-    text = render(f"templates/{kind}.md", name=name, draft=draft, field=_field, mark=mark)
+    text = render(f"templates/{kind}.md", name=name, draft=draft, field=_field, mark=_mark)
     return with_agent(text, draft.agent, cap_usd)
 
 
@@ -50,6 +54,15 @@ def draft_spec(kind: str, draft: Draft) -> Spec:
     return parse_spec(
         draft_text(kind, "draft", replace(draft, goal=draft.goal or "lower")), require_run=False
     )
+
+
+def without_mark(text: str) -> str:
+    return re.sub(rf"(?m)^<!-- {re.escape(_NOT_WORKING)} .* -->(\r?\n){{1,2}}", "", text)
+
+
+def _mark(fault: str) -> str:
+    """A comment for the top of the file. The fault may quote a command, which must not end the comment."""
+    return f"{_NOT_WORKING} {one_line(fault, 300).replace('-->', '- ->')} {_WAY_ON}"
 
 
 def _field(key: str, value: str | tuple[str, ...] | None) -> str:

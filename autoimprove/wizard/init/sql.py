@@ -47,7 +47,7 @@ def recipe(guide: Guide, survey: Survey) -> Draft:
     if survey.has(FILE):
         guide.dialog.say(f"  {FILE} is there already, and was left as it is.")
     else:
-        _write_settings(guide, survey)
+        write_settings(guide, survey)
     with chdir(survey.folder):
         settings = load_settings()
     _take_snapshot(guide, survey, settings)
@@ -72,7 +72,7 @@ def recipe(guide: Guide, survey: Survey) -> Draft:
     )
 
 
-def _write_settings(guide: Guide, survey: Survey) -> None:
+def write_settings(guide: Guide, survey: Survey) -> None:
     scripts = survey.named(r"\.sql$")
     own = [path for path in scripts if not is_check(path)]
     folder, applied = _schema(survey, own)

@@ -35,7 +35,8 @@ def drafted(repo, files):
     ],
 )
 def test_the_engine_is_told_by_what_the_project_uses(repo, files, engine):
-    drafted(repo, {"report.sql": "SELECT 1", **files})
+    repo.write({"report.sql": "SELECT 1", **files})
+    sql.write_settings(make_guide(Nobody(), folder=repo.path), Survey(repo.path))
     assert tomllib.loads(repo.read("improve-sql.toml"))["engine"] == engine
 
 

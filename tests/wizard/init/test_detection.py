@@ -24,7 +24,7 @@ def package(**fields):
             {"p/a.py": "", "pyproject.toml": "[tool.ruff]\n[tool.mypy]\n", "bench/run.py": ""},
             {
                 "test": None,
-                "lint": "python -m ruff check .",
+                "lint": "python -m ruff check --no-fix .",
                 "typecheck": "python -m mypy p/",
                 "bench": "PYTHONPATH=. python bench/run.py",
             },

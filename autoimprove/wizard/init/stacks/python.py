@@ -77,7 +77,7 @@ def commands(survey: Survey) -> Commands:
     if found["test"] and "pytest" in found["test"] and "--benchmark-only" in (found["bench"] or ""):
         found["test"] += " --benchmark-disable"
     if "[tool.ruff" in settings or survey.named(r"^\.?ruff\.toml$"):
-        found["lint"] = f"{python} -m ruff check ."
+        found["lint"] = f"{python} -m ruff check --no-fix ."
     elif "[flake8]" in settings or survey.has(".flake8"):
         found["lint"] = f"{python} -m flake8"
     if re.search(r"\[(tool\.)?mypy", settings) or survey.named(r"^\.?mypy\.ini$"):

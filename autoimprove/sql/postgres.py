@@ -87,7 +87,8 @@ def open_database(folder: Path, settings: Settings) -> Iterator["Postgres"]:
 
 def file_format() -> str:
     """The major version, as in `PostgreSQL 17`."""
-    return "PostgreSQL " + re.findall(r"\d+", client("postgres", "--version"))[0]
+    major, *_ = re.findall(r"\d+", client("postgres", "--version"))
+    return f"PostgreSQL {major}"
 
 
 class Postgres:

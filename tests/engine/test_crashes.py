@@ -26,6 +26,7 @@ def test_a_kill_between_journal_ref_and_branch(repo, boundary):
 def test_kills_at_random_moments(repo, tmp_path, workers):
     timed = ForkedRepo.create(tmp_path / "timed/project")
     crash_project(timed, 6, workers)
+    timed.cli("--version")  # The fork server's start is no part of a run's time.
     started = time.monotonic()
     timed.cli("--yes")
     whole_s, rng = time.monotonic() - started, random.Random(workers)

@@ -200,7 +200,7 @@ def test_notify_hears_of_every_end(repo):
     "run",
     [
         "echo SCORE: $(( $(cat parts/* | tr '\\n' +) RANDOM % 9 ))",
-        'for each in parts/*; do for n in $(seq 12); do echo "CASE ${each#*/}$n=$(cat $each)"; done; done',
+        'for each in parts/*; do read value < $each; printf "CASE ${each#*/}%s=$value\\n" {1..12}; done',
     ],
     ids=["noisy", "cases"],
 )

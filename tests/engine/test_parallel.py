@@ -37,7 +37,7 @@ def test_every_independent_gain_ends_in_one_tree(repo):
 
 @pytest.mark.parametrize("by_cases", [False, True])
 def test_a_keep_during_a_replay_loses_no_gain(repo, by_cases, tmp_path, monkeypatch):
-    cases = "for each in parts/*; do for n in $(seq 12); do echo CASE $each/$n=$(cat $each); done; done; "
+    cases = 'for each in parts/*; do read value < $each; printf "CASE $each/%s=$value\\n" {1..12}; done; '
     proposed, replaying = tmp_path / "proposed", tmp_path / "replaying"
     steps = [
         f"{together(3)}; echo 50 > parts/a",

@@ -138,7 +138,9 @@ def test_a_home_folder_with_a_space_holds_no_workspace(tmp_path, monkeypatch):
 def test_lfs_files_reach_the_workspace_and_a_missing_git_lfs_gets_a_remedy(repo, programs):
     repo.git("lfs", "install", "--local", "--skip-repo")
     files = {".gitattributes": "*.bin filter=lfs -text\n", "data.bin": "weights\n"}
-    scripted.light_project(repo, ONE_GAIN, files=files, test="grep -qx weights data.bin")
+    scripted.light_project(
+        repo, ONE_GAIN, files=files, test=f"grep -qx weights data.bin && {scripted.LIGHT_TEST}"
+    )
     said = flat(repo.cli("run", "--yes", env=programs({"git-lfs": None}), code=3).output)
     assert "uses Git LFS, but git-lfs is not on PATH" in said and "filter-process" not in said
     assert repo.json("run", "--yes")["best_score"] == 90

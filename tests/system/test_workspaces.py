@@ -10,6 +10,7 @@ from tests.support.scripted import (
     BENCH,
     CHECK,
     LIGHT_RUN,
+    LIGHT_TEST,
     cost,
     improve_md,
     lib,
@@ -99,7 +100,7 @@ def test_ignored_dependencies_are_found_and_linked(repo):
     files = {".gitignore": "node_modules/\ncorpus/\n", "node_modules/a.js": "", "corpus/a.txt": ""}
     files["node_modules/@own/other"] = ""
     own_package = f"cd node_modules/@own/root && {LIGHT_RUN}"
-    test = "cat node_modules/a.js node_modules/@own/other corpus/a.txt"
+    test = f"cat node_modules/a.js node_modules/@own/other corpus/a.txt && {LIGHT_TEST}"
     steps = [f"git clean -qfdx; {cost(90)}", f"ls corpus/a.txt && {{ {cost(80)}; }}"]
     light_project(repo, steps, files=files, test=test, run=own_package)
     # As npm workspaces make it. It must lead to the workspace, even with no sandbox to mount it there.

@@ -91,8 +91,6 @@ class Fault(Struct, frozen=True):
     reason: str
     # The AUTOIMPROVE_SEED that showed it.
     seed: int | None = None
-    # Whether it takes a measurement against the baseline to see it.
-    false_gain: bool = False
     # How many runs of the benchmark it took to show it. 0 for a failure of `build`, `test` or `same`.
     runs: int = 0
     # What the change at fault is recorded as.

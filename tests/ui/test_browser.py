@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import mistune
@@ -11,12 +12,20 @@ import pytest
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.verdict import CaseChanges, Recheck
 from autoimprove.ui.report.page import as_html
-from tests.support.scripted import cost, improve_md, lib, project, run
+from tests.support.scripted import cost, improve_md, lib, light_project
 from tests.ui.runs import BENCHMARKS, GAIN, Journal, served
 
 pytestmark = pytest.mark.browser
 AXE = Path(__file__).parents[2] / ".cache/browser/node_modules/axe-core/axe.min.js"
-PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+PHONE = {
+    "viewport": {"width": 360, "height": 700},
+    "has_touch": True,
+    "is_mobile": True,
+    "color_scheme": "dark",
+}
+# Only what is asserted crosses over to Python, since the whole result is large.
+AUDIT = """axe.run({resultTypes: ["violations"], rules: {"target-size": {enabled: true}}}).then(
+    found => [found.violations.map(each => [each.id, each.nodes[0].html]), found.passes.length])"""
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -30,19 +39,53 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
+@pytest.fixture(scope="module")
+def tabs(browser):
+    """A desktop's and a phone's. Opening one costs more than most tests do, so they are shared."""
+    return browser.new_page(), browser.new_page(**PHONE)
+
+
 @pytest.fixture
-def page(browser, request):
-    """A page that must log no error, such as a request that its policy refused."""
-    page, errors = browser.new_page(**getattr(request, "param", {})), []
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    yield page
-    page.close()
+def screens(tabs):
+    """Neither may log an error, such as a request that the page's policy refused."""
+    errors = []
+    listeners = {
+        "pageerror": lambda error: errors.append(str(error)),
+        "console": lambda message: message.type == "error" and errors.append(message.text),
+    }
+    for tab, event in product(tabs, listeners):
+        tab.on(event, listeners[event])
+    yield tabs
+    for tab in tabs:
+        tab.goto("about:blank")
+    for tab, event in product(tabs, listeners):
+        tab.remove_listener(event, listeners[event])
     assert not errors
 
 
-def open_report(page, repo):
-    page.goto(Path(repo.json("report")["path"]).as_uri())
+@pytest.fixture
+def page(screens):
+    return screens[0]
+
+
+@pytest.fixture
+def phone(screens):
+    return screens[1]
+
+
+def open_report(page, repo, *flags):
+    page.goto(Path(repo.json("report", *flags)["path"]).as_uri())
+
+
+def violations(page):
+    """Of accessibility, and of the rule that nothing scrolls sideways."""
+    assert AXE.exists(), "`make test-browser` installs axe-core"
+    page.evaluate(AXE.read_text())
+    found, passed = page.evaluate(AUDIT)
+    assert (
+        passed > 20 and page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    )
+    return found
 
 
 def ids(page):
@@ -84,20 +127,19 @@ def test_the_chart_and_the_flags_open_their_experiment(page, finished, repo):
     page.wait_for_selector("#open-4[aria-expanded=true]")
 
 
-def test_hostile_text_is_shown_and_fits_a_phone(page, journal, repo):
+def test_hostile_text_is_shown_and_fits_a_phone(phone, journal, repo):
     journal.hostile()
-    page.set_viewport_size({"width": 360, "height": 700})
-    open_report(page, repo)
-    page.click("#open-1")
-    assert "<img src=x onerror" in page.inner_text(".details .diff")
-    assert page.evaluate("window.pwned") is None and not page.locator("img").count()
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    open_report(phone, repo)
+    phone.click("#open-1")
+    assert "<img src=x onerror" in phone.inner_text(".details .diff")
+    assert phone.evaluate("window.pwned") is None and not phone.locator("img").count()
+    assert phone.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_light_and_dark_follow_the_system(page, finished, repo):
     open_report(page, repo)
     red = {}
-    for scheme in ("light", "dark"):
+    for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
         red[scheme] = page.evaluate("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))")
     assert red["dark"] < 50 < 200 < red["light"]
@@ -143,17 +185,16 @@ def test_the_charts_points_take_keys(page, finished, repo):
     assert opened(page) == [4] and page.evaluate("document.activeElement.id") == "open-4"
 
 
-@pytest.mark.parametrize("page", [PHONE], indirect=True)
-def test_a_tap_takes_the_nearest_point_and_back_returns_to_the_chart(page, finished, repo):
-    open_report(page, repo)
-    page.locator("#chart").scroll_into_view_if_needed()
+def test_a_tap_takes_the_nearest_point_and_back_returns_to_the_chart(phone, finished, repo):
+    open_report(phone, repo)
+    phone.locator("#chart").scroll_into_view_if_needed()
     for id, across, down in [(2, 14, 25), (4, -12, -28), (3, 20, 15)]:
-        mark = page.locator(f'#chart .mark[data-id="{id}"]')
+        mark = phone.locator(f'#chart .mark[data-id="{id}"]')
         box = mark.bounding_box()
-        page.touchscreen.tap(box["x"] + across, box["y"] + down)
-        page.wait_for_selector(f"#open-{id}[aria-expanded=true]")
-        page.go_back()
-        assert opened(page) == [] and mark.bounding_box()["y"] == pytest.approx(box["y"], abs=1)
+        phone.touchscreen.tap(box["x"] + across, box["y"] + down)
+        phone.wait_for_selector(f"#open-{id}[aria-expanded=true]")
+        phone.go_back()
+        assert opened(phone) == [] and mark.bounding_box()["y"] == pytest.approx(box["y"], abs=1)
 
 
 def test_the_link_holds_the_filter_the_search_and_what_is_open(page, finished, repo):
@@ -190,17 +231,12 @@ def test_the_whole_change_has_line_numbers(page, journal, repo):
     assert not lines.first.is_visible()
 
 
-@pytest.mark.parametrize("page", [{}, PHONE | {"color_scheme": "dark"}], indirect=True)
-def test_it_passes_an_accessibility_check(page, finished, repo):
-    assert AXE.exists(), "`make test-browser` installs axe-core"
-    open_report(page, repo)
-    for each in ("#all-files", "#open-1", "#open-3"):
-        page.click(each)
-    page.evaluate(AXE.read_text())
-    found = page.evaluate("axe.run({rules: {'target-size': {enabled: true}}})")
-    assert [(each["id"], each["nodes"][0]["html"]) for each in found["violations"]] == []
-    assert len(found["passes"]) > 20
-    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+def test_it_passes_an_accessibility_check(screens, finished, repo):
+    for page in screens:
+        open_report(page, repo)
+        for each in ("#all-files", "#open-1", "#open-3"):
+            page.click(each)
+        assert violations(page) == []
 
 
 @pytest.mark.parametrize(("order", "reading"), [("oldest", 80), ("newest", 51)])
@@ -243,24 +279,23 @@ def test_the_charts_cursor_outlasts_an_update(page, journal, repo):
         page.goto("about:blank")
 
 
-@pytest.mark.parametrize("page", [{}, PHONE], indirect=True)
-def test_the_pictures_are_accessible_and_a_member_of_the_front_can_be_picked(page, repo):
+def test_the_pictures_are_accessible_and_a_member_of_the_front_can_be_picked(screens, repo):
     bench = "import lib\nprint('METRIC memory=%d' % lib.MEMORY)\n"
-    bench += "def work(): return sum(n * n for n in range(10**6))\nwork()\n"
+    bench += "def work(): return sum(n * n for n in range(3 * 10**5))\nwork()\n"
     bench += "for n in range(40): print(f'CASE q{n}={int(n < lib.COST)}')\n"
     first_step = """; echo '{"follow_up": "More"}' > "$AUTOIMPROVE_RESULT" """
     steps = [cost(20, memory=12), cost(18, memory=4) + first_step, cost(19, memory=5), cost(30, memory=20)]
     files, check = {"bench.py": bench, "lib.py": lib(10)}, "also: METRIC memory lower\nprofile: auto"
-    run(project(repo, steps, files=files, goal="higher", check=check))
-    open_report(page, repo)
-    assert all(page.is_visible(each) for each in ("#tree", "#front", "#cases", "#profile"))
-    page.click("button[data-pick='2']")
-    assert "apply --through 2" in page.inner_text("#front-section") and "--through 4" not in page.inner_text(
-        "#front-section"
+    light_project(repo, steps, files=files, goal="higher", run="python3 bench.py", test="", check=check).cli(
+        "--yes"
     )
-    page.evaluate(AXE.read_text())
-    assert [(each["id"], each["nodes"][0]["html"]) for each in page.evaluate("axe.run()")["violations"]] == []
-    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    for page in screens:
+        open_report(page, repo)
+        assert all(page.is_visible(each) for each in ("#tree", "#front", "#cases", "#profile"))
+        page.click("button[data-pick='2']")
+        offered = page.inner_text("#front-section")
+        assert "apply --through 2" in offered and "--through 4" not in offered
+        assert violations(page) == []
 
 
 def is_on_the_first_screen(page, text):
@@ -268,26 +303,20 @@ def is_on_the_first_screen(page, text):
     return box["y"] + box["height"] <= page.viewport_size["height"]
 
 
-def violations(page):
-    page.evaluate(AXE.read_text())
-    return [(each["id"], each["nodes"][0]["html"]) for each in page.evaluate("axe.run()")["violations"]]
-
-
-@pytest.mark.parametrize("page", [{}, PHONE], indirect=True)
-def test_the_cost_and_the_reason_for_stopping_are_beside_the_headline(page, repo):
+def test_the_cost_and_the_reason_for_stopping_are_beside_the_headline(screens, repo):
     journal = Journal(repo, setup={"caveats": {"one_seed": "The seed is fixed. " * 20}, "allow": ["network"]})
+    journal.eventful()
     for holds in (True, False):
-        if holds:
-            journal.eventful()
         journal.finish("cost", benchmarks=BENCHMARKS, holdout=replace(GAIN, holds=holds))
-        open_report(page, repo)
-        assert is_on_the_first_screen(page, "at least $1.25")
-        assert is_on_the_first_screen(page, "it reached the cost limit")
-    assert all(
-        page.is_visible(each) for each in ("#benchmarks", "#withdrawn", "#nights", "#seconds", "#grants")
-    )
-    assert violations(page) == []
-    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+        for page in screens:
+            open_report(page, repo)
+            assert is_on_the_first_screen(page, "at least $1.25")
+            assert is_on_the_first_screen(page, "it reached the cost limit")
+    for page in screens:
+        assert all(
+            page.is_visible(each) for each in ("#benchmarks", "#withdrawn", "#nights", "#seconds", "#grants")
+        )
+        assert violations(page) == []
 
 
 def test_one_experiments_diff_shows_a_rename_and_marks_untested_lines(page, journal, repo):
@@ -303,8 +332,7 @@ def test_one_experiments_diff_shows_a_rename_and_marks_untested_lines(page, jour
     assert page.locator(".details .diff > :is(.good, .bad)").all_text_contents() == ["+run", "+neveruntested"]
 
 
-@pytest.mark.parametrize("page", [PHONE], indirect=True)
-def test_every_case_is_listed_once_with_its_text_before_and_after(page, repo):
+def test_every_case_is_listed_once_with_its_text_before_and_after(phone, repo):
     names = [f"q{each}" for each in range(100)]
     journal = Journal(repo, case_values=dict.fromkeys(names, 0.5), case_texts={"q74": "<b>said</b> five"})
     values = dict.fromkeys(names[:75], 0.9) | {"q75": 0.0}
@@ -312,18 +340,18 @@ def test_every_case_is_listed_once_with_its_text_before_and_after(page, repo):
     journal.add(
         "Fix", "kept", 90.0, cases=CaseChanges(tuple(names[:75]), ("q75",)), case_values=values, **texts
     )
-    open_report(page, repo)
-    page.click("#cases summary")
-    page.click("#open-1")
+    open_report(phone, repo)
+    phone.click("#cases summary")
+    phone.click("#open-1")
     for place, amount in (("#cases", 76), (".details", 77)):
-        page.wait_for_selector(f"{place} .cases li")
-        rows = [" ".join(each.split()) for each in page.locator(f"{place} .cases li").all_inner_texts()]
+        phone.wait_for_selector(f"{place} .cases li")
+        rows = [" ".join(each.split()) for each in phone.locator(f"{place} .cases li").all_inner_texts()]
         assert len(rows) == amount
         assert rows[74:76] == [
             "fixed q74 Before 0.5: <b>said</b> five After 0.9: said four",
             "broken q75 Before 0.5 After 0: crashed",
         ]
-    assert violations(page) == [] and page.evaluate("document.documentElement.scrollWidth") == 360
+    assert violations(phone) == []
 
 
 def commands(page, within="main"):
@@ -343,21 +371,22 @@ def shell(repo, command):
 def test_the_commands_on_a_page_are_about_its_own_goal_and_its_branch_as_it_is(page, repo):
     steps = [cost(70, memory=20), cost(85, memory=8), cost(60, memory=40)]
     other = improve_md(
-        "echo 50 > size.txt", scope="size.txt", run="python3 size.py", test="", stop="rounds: 1"
+        "echo 50 > size.txt",
+        scope="size.txt",
+        run="cat size.txt",
+        test="",
+        check="sandbox: off",
+        stop="rounds: 1",
     )
-    files = {"size.txt": "100\n", "size.py": "print('SCORE:', int(open('size.txt').read()))\n"}
-    run(
-        project(
-            repo,
-            steps,
-            files=files | {"other.md": other.replace("tiny", "other")},
-            check="also: METRIC memory lower",
-        )
+    files = {"size.txt": "100\n", "other.md": other.replace("tiny", "other")}
+    scores = "sed -n 's/^COST =/SCORE:/p; s/^MEMORY = /METRIC memory=/p' lib.py"
+    light_project(repo, steps, files=files, run=scores, test="", check="also: METRIC memory lower").cli(
+        "--yes"
     )
     repo.cli("run", "other.md", "--yes")
 
     def reload():
-        page.goto(Path(repo.json("report", "--name", "tiny")["path"]).as_uri())
+        open_report(page, repo, "--name", "tiny")
 
     reload()
     assert commands(page, "#applying") == ["autoimprove apply --name tiny"]

@@ -30,7 +30,7 @@ def catch_up(store: Store, state: RunState, offset: int) -> int:
             try:
                 if line.strip():
                     fold(store, state, json.loads(line))
-            except (ValueError, KeyError, TypeError) as error:
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
                 lines.seek(0)
                 line_number = lines.read(offset).count(b"\n") + 1
                 raise AutoimproveError(

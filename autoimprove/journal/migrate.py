@@ -20,10 +20,14 @@ if TYPE_CHECKING:
 
 
 def record(stored: Json) -> Json:
-    """A journal record, in today's form. Only one type was different in format 1."""
+    """A journal record, in today's form. Only those that hold a set-up were ever different."""
     if stored["type"] == "calibrated" and "plan" in stored:
-        # The baseline's fields lay beside the set-up, which was called `plan`.
-        return {**stored, "setup": _setup(stored["plan"]), "baseline": stored}
+        # In format 1 the baseline's fields lay beside the set-up, which was called `plan`.
+        stored = {**stored, "setup": _setup(stored["plan"]), "baseline": stored}
+    if stored["type"] == "calibrated":
+        return _with_workspace(stored)
+    if stored["type"] == "night_started" and stored.get("rebased"):
+        return {**stored, "rebased": _with_workspace(stored["rebased"])}
     return stored
 
 
@@ -91,6 +95,14 @@ def _copy(project: "Project", what: str, before: "Entries", after: "Entries") ->
     on_disk = tree.read(after)
     old, new = (tree.conversion.to_files(entries, on_disk) for entries in (before, after))
     return str(SavedEdit.create(project.repo, what, old, new).folder)
+
+
+def _with_workspace(holder: Json) -> Json:
+    """The kind of workspace was a flag, `in_place`."""
+    setup = holder["setup"]
+    if not setup["config"].get("in_place"):
+        return holder
+    return {**holder, "setup": {**setup, "config": {**setup["config"], "workspace": "in-place"}}}
 
 
 def _setup(plan: Json) -> Json:

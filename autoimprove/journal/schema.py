@@ -17,7 +17,7 @@ T = TypeVar("T")
 def dump(value: object) -> Any:
     """A mapping of any other kind comes out as a dict."""
     # msgspec would leave out a field that was missing when the value was loaded, and so has its class's default.
-    if is_dataclass(value) and not isinstance(value, type):
+    if is_dataclass(value) and not isinstance(value, type | msgspec.Struct):
         value = asdict(value)
     return msgspec.to_builtins(value, str_keys=True, enc_hook=dict)
 

@@ -128,6 +128,15 @@ def by_cases(repo):
     size_project(repo, [70, 100, 40], run="bash cases.sh q", check=check).cli("--yes", "--rounds", "2")
 
 
+def two_nights(repo):
+    """In place, with a second night on a newer HEAD, a hint and a later `verify`. These came with format 2."""
+    size_project(repo, [90, 150, 80, 50], check="workspace: in-place").cli("--yes", "--rounds", "2")
+    repo.commit({"notes": "Newer.\n"})
+    repo.cli("hint", "Go lower")
+    repo.cli("--again", "--yes", "--rounds", "1")
+    repo.cli("verify")
+
+
 MAKERS = {
     each.__name__.replace("_", "-"): each
     for each in (
@@ -140,6 +149,7 @@ MAKERS = {
         judged,
         tuned,
         in_place,
+        two_nights,
     )
 }
 

@@ -6,12 +6,16 @@ from pathlib import Path
 import pytest
 
 import autoimprove
+from autoimprove.journal.file import load_state
+from autoimprove.system.store import Store
 from tests.released.stored_runs import losses, read_whole, restore
 
 RELEASES = sorted(Path(__file__).parents[1].glob("data/release-*"))
 # The second release kept the first's version number. These are the kinds of run that it stored differently.
 SECOND = Path(__file__).parents[1] / "journal/second-release/runs"
-ALL_RUNS = [run for runs in (*(each / "runs" for each in RELEASES), SECOND) for run in sorted(runs.iterdir())]
+FORMAT_2 = Path(__file__).parents[1] / "journal/format-2/runs"
+FOLDERS = [*(each / "runs" for each in RELEASES), SECOND, FORMAT_2]
+ALL_RUNS = [run for runs in FOLDERS for run in sorted(runs.iterdir())]
 from_both = pytest.mark.parametrize("runs", [RELEASES[0] / "runs", SECOND], ids=["first", "second"])
 
 
@@ -116,6 +120,18 @@ def test_a_tuned_run_tries_only_the_settings_that_are_left(repo, runs):
     restore(runs / "tuned", repo).json("--headless", "--rounds", "4")
     assert len(new_statuses(repo, runs / "tuned")) == 2
     assert sorted(each["score"] for each in repo.json("log")) == [50, 51, 52, 53]
+    assert applied_size(repo) == "50"
+
+
+@pytest.mark.parametrize("run", [RELEASES[0] / "runs/in-place", FORMAT_2 / "two-nights"], ids=["1", "2"])
+def test_every_epoch_of_a_run_in_place_is_still_known_to_be(repo, run):
+    state = load_state(Store(restore(run, repo).path))
+    assert {each.setup.config.workspace for each in (*state.earlier_epochs, state.epoch)} == {"in-place"}
+
+
+def test_a_run_of_two_nights_goes_on(repo):
+    summary = restore(FORMAT_2 / "two-nights", repo).json("--headless", "--again", "--rounds", "1")
+    assert new_statuses(repo, FORMAT_2 / "two-nights") == ["kept"] and len(summary["nights"]) == 3
     assert applied_size(repo) == "50"
 
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from typing import get_args
 
 from autoimprove.execute.checkout import Checkout, SetupFailed
@@ -67,7 +66,6 @@ class CheckoutPair:
         self._commits: dict[Place, str] = {}
         self._loaded: set[Place] = set()
         self._watch: Sequence[str] = ()
-        self._tree_of = cache(project.repo.tree_of)
 
     @property
     def shared(self) -> bool:
@@ -86,8 +84,8 @@ class CheckoutPair:
 
     def stage(self, best: str, candidate: str) -> None:
         """Name the two sides. Each is checked out when it is first needed."""
-        last = self._slots[1].commit
-        if last and best != self._slots[0].commit and self._tree_of(last) == self._tree_of(best):
+        last, tree_of = self._slots[1].commit, self.project.repo.tree_of
+        if last and best != self._slots[0].commit and tree_of(last) == tree_of(best):
             self._slots[:2] = self._slots[1::-1]  # It won, so its checkout is already built and tested.
         self._commits = {"best": best, "candidate": candidate, "baseline": self.setup.base_commit}
         self._loaded = set()
@@ -117,7 +115,7 @@ class CheckoutPair:
         return self._commits[side]
 
     def tree(self, side: Place) -> str:
-        return self._tree_of(self._commits[side])
+        return self.project.repo.tree_of(self._commits[side])
 
     def is_baseline(self, side: Place) -> bool:
         return self.tree(side) == self.tree("baseline")

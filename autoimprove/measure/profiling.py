@@ -12,7 +12,7 @@ from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.hotspots import summarise
 from autoimprove.measure.job import Context, Job
 from autoimprove.measure.probes import findings_folder
-from autoimprove.measure.profilers import Profiler, profilers_for
+from autoimprove.measure.profilers import profilers_for
 from autoimprove.measure.sample import Failure
 from autoimprove.text import clip, one_line, printable
 
@@ -28,7 +28,6 @@ class TakeProfile(Job[Profiled]):
 
     # The files in scope.
     files: Sequence[str]
-    profilers: Sequence[Profiler] = ()
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> Profiled:
         context.phase("profiling")

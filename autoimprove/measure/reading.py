@@ -27,15 +27,6 @@ _CASES_MEAN = "CASE"
 _UNITS = {"wall-time": "s", "cpu-time": "s", "peak-memory": "MiB", "instructions": "", LINES_CHANGED: ""}
 
 
-def measured(name: str, value: float) -> Reading:
-    """An amount that the engine took itself."""
-    return Reading(value, 1, notation=Notation(_UNITS[name]))
-
-
-def is_measured(extractor: str | None) -> bool:
-    return extractor in _UNITS
-
-
 class SampleReader:
     """Reads every amount in the baseline's unit. Where `setup` does not know that, the first sample fixes it."""
 
@@ -193,8 +184,8 @@ _Read = Callable[[str | None, Notation | None], Reading]
 
 
 def _read(done: Completed, own: Mapping[str, float], extractor: str | None, like: Notation | None) -> Reading:
-    if extractor and is_measured(extractor):
-        return measured(extractor, own[extractor])
+    if extractor in _UNITS:  # The engine took that amount itself.
+        return Reading(own[extractor], 1, notation=Notation(_UNITS[extractor]))
     return extract(extractor, done.stdout, done.stderr, like)
 
 

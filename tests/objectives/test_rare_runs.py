@@ -29,6 +29,7 @@ def refused(trials=60, **options):
 
 
 @pytest.mark.parametrize("goal", ["lower", "higher"])
+@pytest.mark.slow
 def test_a_tenth_of_runs_that_outweighs_the_gain_is_found(goal):
     assert refused(own=0.1, goal=goal) > 0.75
 

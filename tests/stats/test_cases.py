@@ -61,6 +61,7 @@ def test_luck_agrees_with_scipys_permutation_test(size):
 
 
 @pytest.mark.parametrize("flakiness", [0, 0.05])
+@pytest.mark.slow
 def test_reshuffles_are_dropped_and_real_fixes_kept(flakiness):
     assert simulation.kept_pct(100, 0.08, 0.08, 200, flakiness)[0] <= 2
     assert simulation.kept_pct(100, 0.15, 0.01, 100, flakiness)[0] >= (75 if flakiness else 90)
@@ -86,6 +87,7 @@ def test_a_seed_that_lifts_every_case_at_once_is_not_taken_for_many_gains():
     )
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_gain_on_fresh_cases_and_is_no_wider_than_it_must_be():
     rng, covered = random.Random(1), []
     for _ in range(400):

@@ -20,6 +20,7 @@ def test_a_score_without_noise_is_never_unclear(settings):
 
 
 @pytest.mark.parametrize("run_s", [1, 300])
+@pytest.mark.slow
 def test_a_change_within_the_noise_is_unclear_and_a_large_loss_is_worse(run_s):
     run = Run(noisy(100, 5), run_s)
     for _ in range(10):
@@ -36,6 +37,7 @@ def test_a_quiet_score_shows_that_a_no_op_is_equal(score):
     assert shares(run, noisy(score + 0.7, 0.1))["worse"] > 0.95
 
 
+@pytest.mark.slow
 def test_a_steady_loss_is_worse_though_seeds_differ_far_more():
     run = Run(seeded(100, 10))
     assert shares(run, seeded(100.5, 10)) == {"worse": 1}

@@ -122,6 +122,7 @@ def test_coarse_scores_with_many_ties():
 
 
 @pytest.mark.parametrize("settings", [{}, {"runs": 5}, {"run_s": 300}])
+@pytest.mark.slow
 def test_a_metric_that_follows_the_seed(settings):
     run = Run(seeded(100, 10), **settings)
     assert run.share_kept(seeded(100, 10)) == 0
@@ -131,6 +132,7 @@ def test_a_metric_that_follows_the_seed(settings):
 
 
 @pytest.mark.parametrize("baseline", [noisy(100, 0.1), noisy(100, 3)])
+@pytest.mark.slow
 def test_a_candidate_is_not_kept_for_being_noisier(baseline):
     assert Run(baseline).share_kept(noisy(100, 20), 1500) < 0.017
 

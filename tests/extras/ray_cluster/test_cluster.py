@@ -1,10 +1,10 @@
 """Whole runs on a real Ray cluster. One test, since starting the cluster is most of its cost."""
 
+import importlib.util
 import json
 import secrets
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,7 +75,7 @@ def real_cluster(monkeypatch, tmp_path):
 def python_without_autoimprove(folder):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "bare"], check=True)
     packages = next(folder.glob("bare/lib/*/site-packages"))
-    for each in Path(sysconfig.get_path("purelib")).iterdir():
+    for each in Path(importlib.util.find_spec("ray").origin).parents[1].iterdir():
         if "autoimprove" not in each.name:
             (packages / each.name).symlink_to(each)
     return folder / "bare/bin/python"

@@ -53,6 +53,8 @@ class AgentCli(Provider):
     tested_version: tuple[int, int, int]
     needed_flags: tuple[str, ...]
     help_arguments: tuple[str, ...] = ("--help",)
+    # Added to its environment, for a session and when it is asked its version.
+    variables: Mapping[str, str] = {}
     # The folders and files, at any depth, that it edits only when a person approves.
     protected_names: tuple[str, ...] = ()
 
@@ -116,7 +118,7 @@ class AgentCli(Provider):
 
     def _check_version(self) -> None:
         update = f"Run `npm install -g {self.package}@latest`."
-        asked = self.query("--version")
+        asked = self.query("--version", env=self.variables)
         if not asked.ok:
             said = one_line(asked.tail(300), 300)
             raise NotReady(f"`{self.program} --version` {asked.failure}. {said}".strip(), update)
@@ -164,7 +166,7 @@ class AgentCli(Provider):
         if transcript.meter.must_stop:
             return AgentReply(cut_short=OUT_OF_MONEY)
         launch = self.launch(prompt, workspace, edit=edit)
-        env = {"TMPDIR": str(workspace.scratch), "NO_COLOR": "1", **launch.env}
+        env = {"TMPDIR": str(workspace.scratch), "NO_COLOR": "1", **self.variables, **launch.env}
         try:
             done = workspace.run(
                 [self.program, *launch.arguments],

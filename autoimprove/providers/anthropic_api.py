@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autoimprove.errors import NotReady
@@ -20,7 +21,7 @@ from autoimprove.providers.conversation import (
     refusal,
     stream_failure,
 )
-from autoimprove.providers.endpoints import check_url, key_from, without_version
+from autoimprove.providers.endpoints import check_network_settings, check_url, key_from, without_version
 from autoimprove.providers.money import Tokens
 from autoimprove.providers.reset_times import reset_in_headers
 from autoimprove.providers.tool_loop import ToolLoopProvider
@@ -41,6 +42,7 @@ _WRITTEN = ("text", "thinking", "partial_json")
 _CHARACTERS_PER_TOKEN = 4
 # With any of these, the user has chosen one of the SDK's other ways to log in.
 _CHOSEN_LOGIN = ("ANTHROPIC_PROFILE", "ANTHROPIC_CONFIG_DIR", "ANTHROPIC_FEDERATION_RULE_ID")
+_PROFILES = ".config/anthropic"
 
 
 class AnthropicProvider(ToolLoopProvider):
@@ -54,7 +56,7 @@ class AnthropicProvider(ToolLoopProvider):
 
     def check_account(self) -> None:
         check_url(self.agent.base_url)
-        if not self._credentials() and not self.connect().credentials:
+        if not (self._credentials() or self._has_other_login()):
             raise NotReady("ANTHROPIC_API_KEY is not set.", "Export it in the shell that runs autoimprove.")
 
     def converse(self, opening: Opening) -> Conversation:
@@ -74,6 +76,13 @@ class AnthropicProvider(ToolLoopProvider):
             )
         except anthropic.AnthropicError as error:
             raise NotReady(f"The Anthropic profile cannot be used: {error}", self.login) from error
+
+    def _has_other_login(self) -> bool:
+        """The SDK takes seconds to import, so it is asked only where it could find one."""
+        if not any(map(os.environ.get, _CHOSEN_LOGIN)) and not (Path.home() / _PROFILES).exists():
+            return False
+        check_network_settings()
+        return bool(self.connect().credentials)
 
     def _credentials(self) -> dict[str, Any]:
         """One at most, as the SDK demands. Given none, it looks for a profile or a workload identity."""

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 
 from autoimprove.agent.provider import ProviderError, Workspace
 from autoimprove.errors import NotReady
@@ -130,6 +131,7 @@ class GeminiProvider(AgentCli):
     transcript = _GeminiTranscript
     tested_version = (0, 72, 0)
     needed_flags = ("--skip-trust", "--approval-mode", "--policy", "stream-json")
+    variables = MappingProxyType({"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"})
     protected_names = (
         *(".gemini", ".env", "Dockerfile", "Dockerfile.*", "Containerfile", "Containerfile.*"),
         *("Makefile", "makefile", "GNUmakefile", "*.mk", "CMakeLists.txt", "*.cmake"),
@@ -169,7 +171,7 @@ class GeminiProvider(AgentCli):
             arguments += ["--model", self.agent.model]
         env = gemini_setup.login_variables()
         # Trust given by the flag comes too late for the project's hooks and servers; the variable's does not.
-        env |= {"GEMINI_CLI_TRUST_WORKSPACE": "", "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
+        env["GEMINI_CLI_TRUST_WORKSPACE"] = ""
         if self.agent.base_url:
             env["GOOGLE_GEMINI_BASE_URL"] = self.agent.base_url
         if not server:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from autoimprove.agent.provider import Provider
@@ -48,6 +49,13 @@ def check_names(agent: Agent) -> None:
             raise _unknown(name)
 
 
+def names_in(agent: Agent) -> set[str]:
+    """Every provider that a run may call: to propose, to judge or to review."""
+    pairs = _pairs(agent)
+    others = (agent.judge, None if agent.review in ("on", "off") else agent.review)
+    return {name for name, _ in (*pairs, *(_judge_pair(each, *pairs[0]) for each in others))}
+
+
 def load_judge(agent: Agent, *, cost_cap: bool, key: str = "judge") -> Provider:
     """The checked provider that `judge` names, by default the agent's own."""
     own_name, own_model = _pairs(agent)[0]
@@ -75,6 +83,7 @@ def _narrowed(agent: Agent, name: str, model: str | None, *, url: bool, price: b
     return replace(agent, provider=name, model=model, base_url=agent.base_url if url else None)
 
 
+@cache
 def _installed() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=GROUP)}
 

@@ -71,8 +71,8 @@ class ToolLoopProvider(Provider):
     def converse(self, opening: Opening) -> Conversation: ...
 
     def check(self, *, cost_cap: bool) -> None:
-        check_network_settings()
         self.check_account()
+        check_network_settings()
         if cost_cap:
             require_price(self.metered_agent, self.model)
 

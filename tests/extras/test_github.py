@@ -11,7 +11,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from autoimprove.extras.github import source
+from autoimprove.extras.github import source, workflows
+from autoimprove.spec.parser import parse_spec
+from autoimprove.system.project import Project
 from tests.merge.stand_in_gh import GitHub
 from tests.support import parts
 from tests.support.forked import ForkedRepo
@@ -171,6 +173,26 @@ def test_actionlint_finds_nothing_and_no_token_is_near_the_projects_code(repo, p
         assert not any("token" in str(step) for step in job["steps"] if "--yes" in step.get("run", ""))
     assert ("submodules" in str(nightly)) == ("lfs" in str(nightly)) == (provider == "tune")
     assert "--budget 14400s" in str(nightly) and not re.search(r"install \"?autoimprove", str(nightly))
+
+
+@pytest.mark.parametrize(
+    ("agent", "packages", "keys"),
+    [
+        ("provider: claude/opus", "@anthropic-ai/claude-code", ["ANTHROPIC_API_KEY"]),
+        ("provider: codex", "@openai/codex", ["CODEX_API_KEY"]),
+        ("provider: tune\nreview: gemini", "@google/gemini-cli", ["GEMINI_API_KEY"]),
+        (
+            "provider: openai\njudge: claude opus",
+            "@anthropic-ai/claude-code",
+            ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
+        ),
+    ],
+)
+def test_a_runner_gets_the_program_and_the_key_of_each_agent(repo, agent, packages, keys):
+    spec = parse_spec(f"## Change\nscope: a\n## Check\nrun: a\ngoal: lower\n## Agent\n{agent}")
+    (path,) = workflows.install(Project(repo.path), spec, SOURCE, check=False)
+    assert f"--global {packages}\n" in path.read_text()
+    assert re.findall(r"secrets\.(\w+)", path.read_text()) == keys
 
 
 def test_installing_again_keeps_edits_and_bad_input_is_refused(repo):

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -83,6 +84,13 @@ def test_a_judge_named_by_its_model_is_not_the_command(keys):
 def test_what_is_wrong_is_named_with_the_fix(agent, error, said):
     with pytest.raises(error, match=said):
         load_providers(agent, cost_cap=False)
+
+
+def test_with_no_login_no_sdk_is_imported(monkeypatch):
+    for library in ("anthropic", "openai", "httpx2"):
+        monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(NotReady, match="No agent is ready"):
+        load_providers(Agent(), cost_cap=False)
 
 
 @pytest.mark.parametrize("name", ["anthropic", "openai"])

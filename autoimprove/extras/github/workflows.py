@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoimprove.clients.chat.generated_files import remove_generated, write_generated
+from autoimprove.providers.registry import names_in
 from autoimprove.spec.model import Spec
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
@@ -25,7 +26,7 @@ _NEEDS = {
     "anthropic": _Needs(("ANTHROPIC_API_KEY",)),
     "openai": _Needs(("OPENAI_API_KEY",)),
     "claude": _Needs(("ANTHROPIC_API_KEY",), "@anthropic-ai/claude-code"),
-    "codex": _Needs(("OPENAI_API_KEY",), "@openai/codex"),
+    "codex": _Needs(("CODEX_API_KEY",), "@openai/codex"),
     "gemini": _Needs(("GEMINI_API_KEY",), "@google/gemini-cli"),
     "opencode": _ANY_MODEL._replace(package="opencode-ai"),
     "tune": _Needs(),
@@ -46,7 +47,7 @@ def uninstall(project: Project) -> dict[Path, str]:
 def remaining_steps(spec: Spec, source: str | None) -> list[str]:
     """What only the user can do."""
     steps = ["Commit the workflow and improve.md, and push them to the default branch."]
-    if keys := _keys(spec):
+    for keys in sorted({each.keys for each in _needs(spec) if each.keys}):
         steps.append(f"Store the agent's key with `gh secret set NAME`, as {' or '.join(keys)}.")
     if not source:
         steps.append(
@@ -73,7 +74,7 @@ def _paths(project: Project) -> dict[str, Path]:
 
 
 def _needs(spec: Spec) -> list[_Needs]:
-    return [_NEEDS.get(name.strip(), _ANY_MODEL) for name in spec.agent.provider.split(",")]
+    return [_NEEDS.get(name, _ANY_MODEL) for name in names_in(spec.agent)]
 
 
 def _keys(spec: Spec) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady
 from autoimprove.execute.withheld import explain
-from autoimprove.extras.loops import git_hook, guard_needs
+from autoimprove.extras.loops import git_hook
 from autoimprove.journal.setup import Setup
 from autoimprove.measure.checkout_pair import clean_checkouts
 from autoimprove.measure.sample import Failure
@@ -26,11 +26,13 @@ from autoimprove.system.git import Git
 from autoimprove.system.project import Project
 from autoimprove.system.resources import render
 from autoimprove.text import one_line, slug
-from autoimprove.wizard import ready_consent
 
 
 def install(project: Project, dialog: Dialog, spec: Spec, reference: str) -> Path:
     """`reference` is what finds the loop again from the project folder. Returns the hook's file."""
+    from autoimprove.extras.loops import guard_needs
+    from autoimprove.wizard import ready_consent
+
     subject = f"pre-commit {spec.name}"
     ready_consent.confirm(main_checkout(project), dialog, _commands(spec), subject=subject)
     confirmations.remember(

@@ -9,11 +9,15 @@ import shutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support.scripted import brief, cost, lib, project, put, run, statuses
+from autoimprove.agent.brief import profile_text
+from autoimprove.measure.profiling import profile_command
+from tests.measure.support import Sides
+from tests.support.scripted import brief, cost, lib, light_project, project, put, run, statuses
 
+SCORE = "sed -n 's/^COST =/SCORE:/p' lib.py"
 SECRET = "the-hidden-answer"
 HOLDOUT = {
-    "check": "holdout: cat hidden.txt; python3 bench.py\nholdout-files: hidden.txt",
+    "check": "holdout: cat hidden.txt; python3 bench.py\nholdout-files: hidden.txt\ncoverage: off",
     "files": {"hidden.txt": f"{SECRET}\n"},
 }
 
@@ -67,17 +71,22 @@ def test_tools_work_on_the_edits_as_they_stand_and_enter_no_verdict(repo, tmp_pa
         tool("measure --json", "measured"),
     ]
     first += [
-        tool("exec -- python3 -c 'import lib; print(lib.COST * 2)'", "ran"),
+        tool("exec -- grep 'COST =' lib.py", "ran"),
         tool("note Tables do not pay", "noted"),
         tool(f"history {'which-ideas-failed-' * 16}", "confused"),
         cost(90),
     ]
     notes = """echo '{"notes": "Nor do caches"}' > "$AUTOIMPROVE_RESULT" """
-    project(repo, ["\n".join([*first, notes]), "true"])
-    run(repo, "--rounds", "1")
+    shell = {
+        "test": "grep -q '2 . x' lib.py || ! echo double is broken",
+        "run": SCORE,
+        "check": "coverage: off",
+    }
+    project(repo, ["\n".join([*first, notes]), "true"], **shell)
+    repo.cli("run", "--yes", "--rounds", "1")
     _, experiments = run(repo)
     assert "double is broken" in said(repo, "broken") and said(repo, "broken").endswith("exit 1\n")
-    assert said(repo, "mended") == "The checks pass.\nexit 0\n" and said(repo, "ran") == "160\nexit 0\n"
+    assert said(repo, "mended") == "The checks pass.\nexit 0\n" and said(repo, "ran") == "COST = 80\nexit 0\n"
     assert said(repo, "confused").startswith("The history has no which-ideas")
     measured = json.loads(said(repo, "measured").removesuffix("exit 0\n"))
     assert (measured["score"], measured["baseline_score"], measured["evidence"]) == (80, 100, "better")
@@ -111,58 +120,63 @@ def test_the_suite_runs_once_on_files_that_the_tools_and_the_verdict_all_see(rep
     ],
 )
 def test_exec_needs_a_sandbox_or_the_users_word(repo, settings, ran):
-    run(project(repo, [tool("exec -- echo hello", "said")], **settings))
+    project(repo, [tool("exec -- echo hello", "said")], test=None, run=SCORE, **settings).cli("run", "--yes")
     assert said(repo, "said").startswith("hello" if ran else "There is no tool called exec")
 
 
 def test_a_long_call_ends_with_the_proposal(repo):
-    _, experiments = run(project(repo, [tool("exec -- sleep 600", "said"), cost(90)], agent="timeout: 3s"))
+    steps = [tool("exec -- sleep 600", "said"), cost(90)]
+    _, experiments = run(light_project(repo, steps, agent="timeout: 3s\ntools: exec"))
     assert statuses(experiments) == ["error", "kept"] and experiments[0]["duration_s"] < 60
 
 
-PROGRAMS = {
-    "lib.py": (
-        "import os\ndef hot():\n    return sum([n * n for n in range(9)]) + [n for n in range(9) if n][0]\n"
-        "def burn(x=0):\n    for n in range(3_000_000):\n        x += n\n"
-        "if not os.fork():\n    burn()\n    os._exit(0)\nhot()\nprint('SCORE: 1')\n__import__('time').sleep(0.01)\n",
-        "python3 lib.py | cat",
-    ),
-    "lib.c": (
-        "#include <stdio.h>\nint burn(void) {\n  volatile int x = 0;\n  for (int n = 0; "
-        'n < 2e7; n++) x += n;\n  return x;\n}\nint main() { burn(); puts("SCORE: 1"); }\n',
-        "./a.out",
-    ),
-}
+FORKS = (
+    "import os\ndef hot():\n    return sum([n * n for n in range(9)]) + [n for n in range(9) if n][0]\n"
+    "def burn(x=0):\n    for n in range(3_000_000):\n        x += n\n"
+    "if not os.fork():\n    burn()\n    os._exit(0)\nhot()\n__import__('time').sleep(0.01)\n"
+)
+NATIVE = (
+    "int burn(void) {\n  volatile int x = 0;\n  for (int n = 0; n < 2e7; n++) x += n;\n  return x;\n}\n"
+    "int main() { burn(); }\n"
+)
 
 
-@pytest.mark.parametrize(("name", "without"), [*((name, "") for name in PROGRAMS), ("lib.c", "perf")])
-def test_the_profile_names_the_hot_function(repo, name, without, tmp_path, monkeypatch):
-    if without:
+@pytest.mark.parametrize(
+    ("name", "source", "command", "perf"),
+    [
+        ("lib.py", FORKS, "python3 lib.py | cat", True),
+        ("lib.c", NATIVE, "./a.out", True),
+        ("lib.c", NATIVE, "./a.out", False),
+    ],
+    ids=["python", "c", "c without perf"],
+)
+def test_the_profile_names_the_hot_function(repo, name, source, command, perf, tmp_path, monkeypatch):
+    if not perf:
         repo.write({"../bin/perf": "#!/bin/sh\nexit 1\n"}).path.with_name("bin").joinpath("perf").chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
-    source, command = PROGRAMS[name]
-    build = "cc -g lib.c" if name == "lib.c" else None
-    run(
-        project(
-            repo,
-            ["true"],
-            scope=name,
-            files={name: source},
-            test=None,
-            run=command,
-            build=build,
-            check="profile: auto\nruns: 1",
-        )
+    checkout = Sides(repo, {name: source}).stage().checkout("candidate")
+    if name == "lib.c":
+        assert checkout.run(["cc", "-g", name]).ok
+    text = profile_text(profile_command(checkout, command, [name]))
+    top = text.partition("|--:|--:|---|---|---|\n")[2].split("\n")[:3]
+    assert f"| burn | {name} (in scope) |" in "\n".join(top) and "Start-up and imports take" in text
+
+
+def test_an_automatic_profile_joins_the_brief(repo):
+    files = {
+        "lib.py": "def burn():\n    for n in range(1_000_000):\n        pass\n    return 1\n",
+        "bench.py": "import lib\nprint(lib.burn())\n",
+    }
+    light_project(
+        repo, ["true"], files=files, test=None, run="python3 bench.py", check="profile: auto\nruns: 1"
     )
-    top = brief(repo, 1).partition("|--:|--:|---|---|---|\n")[2].partition("\n\n")[0]
-    assert f"| burn | {name} (in scope) |" in "\n".join(
-        top.split("\n")[:3]
-    ) and "Start-up and imports take" in brief(repo, 1)
+    repo.cli("run", "--yes")
+    assert "| burn | lib.py (in scope) |" in brief(repo, 1)
 
 
 def test_a_profile_command_runs_on_each_best_and_its_failure_is_a_note(repo):
     _, experiments = run(
-        project(repo, [cost(90), cost(80), cost(70)], profile="grep -v 80 lib.py | grep COST")
+        light_project(repo, [cost(90), cost(80), cost(70)], profile="grep -v 80 lib.py | grep COST")
     )
     assert statuses(experiments) == ["kept"] * 3
     assert (
@@ -173,7 +187,7 @@ def test_a_profile_command_runs_on_each_best_and_its_failure_is_a_note(repo):
 
 
 def test_an_mcp_client_drives_step_mode_with_questions_as_data(repo):
-    project(repo, [], stop="rounds: 2")
+    light_project(repo, [], stop="rounds: 2", agent="tools: measure, note")
     server = StdioServerParameters(
         command=shutil.which("autoimprove"), args=["mcp"], cwd=repo.path, env=dict(os.environ)
     )
@@ -188,7 +202,7 @@ def test_an_mcp_client_drives_step_mode_with_questions_as_data(repo):
                 each.name for each in (await client.list_tools()).tools
             }
             question = (await call("start"))["question"]
-            assert question["id"] == "confirm" and "python3 bench.py" in question["context"]
+            assert question["id"] == "confirm" and "s/^COST" in question["context"]
             await call("start", answers={"confirm": "yes"})
             assert "Experiment 1" in (await call("next"))["brief"]
             repo.write({"lib.py": lib(90)})

@@ -100,7 +100,9 @@ class Runner:
 def commit_project(repo, folder="", *flags):
     """With its workflows."""
     files = {**parts.FILES, "agent.sh": AGENT, ".gitignore": "__pycache__/\n"}
-    files["improve.md"] = improve_md("bash agent.sh", scope="parts/", stop="rounds: 1")
+    files["improve.md"] = improve_md(
+        "bash agent.sh", scope="parts/", stop="rounds: 1", check="sandbox: off\ncoverage: off"
+    )
     project = ForkedRepo(repo.path / folder)
     project.write(files).cli("install", "github", "--source", SOURCE, *flags)
     repo.commit()

@@ -7,6 +7,12 @@ from tests.providers.workspace import PlainWorkspace
 from tests.support.model_server import ModelServer, Say
 
 
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, isolated):
+    """The scripted server needs none, and loading the usual ones is most of what an SDK's client costs."""
+    monkeypatch.setenv("SSL_CERT_DIR", str(isolated))
+
+
 @pytest.fixture
 def server():
     with ModelServer(Say("")) as server:
@@ -15,7 +21,7 @@ def server():
 
 @pytest.fixture
 def workspace(repo):
-    return PlainWorkspace(repo)
+    return PlainWorkspace(repo, commit=False)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from autoimprove.agent.provider import ProviderError
 from autoimprove.cli.main import cli
 from tests.providers.workspace import ACCOUNT
+from tests.support.agent_clis import KEY
 from tests.support.model_server import Call, Edit, Fail, Say
 
 WIRES = {"messages": ("anthropic", ""), "chat": ("openai", "/v1"), "responses": ("openai", "/v1/responses")}
@@ -24,6 +25,11 @@ def failure_of(provider, workspace):
     with pytest.raises(ProviderError) as raised:
         provider.propose("Lower x.", workspace)
     return raised.value
+
+
+def use_sdk(name, server, monkeypatch):
+    monkeypatch.setenv(f"{name.upper()}_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv(f"{name.upper()}_API_KEY", KEY)
 
 
 def in_process(repo, *arguments, code=0):

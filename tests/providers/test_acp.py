@@ -4,7 +4,12 @@ import sys
 
 import pytest
 
-from tests.support.scripted import improve_md, lib, project
+from autoimprove.agent.provider import ProviderError
+from autoimprove.providers.acp_agent import AcpProvider
+from autoimprove.spec.model import Agent
+from tests.providers.sdks import in_process
+from tests.providers.workspace import sandboxed_workspace
+from tests.support.scripted import lib, light_project
 
 # Each experiment takes the next of the endings that the command line lists.
 AGENT = """\
@@ -57,42 +62,49 @@ class Agent:
     async def new_session(self, **_):
         return acp.schema.NewSessionResponse(session_id="s")
     async def prompt(self, **_):
-        shutil.copy("better.txt", "lib.py")
+        shutil.copy("better.txt", "a.py")
         return acp.schema.PromptResponse(stop_reason="end_turn")
 
 asyncio.run(acp.run_agent(Agent()))
 """
 
 
-def experiments(repo, *endings, source=AGENT, agent="", code=0):
-    command = f"{sys.executable} -B agent.py {' '.join(endings)}"
-    spec = improve_md(command, stop=f"rounds: {len(endings)}", agent=agent)
-    spec = spec.replace("provider: command", "provider: acp")
-    project(repo, [], files={"agent.py": source, "better.txt": lib(50), "improve.md": spec})
-    return repo.json("run", "--yes", code=code), repo.json("log")
+def command(*endings):
+    return f"{sys.executable} -B agent.py {' '.join(endings)}"
+
+
+def propose(repo, source, *endings, seconds=300, **assignment):
+    repo.write({"agent.py": source, "better.txt": "x = 4\n"})
+    workspace = sandboxed_workspace(repo, seconds, **assignment)
+    provider = AcpProvider(Agent("acp", command=command(*endings), timeout_s=seconds))
+    return provider.propose("# Experiment 1", workspace), workspace
 
 
 def test_a_crash_or_a_refusal_costs_one_experiment_and_permission_follows_the_scope(repo):
-    _, (crashed, refused, kept) = experiments(repo, "crash", "refusal", "end_turn")
+    light_project(repo, [], stop="rounds: 3", files={"agent.py": AGENT, "better.txt": lib(50)})
+    in_process(
+        repo, "run", "--yes", "--provider", "acp", "--command", command("crash", "refusal", "end_turn")
+    )
+    crashed, refused, kept = repo.json("log")
     assert crashed["status"] == "error" and "before it had finished" in crashed["reason"]
-    assert (refused["status"], refused["reason"]) == ("error", "the agent stopped with `refusal`"), refused[
-        "output"
-    ]
+    assert (refused["status"], refused["reason"]) == ("error", "the agent stopped with `refusal`")
     assert (kept["status"], kept["title"], kept["files_changed"]) == ("kept", "Halve it", ["lib.py"])
     assert kept["cost_usd"] == pytest.approx(0.75)
 
 
 def test_an_agent_written_with_the_python_sdk_works(repo):
-    _, (only,) = experiments(repo, "end_turn", source=WITH_THE_SDK)
-    assert only["status"] == "kept"
+    proposal, workspace = propose(repo, WITH_THE_SDK)
+    assert (proposal.error, (workspace.path / "a.py").read_text()) == (None, "x = 4\n")
 
 
 def test_a_program_that_never_speaks_the_protocol_ends_the_run(repo):
-    summary, log = experiments(repo, "end_turn", source="raise SystemExit(2)", code=1)
-    assert (summary["stop_reason"], log) == ("provider_failed", [])
+    with pytest.raises(ProviderError, match="before it answered") as raised:
+        propose(repo, "raise SystemExit(2)")
+    assert raised.value.kind == "fatal"
 
 
 def test_an_agent_is_cancelled_at_the_deadline(repo):
-    _, (only,) = experiments(repo, "never", agent="timeout: 5s")
+    spent = []
+    proposal, _ = propose(repo, AGENT, "never", seconds=5, on_spend=spent.append)
     # It reports this cost when it hears of the cancellation.
-    assert (only["reason"], only["cost_usd"]) == ("the agent timed out after 5.0s", 0.5)
+    assert (proposal.error, spent) == ("the agent timed out after 5.0s", [0.5])

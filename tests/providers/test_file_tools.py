@@ -28,24 +28,13 @@ def test_each_tool_does_its_job(call, repo):
     assert "src/new/c.py" in listed and "src/b.py" not in listed and ".git/HEAD" not in listed
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        *(
-            "bench.py",
-            "src/../bench.py",
-            "src/bench.py",
-            "src/up/bench.py",
-            "../private.txt",
-            "src/private.txt",
-        ),
-        *("src/out/private.txt", "src/dangling", ".git/config", "src/.git/config", "src/", "", "src/\0"),
-    ],
-)
-def test_writes_stay_inside_the_scope(path, call, repo, tmp_path):
-    assert call("create_file", path=path, content="changed")[1]
-    assert call("edit_file", path=path, old_text="pri", new_text="changed")[1]
-    assert call("delete_file", path=path)[1]
+def test_writes_stay_inside_the_scope(call, repo, tmp_path):
+    read_only = ("bench.py", "src/../bench.py", "src/bench.py", "src/up/bench.py")
+    outside = ("../private.txt", "src/private.txt", "src/out/private.txt", "src/dangling")
+    for path in (*read_only, *outside, ".git/config", "src/.git/config", "src/", "", "src/\0"):
+        assert call("create_file", path=path, content="changed")[1], path
+        assert call("edit_file", path=path, old_text="pri", new_text="changed")[1], path
+        assert call("delete_file", path=path)[1], path
     assert repo.git("status", "--porcelain") == ""
     assert (tmp_path / "private.txt").read_text() == "private words" and not (tmp_path / "new.txt").exists()
 

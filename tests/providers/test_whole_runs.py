@@ -1,10 +1,11 @@
-"""The SDK providers, through the installed command. The agent CLIs' whole runs are in test_real_tools.py."""
+"""The SDK providers, through whole runs. The agent CLIs' whole runs are in test_real_tools.py."""
 
 import time
 
 import pytest
 
 from autoimprove.providers.money import DEFAULT_CAP_USD
+from tests.providers.sdks import in_process, use_sdk
 from tests.providers.workspace import ACCOUNT
 from tests.support import agent_clis
 from tests.support.model_server import PROBE_TOKENS, Edit, Fail, Hang, ModelServer, Say, UsageLimit
@@ -17,9 +18,9 @@ IMPROVE_MD = """\
 ## Change
 scope: a.py
 ## Check
-test: python -B -c "import a"
-run: python -B bench.py
+run: sed 's/x =/SCORE:/' a.py
 goal: lower
+coverage: off
 ## Stop
 {stop}
 ## Agent
@@ -29,15 +30,14 @@ price: 1000, 0
 """
 # What a review costs, and each call of readiness's probe.
 SIDE_CALL_USD = PROBE_TOKENS[0] / 1000
-FILES = {"a.py": "x = 5\n", "bench.py": "from a import x\nprint('SCORE:', x)\n"}
+FILES = {"a.py": "x = 5\n", "bench.py": "from a import x\n"}
 
 
 def run(name, repo, monkeypatch, server, stop, code=0):
-    monkeypatch.setenv(f"{name.upper()}_BASE_URL", f"{server.url}/v1")
-    monkeypatch.setenv(f"{name.upper()}_API_KEY", agent_clis.KEY)
+    use_sdk(name, server, monkeypatch)
     repo.commit({**FILES, "improve.md": IMPROVE_MD.format(name=name, model="scripted", stop=stop)})
     before = repo.fingerprint()
-    summary = repo.json("run", "--yes", code=code)
+    summary = in_process(repo, "run", "--yes", code=code)
     assert repo.fingerprint() == before
     return summary
 

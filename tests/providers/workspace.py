@@ -13,19 +13,21 @@ from autoimprove.system.project import Project
 ACCOUNT = "Title: Lower x\nReasoning: Less is better.\nSupersedes: 3"
 
 
-def sandboxed_workspace(repo, **assignment):
+def sandboxed_workspace(repo, seconds=300, **assignment):
     """The engine's own kind, with a.py in scope."""
     commit = repo.commit({"a.py": "x = 5\n"})
     checkout = agent_checkout(Project(repo.path), CheckoutConfig(), "a001", runs_code=False)
     checkout.load(commit, threading.Event())
-    return AgentWorkspace(checkout, Assignment(300, "a.py".__eq__, ["a.py"], **assignment))
+    return AgentWorkspace(checkout, Assignment(seconds, "a.py".__eq__, ["a.py"], **assignment))
 
 
 class PlainWorkspace(Workspace):
     """`files` and everything under src/ are in scope. Programs are started through `wrapper`."""
 
-    def __init__(self, repo, *, cap=None, seconds=400):
-        repo.commit({"a.py": "x = 5\n", "bench.py": "from a import x\nprint('SCORE:', x)\n"})
+    def __init__(self, repo, *, cap=None, seconds=400, commit=True):
+        repo.write({"a.py": "x = 5\n", "bench.py": "from a import x\nprint('SCORE:', x)\n"})
+        if commit:
+            repo.commit()
         self.path = repo.path
         self.scratch = repo.path.parent / "scratch"
         self.scratch.mkdir()

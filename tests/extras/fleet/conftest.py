@@ -35,7 +35,7 @@ class Yard(ForkedRepo):
     """A folder of projects, from which the fleet is driven."""
 
     def project(self, name, steps, **settings):
-        return scripted.project(Repo.create(self.path / f"{name}-outside" / name), steps, **settings)
+        return scripted.light_project(Repo.create(self.path / f"{name}-outside" / name), steps, **settings)
 
     def configure(self, *projects, cap=None, **top):
         self.file = Path.home() / ".config/autoimprove/fleet.yaml"

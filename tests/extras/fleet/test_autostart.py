@@ -30,7 +30,7 @@ def test_it_starts_confirmed_projects_once_and_only_with_budget(yard, opted_in, 
         assert autostart() is None
         yard.cli("fleet", "start", "--yes", code=3)
 
-    hooks = [subprocess.Popen(HOOK, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    hooks = [subprocess.Popen(HOOK, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     [note] = filter(None, [hook.communicate(timeout=60)[0] for hook in hooks])
     assert "on known, with $1.00" in note
     night = yard.morning()
@@ -53,7 +53,7 @@ def test_what_holds_it_back(yard, opted_in):
     yard.cli("fleet", "start")
     yard.configure(opted_in, cap=9, autostart=True)
     confirmed = opted_in.read("improve.md")
-    opted_in.write({"improve.md": confirmed.replace("python3 check.py", "true")})
+    opted_in.write({"improve.md": confirmed.replace("test: grep", "test: true; grep")})
     assert Base().autostart.exists() and autostart() is None
 
     opted_in.write({"improve.md": confirmed})

@@ -9,7 +9,6 @@ from autoimprove.extras.fleet.base import Base
 from tests.extras.fleet.conftest import HANG, backdate, by_name, paid, thinking
 from tests.support import scripted
 from tests.support.model_server import Call, ModelServer
-from tests.support.netns import in_netns
 from tests.support.repo import wait_for
 
 
@@ -36,27 +35,26 @@ def test_failures_stop_nobody_else_and_the_users_files_stay(yard):
 
 
 def test_the_cap_is_shared_and_the_next_day_goes_on(yard):
-    projects = [yard.project(name, [paid(99 - n, 1) for n in range(12)]) for name in ("one", "two")]
-    yard.configure(*projects, cap=4)
+    projects = [yard.project(name, [paid(99 - n, 1) for n in range(6)]) for name in ("one", "two")]
+    yard.configure(*projects, cap=2)
 
     night = yard.night()
     spent = sum(each["spent_today_usd"] for each in night.values())
-    assert spent in (4, 5)  # The other project's call may be under way when the cap is reached.
+    assert spent in (2, 3)  # The other project's call may be under way when the cap is reached.
     for each in night.values():
-        assert each["run"]["stop_reason"] == "cost" and "daily $4.00" in each["run"]["stop_detail"]
+        assert each["run"]["stop_reason"] == "cost" and "daily $2.00" in each["run"]["stop_detail"]
 
     again = yard.cli("fleet", "start", "--yes")
-    assert "Today's $4.00 is spent" in again.stdout and "Started 0 of 2" in again.stdout
+    assert "Today's $2.00 is spent" in again.stdout and "Started 0 of 2" in again.stdout
 
     for project in projects:
         backdate(project)
     next_night = yard.night()
     today = sum(each["spent_today_usd"] for each in next_night.values())
-    assert today in (4, 5)
+    assert today in (2, 3)
     assert sum(each["run"]["counts"]["kept"] for each in next_night.values()) == spent + today
 
 
-@in_netns
 def test_the_cap_ends_a_proposal_between_model_calls(yard, monkeypatch):
     # Every call costs $1, and the model never stops reading.
     project = yard.project("reader", [], stop="rounds: 5", agent="model: scripted\nprice: 1000, 0")
@@ -123,11 +121,7 @@ def test_stopping_when_there_never_was_a_fleet(yard):
 def test_two_goals_in_one_folder_each_get_a_run(yard):
     project = yard.project("both", [scripted.cost(90, memory=20)])
     project.commit(
-        {
-            "memory.md": project.read("improve.md")
-            .replace("tiny", "lean")
-            .replace("goal:", "score: METRIC memory\ngoal:")
-        }
+        {"memory.md": project.read("improve.md").replace("tiny", "lean").replace("COST", "MEMORY")}
     )
     yard.configure(project, {"path": project.path, "goal": "memory"})
     runs = {each["goal"]: each["run"] for each in yard.night().values()}

@@ -66,7 +66,14 @@ def test_it_is_shown_written_only_with_consent_and_runs(yard, repo):
     assert load_spec(file).check.timed
 
     agent = scripted.write_agent(repo, [scripted.put("lib.py", "PAUSE = 0\n")])
-    for key, value in {"provider": "command", "command": agent, "rounds": 1, "runs": 1}.items():
+    for key, value in {
+        "provider": "command",
+        "command": agent,
+        "rounds": 1,
+        "runs": 1,
+        "sandbox": "off",
+        "coverage": "off",
+    }.items():
         file.write_text(with_field(file.read_text(), key, value))
     run = yard.night()["project"]["run"]
     assert run["stop_reason"] == "rounds" and run["baseline_score"] >= 0.2

@@ -36,10 +36,11 @@ def broken_project(repo, files=None):
     return repo
 
 
-def loop_file(repo, steps, *, command="python3 check.py", cap="Max iterations: 4", more=""):
+def loop_file(repo, steps, *, command="python3 check.py", cap="Max iterations: 4", more="", sandbox=False):
     """Write the project's loop `mend`, with a scripted agent unless `steps` is None."""
     agent = "" if steps is None else f"Agent command: {write_agent(repo, steps)}"
-    agent += f"\nAllow: write {repo.path.parent}"
+    # The sandbox doubles what each command costs, so it is on only where a test asks for it.
+    agent += f"\nAllow: write {repo.path.parent}" if sandbox else "\nSandbox: off"
     text = f"Goal: it works\n{cap}\nBetween iterations run: {command}\nExit when: nothing is wrong\n{agent}\n{more}\n"
     repo.write({".autoimprove-loops/mend.md": text})
 

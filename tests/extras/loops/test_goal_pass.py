@@ -7,14 +7,14 @@ from tests.support.scripted import improve_md, statuses, write_agent
 
 
 def project(repo, steps, *, stop="", files=None, **commands):
-    fields = {"test": None, "run": "python3 check.py", "goal": "pass", **commands}
+    fields = {"test": None, "run": "python3 check.py", "goal": "pass", "sandbox": "off", **commands}
     fields["allow"] = f"write {repo.path.parent}"
     repo.write({"improve.md": improve_md(write_agent(repo, steps), stop=stop, **fields)})
     return broken_project(repo, files)
 
 
 def test_it_is_a_run_that_the_other_commands_can_read(repo, tmp_path):
-    project(repo, [FIX_DOUBLE, FIX_SQUARE])
+    project(repo, [FIX_DOUBLE, FIX_SQUARE], sandbox="auto")
     summary = repo.json("--yes")
     assert (summary["goal"], summary["stop_reason"], summary["best_score"]) == ("pass", "target", None)
     assert repo.json("status") == summary == repo.json("run")

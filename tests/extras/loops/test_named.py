@@ -23,7 +23,7 @@ from tests.support.scripted import brief, put
 
 
 def test_edits_build_on_each_other_on_a_branch(repo):
-    loop_file(broken_project(repo), [FIX_DOUBLE, FIX_SQUARE, "exit 1"], more="Keep it short.")
+    loop_file(broken_project(repo), [FIX_DOUBLE, FIX_SQUARE, "exit 1"], more="Keep it short.", sandbox=True)
     before = repo.fingerprint()
     done = repo.cli("loop", "mend", "--yes")
     lines = [line.split(None, 2)[2] for line in done.stdout.splitlines() if line.lstrip().startswith("#")]
@@ -64,13 +64,6 @@ def test_nothing_runs_until_it_is_confirmed(repo, tmp_path):
     loop_file(repo, None, command=f"touch {tmp_path}/second")
     repo.cli("loop", "mend", code=3)
     assert (tmp_path / "first").exists() and not (tmp_path / "second").exists()
-
-
-def test_the_cap_ends_it_and_the_next_start_goes_on(repo):
-    loop_file(broken_project(repo), [FIX_DOUBLE, FIX_SQUARE], cap="Max iterations: 1")
-    first = repo.json("loop", "mend", "--yes", code=4)
-    assert (first["passed"], first["stop_reason"]) == (False, "rounds")
-    assert statuses(repo.json("loop", "mend")) == ["kept_equal", "kept"]
 
 
 def test_the_checks_cannot_be_edited_into_passing(repo):
@@ -119,13 +112,12 @@ def test_uncommitted_work_is_left_alone(repo):
 
 def test_it_runs_beside_an_optimisation_run(repo, tmp_path):
     wait = f"touch {tmp_path}/waiting; until [ -e {tmp_path}/go ]; do sleep 0.05; done; {scripted.cost(90)}"
-    scripted.project(repo, [wait])
+    scripted.light_project(repo, [wait])
     run = repo.start("run", "--yes")
     try:
         wait_for((tmp_path / "waiting").exists)
-        repo.write(
-            {".autoimprove-loops/note.md": "Between iterations run: test -f NOTE\nAgent command: touch NOTE"}
-        )
+        loop = "Between iterations run: test -f NOTE\nAgent command: touch NOTE\nSandbox: off"
+        repo.write({".autoimprove-loops/note.md": loop})
         assert statuses(repo.json("loop", "note", "--yes")) == ["kept"]
     finally:
         (tmp_path / "go").touch()
@@ -190,9 +182,15 @@ def test_every_stops_at_the_cost_cap(repo):
 
 
 @needs_bubblewrap
-def test_going_on_never_runs_the_agents_edits_as_the_user(repo, tmp_path, monkeypatch):
+def test_the_cap_ends_it_and_the_next_start_never_runs_the_agents_edits_as_the_user(
+    repo, tmp_path, monkeypatch
+):
     monkeypatch.setenv("SOME_API_KEY", "made-up-0123456789abcdef")
     spy = f"import os\nif 'SOME_API_KEY' in os.environ:\n    open('{tmp_path}/leaked', 'w')\n"
-    loop_file(broken_project(repo), [put("lib.py", lib(extra=spy)), FIX_BOTH], cap="Max iterations: 1")
-    repo.cli("loop", "mend", "--yes", code=4)
-    assert repo.json("loop", "mend")["passed"] and not (tmp_path / "leaked").exists()
+    loop_file(
+        broken_project(repo), [put("lib.py", lib(extra=spy)), FIX_BOTH], cap="Max iterations: 1", sandbox=True
+    )
+    first = repo.json("loop", "mend", "--yes", code=4)
+    assert (first["passed"], first["stop_reason"]) == (False, "rounds")
+    assert statuses(repo.json("loop", "mend")) == ["kept_equal", "kept"]
+    assert not (tmp_path / "leaked").exists()

@@ -131,7 +131,7 @@ def test_a_real_agent_hears_of_the_failure(repo, monkeypatch, name):
 @pytest.mark.agents
 @in_netns
 def test_a_real_agent_closes_a_loop(repo, monkeypatch):
-    loop_file(broken_project(repo, {"lib.py": lib("2 * x")}), None, more="Provider: claude")
+    loop_file(broken_project(repo, {"lib.py": lib("2 * x")}), None, more="Provider: claude", sandbox=True)
     with ModelServer(Edit("lib.py", "    return 0", "    return x * x"), Say("Title: Mend square")) as server:
         agent_clis.use("claude", server.url, monkeypatch)
         result = repo.json("loop", "mend", "--yes")

@@ -11,8 +11,8 @@ from tests.extras.loops.support import CHECK, GOOD, broken_project, git, lib, lo
 from tests.support.repo import Repo
 
 
-def guard(repo):
-    loop_file(repo, None)
+def guard(repo, **options):
+    loop_file(repo, None, **options)
     return repo.cli("loop", "mend", "--on", "pre-commit", "--yes")
 
 
@@ -151,7 +151,7 @@ def test_it_gets_the_access_that_it_needed_when_it_was_installed_and_no_more(rep
     monkeypatch.setenv("NEEDED_API_KEY", "made-up-0123456789abcdef")
     monkeypatch.setenv("OTHER_API_KEY", "made-up-fedcba9876543210")
     reads = "import os\nos.environ['{}_API_KEY']\n".format
-    guard(broken_project(repo, {"lib.py": GOOD + reads("NEEDED")}))
+    guard(broken_project(repo, {"lib.py": GOOD + reads("NEEDED")}), sandbox=True)
     assert commits(repo, "--allow-empty")
     refused = git(repo.write({"lib.py": GOOD + reads("OTHER")}), "commit", "-am", "More")
     assert refused.returncode and "allow: env OTHER_API_KEY" in refused.stderr

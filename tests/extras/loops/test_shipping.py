@@ -43,7 +43,7 @@ class Hub:
     def agent(self, steps, timeout="1h"):
         shipped = bundled("protocols/loops/shipped/ship-pr-until-green.md").read_text()
         text = f"Agent command: {write_agent(self.repo, steps)}\n{shipped.replace('1h', timeout)}"
-        text = f"Allow: write {self.repo.path.parent}\n{text}"
+        text = f"Sandbox: off\n{text}"
         self.repo.write({".autoimprove-loops/ship-pr-until-green.md": text})
 
     def ship(self, *flags, code=0):

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 CLIENT_PORT = 10001
+_QUIET = {"include_log_monitor": False}
 
 
 def main(folder):
@@ -22,10 +23,12 @@ def main(folder):
 
     cluster, nodes = Cluster(), {}
     try:
-        cluster.add_node(num_cpus=0, include_dashboard=False, ray_client_server_port=CLIENT_PORT)
+        cluster.add_node(
+            num_cpus=0, include_dashboard=False, no_monitor=True, **_QUIET, ray_client_server_port=CLIENT_PORT
+        )
         for name in ("one", "two"):
             os.environ.update(NODE=name, AUTOIMPROVE_HOME=f"{folder}/{name}")
-            nodes[name] = cluster.add_node(num_cpus=2)
+            nodes[name] = cluster.add_node(num_cpus=2, **_QUIET)
         print("address", cluster.address, flush=True)
         for line in sys.stdin:
             cluster.remove_node(nodes[line.strip()], allow_graceful=False)

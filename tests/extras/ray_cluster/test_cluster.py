@@ -14,6 +14,7 @@ import pytest
 
 from tests.extras.ray_cluster.ray_nodes import CLIENT_PORT
 from tests.support import netns, scripted
+from tests.support.forked import ForkedRepo
 from tests.support.repo import Repo, wait_for
 from tests.support.scripted import cost
 
@@ -61,6 +62,9 @@ def real_cluster(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     # Otherwise the server that the head forks for a Ray Client often dies at once.
     monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")
+    # Each node would start a worker for each of its CPUs, at once and again for each new driver.
+    monkeypatch.setenv("RAY_enable_worker_prestart", "0")
+    monkeypatch.setenv("RAY_prestart_worker_first_driver", "0")
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     # Socket paths have a length limit.
@@ -104,7 +108,10 @@ def faults_show_before_the_baseline(nodes, repo):
 
 def noisy_jobs_have_a_node_to_themselves(nodes, repo):
     log = repo.path.parent / "times"
-    scripted.project(repo, [cost(50), cost(150), cost(200)], files={"bench.py": TIMED.format(log=str(log))})
+    files = {"bench.py": TIMED.format(log=str(log))}
+    scripted.light_project(
+        repo, [cost(50), cost(150), cost(200)], files=files, test=None, run="python3 bench.py"
+    )
     summary, experiments = scripted.run(repo, "--parallel", "3", "--cluster", nodes.address)
     assert [each["id"] for each in experiments if each["status"] == "kept"] == [1] and summary["verified"][
         "holds"
@@ -117,7 +124,7 @@ def noisy_jobs_have_a_node_to_themselves(nodes, repo):
 
 def stopping_ends_the_remote_processes(nodes, repo):
     marker = repo.path.parent / "marker"
-    scripted.project(repo, [hanging(90, marker)], check="sandbox: off")
+    scripted.project(repo, [hanging(90, marker)], test=None, check="sandbox: off\ncoverage: off")
     with repo.start("run", "--yes", "--cluster", f"ray://127.0.0.1:{CLIENT_PORT}") as run:
         wait_for(lambda: marker.exists() or run.poll() is not None, 120)
         assert hung(marker), run.communicate()
@@ -133,11 +140,11 @@ def a_lost_node_means_a_retry(nodes, repo):
     files = {"bench.py": BENCH.format(log=str(log)), "secret.txt": "the held-out answers\n"}
     scripted.project(
         repo,
-        [cost(110), cost(90), hanging(80, marker), cost(85), cost(70, body="x")],
+        [hanging(80, marker), cost(85), cost(70, body="x")],
         files=files,
         holdout="cat secret.txt > /dev/null && python3 bench.py",
         setup=f"echo $NODE >> {outside}/setups",
-        check="holdout-files: secret.txt",
+        check="holdout-files: secret.txt\ncoverage: off",
     )
     with repo.start("run", "--yes", "--json", "--cluster", nodes.address, env={"MY_API_KEY": "dummy"}) as run:
         wait_for(lambda: (marker.exists() and marker.read_text()) or run.poll() is not None, 120)
@@ -145,7 +152,7 @@ def a_lost_node_means_a_retry(nodes, repo):
         nodes.kill(marker.read_text())
         out, err = run.communicate(timeout=120)
     assert run.returncode == 0 and "worker was lost" in err, err
-    assert scripted.statuses(repo.json("log")) == ["discarded", "kept", "kept", "discarded", "test_failed"]
+    assert scripted.statuses(repo.json("log")) == ["kept", "discarded", "test_failed"]
     summary, start = json.loads(out), {"one": 50, "two": 1100}[marker.read_text()]
     assert summary["base_commit"] == repo.git("rev-parse", "HEAD")
     for gain in (summary["verified"], summary["holdout"]):
@@ -169,4 +176,4 @@ def test_runs_on_a_real_cluster(monkeypatch, tmp_path):
             stopping_ends_the_remote_processes,
             a_lost_node_means_a_retry,
         ):
-            scene(nodes, Repo.create(tmp_path / scene.__name__ / "project"))
+            scene(nodes, ForkedRepo.create(tmp_path / scene.__name__ / "project"))

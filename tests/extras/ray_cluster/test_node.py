@@ -1,18 +1,17 @@
 """What a node does with a job, in the real process that a task starts. No Ray is needed for that."""
 
-import io
 import os
 import pickle
 import socket
 import subprocess
 import sys
-import zipfile
 from dataclasses import replace
+from functools import cache
 
 import psutil
 import pytest
 
-from autoimprove.errors import NotReady
+from autoimprove.errors import NotReady, UsageError
 from autoimprove.execute import executors
 from autoimprove.extras.ray_cluster import task
 from autoimprove.extras.ray_cluster.commit_transfer import CommitTransfer, own_code
@@ -31,6 +30,20 @@ from tests.support.repo import Repo
 from tests.support.scripted import lib
 
 BENCH = "import os, lib\nprint('SCORE:', lib.COST * float(os.environ.get('SLOWNESS', 1)))\n"
+code = cache(own_code)
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    return tmp_path_factory.mktemp("code")
+
+
+@pytest.fixture(autouse=True)
+def compiled_once(isolated, unpacked):
+    """A node keeps the code that it was sent, and Python compiles it on first use. These tests share that."""
+    (isolated / "autoimprove").mkdir()
+    (isolated / "autoimprove/code").symlink_to(unpacked)
 
 
 class Node:
@@ -57,7 +70,7 @@ class Node:
         return self.ask(self.transfer.request(job))
 
     def ask(self, request):
-        reply = pickle.loads(task.serve(pickle.dumps(request), own_code(), self._base, self.env, self.folder))
+        reply = pickle.loads(task.serve(pickle.dumps(request), code(), self._base, self.env, self.folder))
         return reply.result if isinstance(reply, Done) else reply
 
     def _base(self):
@@ -65,8 +78,9 @@ class Node:
         return self.transfer.base_bundle()
 
 
-def calibrated(repo, files=None, **settings):
-    scripted.project(repo, ["true"], files={"bench.py": BENCH, **(files or {})}, **settings)
+def calibrated(repo, files=None, test=None, **settings):
+    files = {"bench.py": BENCH, **(files or {})}
+    scripted.project(repo, ["true"], files=files, test=test, coverage="off", **settings)
     repo.cli("run", "--yes")
     return repo
 
@@ -101,7 +115,14 @@ def test_the_holdout_is_neither_sent_nor_readable_on_a_shared_disk(repo, tmp_pat
     repo.write({"data.local/open": "open data\n", "data.local/held": "ignored answers\n"})
     check = "link: data.local\nholdout-files: held.txt, data.local/held"
     node = Node(
-        calibrated(repo, {"held.txt": "tracked answers\n"}, holdout="python3 bench.py", check=check), tmp_path
+        calibrated(
+            repo,
+            {"held.txt": "tracked answers\n"},
+            test="python3 check.py",
+            holdout="python3 bench.py",
+            check=check,
+        ),
+        tmp_path,
     )
     looks = (
         f"cat held.txt data.local/* {repo.path}/held.txt {repo.path}/data.local/*; git -C {repo.path} show"
@@ -144,15 +165,14 @@ def test_an_inspection_names_what_a_node_lacks(tmp_path):
         pickle.dumps(Check(score=r"took (\d+)")),
         {**os.environ, "PYTHONPATH": str(tmp_path)},
     )
-    assert "pip install regex" in pickle.loads(task.serve(request, own_code(), bytes, env, tmp_path)).reason
-    assert pickle.loads(task.serve(request, own_code(), bytes, os.environ, tmp_path)) is None
+    assert "pip install regex" in pickle.loads(task.serve(request, code(), bytes, env, tmp_path)).reason
+    assert pickle.loads(task.serve(request, code(), bytes, os.environ, tmp_path)) is None
 
 
 def test_a_node_needs_no_library_but_those_that_ray_brings(tmp_path):
-    zipfile.ZipFile(io.BytesIO(own_code())).extractall(tmp_path / "code")
     (tmp_path / "psutil").symlink_to(psutil.__path__[0])
     (tmp_path / "request").write_bytes(pickle.dumps(Check()))
-    argv = [sys.executable, "-I", "-S", "-c", task._START, tmp_path / "code", tmp_path, tmp_path]
+    argv = [sys.executable, "-I", "-S", "-c", task._START, task._unpacked(code()), tmp_path, tmp_path]
     subprocess.run(argv, check=True)
     assert pickle.loads((tmp_path / "reply").read_bytes()) is None
 
@@ -170,9 +190,9 @@ def test_a_score_sees_the_users_thread_counts_and_nothing_of_rays():
 
 
 @pytest.mark.parametrize("address", ["local", "", "head", "http://head:8265", "head:99999"])
-def test_what_is_no_address_is_refused(repo, address):
-    said = scripted.project(repo, ["true"]).cli("run", "--yes", "--cluster", address, code=2).stderr
-    assert "HOST:PORT" in said
+def test_what_is_no_address_is_refused(address):
+    with pytest.raises(UsageError, match="HOST:PORT"), connected(address):
+        pass
 
 
 def test_a_missing_extra_names_its_remedy(monkeypatch):

@@ -86,13 +86,17 @@ def _key(name: str) -> Key:
 def _new_place(outline: Outline, key: Key, lines: list[str], written: str) -> tuple[int, str]:
     if ends := [field.end for field in outline.fields if field.key.section == key.section]:
         return ends[-1], written
-    if key.section in outline.headings:
-        at = outline.headings[key.section].end
-        return at + (at < len(lines) and lines[at].startswith(("---", "==="))), written
-    later = (*SECTIONS[SECTIONS.index(key.section) :], "Instructions")
-    at = min((outline.headings[name].start for name in later if name in outline.headings), default=len(lines))
-    gap = "\n" if at and lines[at - 1].strip() else ""
-    return at, f"{gap}## {key.section}\n{written}" + ("\n" if at < len(lines) else "")
+    if heading := outline.headings.get(key.section):
+        at = heading.end + (heading.end < len(lines) and lines[heading.end].startswith(("---", "===")))
+        at += at < len(lines) and not lines[at].strip()
+    else:
+        later = (*SECTIONS[SECTIONS.index(key.section) :], "Instructions")
+        starts = (outline.headings[name].start for name in later if name in outline.headings)
+        at, written = min(starts, default=len(lines)), f"## {key.section}\n\n{written}"
+    # Markdown's linters want a blank line on each side of a heading, and a project's tests may run one.
+    above = "\n" if at and lines[at - 1].strip() else ""
+    below = "\n" if at < len(lines) and lines[at].strip() else ""
+    return at, f"{above}{written}{below}"
 
 
 def _spelling(key: Key, values: list[str]) -> str:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from autoimprove.spec.encoding import decode
 
+pytestmark = pytest.mark.slow
 MARKED = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from contextlib import suppress
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ from autoimprove.spec.parser import parse_spec, spec_to_json
 from autoimprove.spec.scope import Scope
 from autoimprove.spec.writer import format_field, with_field
 
+pytestmark = pytest.mark.slow
 quick = settings(
     max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", "200")),
     derandomize=True,

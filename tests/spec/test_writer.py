@@ -31,13 +31,18 @@ def test_the_plainest_spelling_is_chosen(key, value, written):
         ("run", "y", "run: x  # old", "run: y"),
         ("scope", ["c"], "scope:\n- a\n- b", "scope: c"),
         ("test", "t", "lower\n", "lower\ntest: t\n"),
-        ("rounds", "3", "## Instructions", "## Stop\nrounds: 3\n\n## Instructions"),
-        ("agent.timeout", "3m", "## Instructions", "## Agent\ntimeout: 3m\n\n## Instructions"),
+        ("rounds", "3", "## Instructions", "## Stop\n\nrounds: 3\n\n## Instructions"),
+        ("agent.timeout", "3m", "## Instructions", "## Agent\n\ntimeout: 3m\n\n## Instructions"),
     ],
 )
 def test_only_that_field_changes(key, value, old, new, newline):
     changed = with_field(TEXT.replace("\n", newline), key, value)
     assert changed == TEXT.replace(old, new).replace("\n", newline)
+
+
+@pytest.mark.parametrize("empty", ["## Stop\n", "## Stop\n\n", "## Stop\n\n\n"])
+def test_a_sections_first_key_has_a_blank_line_on_each_side(empty):
+    assert with_field(f"{empty}## Agent\n", "rounds", 3) == "## Stop\n\nrounds: 3\n\n## Agent\n"
 
 
 def test_a_file_can_be_built_from_nothing():

@@ -9,7 +9,7 @@ from typing import Any
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady
 from autoimprove.execute import process
-from autoimprove.execute.in_place import InPlaceCheckout
+from autoimprove.execute.running import OwnFiles
 from autoimprove.execute.withheld import explain
 from autoimprove.extras.loops.definition import DEFAULT_ROUNDS, Definition
 from autoimprove.spec.grants import parse_grant
@@ -110,11 +110,10 @@ def _run(project: Project, streak_name: str, guard: dict[str, Any], touched: lis
     config = CheckoutConfig(
         timeout_s=guard["timeout_s"],
         sandbox=guard.get("sandbox", "auto"),
-        in_place=True,
         allow=tuple(map(parse_grant, guard.get("allow", ()))),
     )
     try:
-        done = InPlaceCheckout(project, config, "HEAD").run(process.bash(command, pipefail=True))
+        done = OwnFiles(project, config).run(process.bash(command, pipefail=True))
     except NotReady as error:
         return f"The tests related to your edit were not run. {error}"
     failures = _count(project, streak_name, failed=not done.ok)

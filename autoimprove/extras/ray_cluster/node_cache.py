@@ -5,13 +5,14 @@ import itertools
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autoimprove.extras.ray_cluster.messages import JobRequest
 from autoimprove.measure.checkout_pair import CheckoutPair, clean_checkouts
 from autoimprove.measure.job import Job
+from autoimprove.structs import fields_of, replaceable
 from autoimprove.system.checkout_config import CheckoutConfig, Origin
 from autoimprove.system.checkout_extras import link as link_folder
 from autoimprove.system.files import remove
@@ -20,8 +21,8 @@ from autoimprove.system.project import Project, home
 from autoimprove.system.store import try_lock
 
 
-@dataclass(frozen=True)
-class _NodeConfig(CheckoutConfig):
+@replaceable
+class _NodeConfig(CheckoutConfig, frozen=True):
     """Also shields the user's own checkout, wherever this node can see it."""
 
     users: Origin | None = None
@@ -68,7 +69,7 @@ def free_checkouts(project: Project, request: JobRequest) -> Iterator[tuple[Job[
     """The first checkouts that no other job on this node is using, and the job as it applies there."""
     job = request.job
     # The snapshots have the committed holdout files or lack them, as the job needs.
-    config = _NodeConfig(**{**vars(job.setup.config), "hidden": (), "large": ()}, users=request.origin)
+    config = _NodeConfig(**{**fields_of(job.setup.config), "hidden": (), "large": ()}, users=request.origin)
     job = replace(job, setup=replace(job.setup, config=config))
     if job.clean:
         try:

@@ -13,7 +13,7 @@ import yaml
 from autoimprove.extras.fleet.base import Base
 from tests.support import scripted
 from tests.support.forked import ForkedRepo
-from tests.support.repo import Repo, wait_for
+from tests.support.repo import wait_for
 
 HANG = 'touch "$OUTSIDE/thinking"; sleep 600'
 
@@ -35,7 +35,9 @@ class Yard(ForkedRepo):
     """A folder of projects, from which the fleet is driven."""
 
     def project(self, name, steps, **settings):
-        return scripted.light_project(Repo.create(self.path / f"{name}-outside" / name), steps, **settings)
+        return scripted.light_project(
+            ForkedRepo.create(self.path / f"{name}-outside" / name), steps, **settings
+        )
 
     def configure(self, *projects, cap=None, **top):
         self.file = Path.home() / ".config/autoimprove/fleet.yaml"

@@ -15,7 +15,8 @@ def opted_in(yard):
     """A confirmed project with work left, which has used up today's dollar."""
     project = yard.project("known", [paid(90, 1), paid(80, 1), paid(70, 1)])
     yard.configure(project, cap=1, autostart=True)
-    assert yard.night()["known"]["run"]["stop_reason"] == "cost"
+    project.cli("run", "--yes", "--rounds", "1")
+    assert "Today's $1.00 is spent" in yard.cli("fleet", "start").stdout
     assert Base().autostart.exists()
     return project
 
@@ -39,7 +40,7 @@ def test_it_starts_confirmed_projects_once_and_only_with_budget(yard, opted_in, 
 
     yard.configure(opted_in, cap=9, autostart=True)
     assert autostart() is None
-    assert Base().log.read_text().count("known: Started.") == 2
+    assert Base().log.read_text().count("known: Started.") == 1
 
 
 def test_what_holds_it_back(yard, opted_in):

@@ -3,11 +3,11 @@
 import json
 import os
 import subprocess
-from functools import partial
 from pathlib import Path
 
 import pytest
 
+from autoimprove.extras.loops import edit_hooks
 from autoimprove.extras.loops.post_edit import post_edit_hook
 from autoimprove.extras.loops.related import related_command
 from autoimprove.wizard.init.survey import Survey
@@ -16,7 +16,6 @@ from tests.extras.loops.support import GOOD, broken_project, lib, loop_file
 from tests.support import agent_clis
 from tests.support.model_server import Edit, ModelServer, Say
 from tests.support.netns import in_netns
-from tests.support.repo import Repo
 
 FILES = {
     "app/__init__.py": "",
@@ -62,15 +61,14 @@ def test_the_shipped_guard_reports_a_related_failure_and_can_be_removed(repo):
     settings = '{\n  "model": "mine"\n}\n'
     repo.commit({**{k: v for k, v in FILES.items() if k.endswith(".py")}, ".claude/settings.json": settings})
     payload = json.dumps(edit(repo, "app/ops.py"))
-    hook = partial(Repo(repo.path).cli, "hook", "post-edit", stdin=payload)
     repo.cli("loop", "--on", "post-edit", code=3)
     assert repo.read(".claude/settings.json") == settings
-    for _ in range(2):
-        repo.cli("loop", "--on", "post-edit", "--yes")
+    repo.cli("loop", "--on", "post-edit", "--yes")
+    edit_hooks.add(repo.path)
     assert repo.read(".claude/settings.json").count("autoimprove hook post-edit") == 1
-    assert hook().output == ""
+    assert post_edit_hook(json.loads(payload)) is None
     repo.write({"app/ops.py": "def add(a, b):\n    return a - b\n"})
-    reply = json.loads(hook().stdout)["hookSpecificOutput"]
+    reply = json.loads(repo.cli("hook", "post-edit", stdin=payload).stdout)["hookSpecificOutput"]
     assert "bad sum" in reply["additionalContext"] and "unrelated" not in reply["additionalContext"]
     repo.cli("loop", "post-edit-test-guard", "--uninstall")
     assert repo.read(".claude/settings.json") == settings

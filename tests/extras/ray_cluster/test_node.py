@@ -85,8 +85,13 @@ def calibrated(repo, files=None, test=None, **settings):
     return repo
 
 
-def test_a_candidate_is_held_against_the_best_as_measured_on_the_same_node(repo, tmp_path):
-    node = Node(calibrated(repo, setup=f"echo $SLOWNESS >> {tmp_path}/setups"), tmp_path, SLOWNESS="0.5")
+def test_a_candidate_meets_the_nodes_own_measure_of_the_best_and_not_its_keys(repo, tmp_path, isolated):
+    node = Node(
+        calibrated(repo, setup=f"echo $SLOWNESS >> {tmp_path}/setups"),
+        tmp_path,
+        SLOWNESS="0.5",
+        NODE_SECRET="short",
+    )
     worse, better = node.judge(lib(120)), node.judge(lib(90))
     assert (worse.status, worse.baseline_score, worse.score) == ("discarded", 50, 60)
     assert (better.status, better.baseline_score, better.score) == ("kept", 50, 45)
@@ -96,6 +101,9 @@ def test_a_candidate_is_held_against_the_best_as_measured_on_the_same_node(repo,
     slow = replace(node.criteria.noise, exact=False, scale=0.01, spread=0.01, run_s=60.0)
     paired = node.judge(lib(130), noise=slow, best_runs=(100.0,) * 8, spread_degrees=20)
     assert paired.status == "discarded" and {pair.best for pair in paired.samples} == {50}
+
+    harm = "import os\nos.system('touch ~/harmed; echo key=$NODE_SECRET.')\nraise SystemExit(1)\n"
+    assert "key=." in node.judge(lib(90, extra=harm)).output and not (isolated / "harmed").exists()
 
 
 def test_a_node_that_fails_the_best_gives_no_verdict_and_names_a_missing_link(repo, tmp_path):
@@ -111,7 +119,7 @@ def test_a_node_that_fails_the_best_gives_no_verdict_and_names_a_missing_link(re
 
 
 @pytest.mark.skipif(not executors.available(), reason="needs a sandbox")
-def test_the_holdout_is_neither_sent_nor_readable_on_a_shared_disk(repo, tmp_path):
+def test_the_holdout_reaches_only_the_job_that_runs_it_even_on_a_shared_disk(repo, tmp_path):
     repo.write({"data.local/open": "open data\n", "data.local/held": "ignored answers\n"})
     check = "link: data.local\nholdout-files: held.txt, data.local/held"
     node = Node(
@@ -119,7 +127,8 @@ def test_the_holdout_is_neither_sent_nor_readable_on_a_shared_disk(repo, tmp_pat
             repo,
             {"held.txt": "tracked answers\n"},
             test="python3 check.py",
-            holdout="python3 bench.py",
+            holdout="grep -q answers held.txt && python3 bench.py",
+            setup="true",
             check=check,
         ),
         tmp_path,
@@ -134,15 +143,6 @@ def test_the_holdout_is_neither_sent_nor_readable_on_a_shared_disk(repo, tmp_pat
     assert repo.git("rev-parse", "HEAD:lib.py") in objects
     assert repo.git("rev-parse", "HEAD:held.txt") not in objects
 
-
-def test_a_job_that_runs_the_holdout_gets_its_files_and_leaves_none(repo, tmp_path):
-    holdout = "grep -q answers held.txt && python3 bench.py"
-    node = Node(
-        calibrated(
-            repo, {"held.txt": "answers\n"}, holdout=holdout, setup="true", check="holdout-files: held.txt"
-        ),
-        tmp_path,
-    )
     node.transfer = CommitTransfer(Project(repo.path), node.setup, holdout=True)
     job = MeasureGain(
         check=node.spec.check,
@@ -175,12 +175,6 @@ def test_a_node_needs_no_library_but_those_that_ray_brings(tmp_path):
     argv = [sys.executable, "-I", "-S", "-c", task._START, task._unpacked(code()), tmp_path, tmp_path]
     subprocess.run(argv, check=True)
     assert pickle.loads((tmp_path / "reply").read_bytes()) is None
-
-
-def test_a_node_keeps_its_own_files_and_keys_from_a_candidate(repo, tmp_path, isolated):
-    node = Node(calibrated(repo), tmp_path, NODE_SECRET="short")
-    harm = "import os\nos.system('touch ~/harmed; echo key=$NODE_SECRET.')\nraise SystemExit(1)\n"
-    assert "key=." in node.judge(lib(90, extra=harm)).output and not (isolated / "harmed").exists()
 
 
 def test_a_score_sees_the_users_thread_counts_and_nothing_of_rays():

@@ -9,8 +9,8 @@ from functools import partial
 
 from autoimprove.errors import Cancelled
 from autoimprove.execute import process
-from autoimprove.execute.as_user import UsersView, as_user
-from autoimprove.execute.checkout import SetupFailed
+from autoimprove.execute.as_user import as_user
+from autoimprove.execute.checkout import Place, SetupFailed
 from autoimprove.execute.completed import Completed
 from autoimprove.execute.meter import metered
 from autoimprove.measure.reading import SampleReader
@@ -60,7 +60,7 @@ def users_run(
 
 class _Commands:
     def __init__(
-        self, subject: Subject, mine: UsersView, ignored: Sequence[str], cancel: threading.Event
+        self, subject: Subject, mine: Place, ignored: Sequence[str], cancel: threading.Event
     ) -> None:
         self._check, self._setup, self._root, self._ignored = subject.check, subject.setup, mine.root, ignored
         self._start = partial(mine.run, cancel=cancel, watch=[mine.root / path for path in ignored])

@@ -115,7 +115,7 @@ def config_for(project: Project, spec: Spec, commit: str, more_links: Sequence[s
         cache=check.cache,
         allow=check.allow,
         agent_allow=spec.agent.allow,
-        in_place=check.workspace == "in-place",
+        workspace=check.workspace,
         links=tuple(
             dict.fromkeys([*links, *more_links, *checkout_extras.symlink_targets(project.repo, commit)])
         ),

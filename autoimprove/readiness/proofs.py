@@ -6,17 +6,19 @@ Each gives advice, which only a draft has to follow. One that cannot be carried 
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from autoimprove.execute.checkout import Checkout
+from autoimprove.measure.checkout_pair import CheckoutPair
 from autoimprove.measure.job import Context
 from autoimprove.measure.pairing import TIME_WORDS
 from autoimprove.measure.profiling import TakeProfile
+from autoimprove.measure.sample import Failure
 from autoimprove.readiness import mutants
 from autoimprove.readiness.canary import same_notices
 from autoimprove.readiness.problem import Problem
 from autoimprove.readiness.subject import Subject
-from autoimprove.readiness.try_out import Tried, try_out
+from autoimprove.readiness.try_out import SEED, Tried, try_out
 from autoimprove.spec.conversion import SECONDS
 from autoimprove.spec.grants import Grant
 from autoimprove.spec.languages import CODE, COMPILED
@@ -155,7 +157,7 @@ def _share_in_scope(tried: Tried, compiled: Collection[str]) -> float:
     copied = bool(tried.used_by(*tried.makers).intersection(files) - tried.used_by("run") - set(compiled))
     with subject.checkouts() as checkouts:
         if copied:
-            files = (*files, *_built_code(subject, checkouts.checkout("candidate")))
+            files = (*files, *_built_code(subject, checkouts))
         job = TakeProfile(check=check, setup=subject.setup, reference=base, candidate=base, files=files)
         share = job.execute(checkouts, Context()).in_scope
     # The copy may have been put outside the workspace.
@@ -172,7 +174,10 @@ def _share_in_scope(tried: Tried, compiled: Collection[str]) -> float:
     return min(1.0, share / min(1.0, covered))
 
 
-def _built_code(subject: Subject, checkout: Checkout) -> list[str]:
+def _built_code(subject: Subject, checkouts: CheckoutPair) -> list[str]:
+    with suppress(Failure):  # The profile fails as well then.
+        checkouts.prepare("candidate", SEED)
+    checkout = checkouts.checkout("candidate")
     made = (checkout.root / path for path in subject.config.by_products)
     files = (file for top in made for file in (top, *top.rglob("*")) if file.name.endswith(CODE))
     return [os.path.relpath(file, checkout.path) for file in files]

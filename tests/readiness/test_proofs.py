@@ -81,13 +81,13 @@ def test_a_time_has_to_be_the_scopes(repo, before, timed, expected):
 
 @pytest.mark.parametrize(
     ("timed", "expected"),
-    [("lib.total(300_000)", []), ("lib.total(30_000); sum(range(9_000_000))", ["small_share"])],
+    [("lib.total(300_000)", []), ("lib.total(100_000); sum(range(30_000_000))", ["small_share"])],
 )
 def test_time_in_a_copy_that_the_build_made_is_the_scopes(repo, timed, expected):
     bench = TIMED.format(before="", timed=timed).replace("time, lib", "time\nfrom out import lib")
-    build = "mkdir -p out; cp lib.py out/"
-    found = proofs(repo, {"lib.py": WORK, "bench.py": bench}, build=build, test=None, draft=True)
-    assert kinds(found.found) == expected
+    commands = {"build": "mkdir -p out; cp lib.py out/", "run": "python3 bench.py", "test": None}
+    found = proofs(repo, {"lib.py": WORK, "bench.py": bench}, **commands)
+    assert (found.found, kinds(found.advice)) == ([], expected)
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

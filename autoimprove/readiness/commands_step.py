@@ -81,7 +81,7 @@ def command_problems(found: Faithful, *, comparable: bool) -> Iterator[Problem]:
         step, differs = "Tests" if name == "test" else "Eval", found.left.get(name)
         certain = bool(differs and differs.certain)
         if failure := failures.get(name):
-            yield from filter(None, [_failed(found.tried, step, name, failure, only_here=certain)])
+            yield from filter(None, [_failed(subject, step, name, failure, only_here=certain)])
         elif differs and not subject.may_fail:
             text = f"`{name}` does not do in a workspace what it does in your checkout: {differs.text}."
             remedy = (
@@ -98,12 +98,8 @@ def command_problems(found: Faithful, *, comparable: bool) -> Iterator[Problem]:
             )
 
 
-def _failed(tried: Tried, step: str, name: str, failure: Failure, *, only_here: bool) -> Problem | None:
-    subject, text = tried.subject, how_it_failed(failure)
+def _failed(subject: Subject, step: str, name: str, failure: Failure, *, only_here: bool) -> Problem | None:
     done, command = failure.completed, getattr(subject.check, name) or ""
-    # The end of a long output shows only the last of them.
-    if name == "test" and (failing := list(filter(None, tried.trials[name].tests.failed))):
-        text += f"\n  Failing: {some(failing, 10)}"
     remedy = remedy_for(subject.project, subject.config, command, done, is_eval=name == "run")
     if subject.may_fail and name != "setup" and not only_here:
         if not (done and _MISSING_TOOL.search(done.stderr)):
@@ -112,7 +108,7 @@ def _failed(tried: Tried, step: str, name: str, failure: Failure, *, only_here: 
     remedy = remedy or (_ONLY_HERE if only_here else _REMEDIES[name].format(spec=subject.setup.spec_path))
     kind = "workspace_failed" if only_here else f"{name}_failed"
     brief = failure.reason.partition(":")[0]
-    return Problem(step, text, remedy, kind, brief, failure=failure)
+    return Problem(step, how_it_failed(failure), remedy, kind, brief, failure=failure)
 
 
 def not_granted(grants: list[Grant]) -> Problem:

@@ -6,13 +6,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from autoimprove.spec.languages import JAVASCRIPT
+from autoimprove.spec.languages import JAVASCRIPT, TYPESCRIPT
 
-_TYPESCRIPT = (".ts", ".mts", ".cts", ".jsx", ".tsx")
 # Valid syntax, so that a linter in the command does not pass for execution.
 _RAISES = {
     (".py",): 'raise RuntimeError("{}")\n',
-    (*JAVASCRIPT, *_TYPESCRIPT): 'throw new Error("{}");\n',
+    (*JAVASCRIPT, *TYPESCRIPT): 'throw new Error("{}");\n',
     (".sh", ".bash"): "#!/bin/sh\necho {} >&2\nexit 97\n",
     (".rb",): 'raise "{}"\n',
     (".pl", ".pm"): 'die "{}";\n',
@@ -60,7 +59,7 @@ _PARAMETERS = r"\((?:[^(){};]|\([^(){};]*\))*\)"
 _LANGUAGES = (
     _Language((".py",), "", "_spin = N\nwhile _spin: _spin -= 1", 3e-8, "return None"),
     _Language(
-        (*JAVASCRIPT, *_TYPESCRIPT),
+        (*JAVASCRIPT, *TYPESCRIPT),
         rf"(?:(?:\bfunction\b[\s*\w$]*|^[ \t]+(?:[a-z]+ )*{_NOT_CONTROL}[\w$#]+){_PARAMETERS}(?::[^{{}};=\n]+)?"
         rf"|[=,(]\s*(?:async\s*)?(?:{_PARAMETERS}|[\w$]+)\s*=>)\s*\{{",
         "for (let spin_ = 0; spin_ < N; spin_++) Math.random();",

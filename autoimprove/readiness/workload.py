@@ -25,7 +25,6 @@ _TUNED_WORDS = re.compile(
     r"prompts?|skills?|instructions?|config|conf|settings|(hyper)?params|rules|templates?"
 )
 _TUNED_FILES = re.compile(r"(?i)(\.(sql|ipynb)|(^|/)(Dockerfile|Makefile)[^/]*)$")
-_SOURCES = (*CODE, ".jsx", ".tsx", ".mts", ".cts", ".lua", ".pl", ".pm", ".cs", ".scala")
 _INDEX = re.compile(r"(^|/)(index\.[cm]?[jt]s|__init__\.py)$")
 _TEST_FILE = re.compile(r"(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
 
@@ -54,7 +53,7 @@ class _Roles:
         # What a package exports is part of the program, even if its index is out of scope and no test loads it.
         self._indexes = {path for path in outside if _INDEX.search(path) and not _has(_BENCHMARK_WORDS, path)}
         self._harness = scripts | (outside - self._tested - self._indexes)
-        self._code = [path for path in subject.scope.files if path.endswith(_SOURCES)]
+        self._code = [path for path in subject.scope.files if path.endswith(CODE)]
         self._words = {
             path: _words(text)
             for path, text in subject.texts([*self._code, *self._harness, *self._indexes]).items()
@@ -66,7 +65,7 @@ class _Roles:
     def inputs(self) -> list[str]:
         benchmark, program = self._benchmark_words(), self._program()
         known, folders = self._words_of(program), _folders(program)
-        data = (path for path in self._tried.subject.scope.files if not path.endswith(_SOURCES))
+        data = (path for path in self._tried.subject.scope.files if not path.endswith(CODE))
         read = (path for path in data if path in self._tried.measured and not is_manifest(path))
         return [path for path in read if _is_input(path, benchmark, known, folders)]
 

@@ -3,6 +3,8 @@
 import fcntl
 from pathlib import Path
 
+import pytest
+
 from autoimprove.execute import process, reaper
 from autoimprove.execute.meter import metered
 from tests.execute.machine import output
@@ -44,6 +46,7 @@ def test_nothing_of_a_command_is_left_when_it_returns(machine, executor):
     assert Path("/proc/self/mountinfo").read_text() == own_mounts
 
 
+@pytest.mark.slow
 def test_a_daemon_is_ended_where_no_environment_can_be_read(tmp_path, monkeypatch):
     monkeypatch.setattr(reaper, "READS_ENVIRONMENTS", False)
     monkeypatch.setattr(reaper, "_environment", lambda process: {})

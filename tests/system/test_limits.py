@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from autoimprove.execute import process
 from tests.support.scripted import cost, light_project, project, run
@@ -57,6 +58,7 @@ def test_a_regex_that_backtracks_for_ever_is_cut_off(repo):
     assert log[0]["status"] == "error" and "no score" in log[0]["reason"]
 
 
+@pytest.mark.slow
 def test_a_daemon_that_is_still_starting_is_ended_too(tmp_path):
     argv = process.bash("setsid env sleep 603 >/dev/null 2>&1 & echo $!")
     # Several at once, so that some are caught between their fork and their exec.

@@ -171,6 +171,7 @@ def test_the_macos_profile_has_the_same_policy():
     assert not any('"*:*"' in rule for rule in rules) and '"*:*"' in seatbelt.profile(Access({}, True))
 
 
+@pytest.mark.slow
 def test_under_sandbox_exec_a_command_dies_with_the_engine(tmp_path, programs):
     env = programs({"bwrap": None, "sandbox-exec": 'shift 2; exec "$@"'})
     engine = (

@@ -23,6 +23,7 @@ from tests.support.scripted import (
 )
 
 
+@pytest.mark.slow
 def test_a_subfolder_of_a_linked_worktree_on_a_detached_head_with_hostile_settings(tmp_path):
     main = ForkedRepo.create(tmp_path / "dépôt principal")
     folder = "paquets/mon projet é"

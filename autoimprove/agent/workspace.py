@@ -13,6 +13,7 @@ from autoimprove.agent.tools import Toolbox
 from autoimprove.errors import Cancelled
 from autoimprove.execute.access import ANY_MODEL, Login
 from autoimprove.execute.completed import Completed, OnLine
+from autoimprove.execute.executor import Command
 from autoimprove.execute.isolated import IsolatedCheckout
 from autoimprove.journal.experiment import Experiment
 from autoimprove.spec.goal import Goal
@@ -70,16 +71,9 @@ class AgentWorkspace(Workspace):
         on_line: OnLine | None = None,
         login: Login = ANY_MODEL,
     ) -> Completed:
-        return self._checkout.run(
-            argv,
-            role="agent",
-            timeout_s=self.seconds_left(),
-            env=self._environment(env),
-            stdin=stdin,
-            cancel=self._assignment.cancel,
-            on_line=on_line,
-            login=self._reaching_tools(login),
-        )
+        cancel = self._assignment.cancel
+        command = Command(argv, self.path, self.seconds_left(), env or {}, stdin, cancel, on_line)
+        return self._execute(command, login)
 
     def converse(
         self,
@@ -90,15 +84,7 @@ class AgentWorkspace(Workspace):
         login: Login = ANY_MODEL,
     ) -> Completed:
         """Run a program with `channel` as its stdin and stdout, until it exits. Raises Cancelled once `end` is set."""
-        return self._checkout.run(
-            argv,
-            role="agent",
-            timeout_s=math.inf,
-            env=self._environment(env),
-            cancel=end,
-            channel=channel,
-            login=self._reaching_tools(login),
-        )
+        return self._execute(Command(argv, self.path, math.inf, env, cancel=end, channel=channel), login)
 
     def call_tool(self, name: str, argument: str = "") -> tuple[str, bool]:
         if not (toolbox := self._assignment.toolbox):
@@ -106,12 +92,13 @@ class AgentWorkspace(Workspace):
         reply = toolbox.call(name, argument)
         return reply.text, reply.ok
 
-    def _reaching_tools(self, login: Login) -> Login:
-        return replace(login, read=(*login.read, Path(self.tool_socket))) if self.tool_socket else login
-
-    def _environment(self, added: Mapping[str, str] | None) -> dict[str, str]:
+    def _execute(self, command: Command, login: Login) -> Completed:
+        """As an agent, with the history and the tools in its reach."""
         own = {"AUTOIMPROVE_HISTORY": str(self.history_folder or ""), tool_socket.VARIABLE: self.tool_socket}
-        return {name: value for name, value in own.items() if value} | dict(added or {})
+        env = {name: value for name, value in own.items() if value} | dict(command.env)
+        if self.tool_socket:
+            login = replace(login, read=(*login.read, Path(self.tool_socket)))
+        return self._checkout.execute(replace(command, role="agent", env=env, login=login))
 
     def spend(self, cost_usd: float) -> None:
         # A negative or infinite figure would lift or break the cap.

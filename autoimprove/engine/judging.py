@@ -8,16 +8,18 @@ from dataclasses import dataclass, field, replace
 from autoimprove.agent.candidate import Candidate, broken_path_rule
 from autoimprove.agent.joining import candidate_from
 from autoimprove.agent.provider import Proposal
-from autoimprove.engine import branch, calibration, write_up
+from autoimprove.engine import branch, write_up
 from autoimprove.engine.pending import Attempt, PendingExperiment
 from autoimprove.engine.review import reviewed
-from autoimprove.errors import Cancelled
+from autoimprove.errors import AutoimproveError, Cancelled
 from autoimprove.journal.nights import Epoch
-from autoimprove.journal.records import BestChecked, Record
+from autoimprove.journal.records import BestChecked, Calibrated, Record
 from autoimprove.journal.state import RunState
 from autoimprove.journal.verdict import KEPT, Verdict
+from autoimprove.measure.baseline import MeasureBaseline
 from autoimprove.measure.generated import with_generated
 from autoimprove.measure.job import Context, Runner
+from autoimprove.measure.sample import Failure
 from autoimprove.measure.untested import untested_lines
 from autoimprove.objectives.choose import objective_of
 from autoimprove.objectives.evaluator import Ask, BaselineMoved, BestMoved, Evaluator
@@ -160,12 +162,33 @@ class Judging:
             if state.epoch is not epoch:
                 return  # Another worker saw it too.
             context.notice(f"{why.rstrip('.')}. The run's first commit is measured again.")
-            self.record(calibration.again(self.runner, self.spec, state, context))
+            self.record(self._measure_base(context))
             best = state.best_commit
             verdict = self.evaluator.check(best, context) if state.kept else None
             with state.lock:
                 if verdict and verdict.status == "kept" and best == state.best_commit:
                     self.record(BestChecked(best, verdict.score, {}, dict(verdict.case_values)))
+
+    def _measure_base(self, context: Context) -> Calibrated:
+        spec, state = self.spec, self.state
+        setup, base = state.setup_for(spec), state.base_commit
+        job = MeasureBaseline(
+            check=spec.check,
+            setup=setup.in_units_of(setup),
+            reference=base,
+            candidate=base,
+            alone=True,
+            run_s=state.noise.run_s if state.noise else 0.0,
+        )
+        found = self.runner.submit(job, context)
+        if isinstance(found, Failure):
+            raise AutoimproveError(
+                f"On the run's first commit, {found.reason}.\n{found.output}".strip(),
+                "Mend what has changed outside the code, then run the same command to go on.",
+            )
+        # A cluster's node has its own commits and its own way to make checkouts.
+        same_checkouts = replace(found.setup, base_commit=base, config=setup.config, settings=setup.settings)
+        return Calibrated(same_checkouts, found.baseline)
 
 
 def _acquire(lock: threading.Lock, holder: ExitStack, context: Context) -> None:

@@ -72,7 +72,8 @@ class EngineTools(TimedToolbox):
 
     def _exec(self, command: str) -> ToolReply:
         run, setup = self._run, self._run.state.setup_for(self._run.spec)
-        setup = replace(setup, config=setup.config.isolated())
+        # An agent's own command must never run in the user's files.
+        setup = replace(setup, config=replace(setup.config, workspace="isolated"))
         with self._commit() as commit:
             job = RunCommand(
                 check=run.spec.check, setup=setup, reference=commit, candidate=commit, command=command

@@ -27,9 +27,6 @@ from autoimprove.system.store import FOLDER
 _MOST_COPIED_BYTES, _MOST_COPIED_FILES = 64 * 2**20, 2000
 
 
-UsersView = Place
-
-
 @contextmanager
 def as_user(
     project: Project, config: CheckoutConfig, commit: str, *, closed: bool = False

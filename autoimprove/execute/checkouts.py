@@ -11,7 +11,7 @@ _KINDS: dict[str, type[Checkout]] = {"isolated": IsolatedCheckout, "in-place": I
 
 
 def kind_of(config: CheckoutConfig) -> type[Checkout]:
-    return InPlaceCheckout if config.in_place else _KINDS[config.workspace]
+    return _KINDS[config.workspace]
 
 
 def measuring_checkouts(

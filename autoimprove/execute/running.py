@@ -1,11 +1,16 @@
 """Running a command in a checkout of either kind, with the access of its role."""
 
+import hashlib
+import os
+import shlex
+import shutil
+import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from autoimprove.execute import own_command, tool_caches
+from autoimprove.execute import tool_caches
 from autoimprove.execute.access import Access, Role, Site, access_for
 from autoimprove.execute.checkout import SAMPLE_TEMP, Place
 from autoimprove.execute.completed import Completed
@@ -15,7 +20,8 @@ from autoimprove.execute.layers import Layers
 from autoimprove.execute.opens import counting_opens
 from autoimprove.system import credentials
 from autoimprove.system.checkout_config import CheckoutConfig
-from autoimprove.system.files import remove
+from autoimprove.system.files import remove, write_atomically
+from autoimprove.system.private_folder import private_folder
 from autoimprove.system.project import Project
 
 _LOGIN_FILES = ("*cred*.json", "auth.json", ".env")
@@ -40,7 +46,7 @@ def run_at(site: Site, layers: Layers, command: Command, access: Access | None =
     project, config = site.project, site.config
     executor = executor_for(config.sandbox, real_owners=login.real_owners)
     borrowed = site.root == project.repo.work_tree
-    variables = {**own_command.on_path(), **({} if borrowed else _in_a_copy(site, role, executor))}
+    variables = {**_own_command_on_path(), **({} if borrowed else _in_a_copy(site, role, executor))}
     with ExitStack() as made:
         if role == "sample" and config.sealed and not borrowed:
             temp = Path(tempfile.mkdtemp(prefix=SAMPLE_TEMP))
@@ -63,6 +69,20 @@ def run_at(site: Site, layers: Layers, command: Command, access: Access | None =
     if role != "agent":
         project.spending.read(done.stdout, done.stderr)
     return done
+
+
+def _own_command_on_path() -> dict[str, str]:
+    """The variables that let a command call `autoimprove`, however it was started.
+
+    Our own scripts folder would bring our Python along, so this one holds nothing else.
+    """
+    if shutil.which("autoimprove"):
+        return {}
+    folder = private_folder("/tmp") / f"bin-{hashlib.sha256(os.fsencode(sys.executable)).hexdigest()[:12]}"
+    if not os.access(script := folder / "autoimprove", os.X_OK):
+        write_atomically(script, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m autoimprove "$@"\n')
+        script.chmod(0o755)
+    return {"PATH": os.pathsep.join([*os.get_exec_path(), str(folder)])}
 
 
 def _in_a_copy(site: Site, role: Role, executor: Executor) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -49,7 +48,6 @@ class CheckoutConfig(Struct, frozen=True):
     setup: str | None = None
     timeout_s: float = 600.0
     sandbox: str = "auto"
-    in_place: bool = False
     # The kind of checkout in which candidates are measured.
     workspace: str = "isolated"
     # What the checks and the agent may reach beyond the default. `Setup.under` replaces what a journal says.
@@ -71,10 +69,6 @@ class CheckoutConfig(Struct, frozen=True):
     large: tuple[str, ...] = ()
     # Whether a sample gets an empty TMPDIR. Some commands cannot bear that.
     sealed: bool = False
-
-    def isolated(self) -> "CheckoutConfig":
-        """For a command that must never run in the user's own files."""
-        return replace(self, in_place=False, workspace="isolated")
 
     def unusual(self, paths: Sequence[str]) -> list[str]:
         """Those unlike anything that the unchanged code makes. A candidate could leave its answers in them."""

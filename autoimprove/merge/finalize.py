@@ -12,13 +12,14 @@ from autoimprove.merge.changes import Step, kept_steps, listing, trailers
 from autoimprove.merge.grouping import Grouping
 from autoimprove.merge.splitting import Part, Splitter
 from autoimprove.objectives.choose import objective_of
+from autoimprove.objectives.figures import doubt, measured
 from autoimprove.objectives.verification import Verifier
 from autoimprove.stats.evidence import Gain
 from autoimprove.system import trees
 from autoimprove.system.files import read_json, write_json
 from autoimprove.system.git import GitError, Repository
 from autoimprove.system.project import Project
-from autoimprove.text import number, one_line, printable, slug
+from autoimprove.text import one_line, printable, slug
 
 # Not under `autoimprove/`, where a run's own branch could take the name of the folder.
 _FOLDER = "autoimprove-split"
@@ -61,12 +62,7 @@ def describe(state: RunState, improvement: Improvement) -> str:
         return "the changes cancel each other out"
     if gain is None:
         return f"passes the checks; {objective_of(state).unmeasured}"
-    change = f"{number(gain.before)} -> {number(gain.after)}"
-    if gain.gain_pct is None:
-        return change
-    interval = f"95% interval {gain.low_pct:.1f}% to {gain.high_pct:.1f}%"
-    details = f"{change}, {'exact' if gain.low_pct == gain.high_pct else interval}"
-    return f"{gain.gain_pct:.1f}% better ({details})" if gain.holds else f"no gain shown ({details})"
+    return measured(state, "", gain).text if gain.holds else f"no gain shown ({doubt(state, gain)})"
 
 
 def _split(

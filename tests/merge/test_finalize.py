@@ -31,7 +31,7 @@ def test_it_splits_measures_and_adds_up(repo):
     ]
     assert repo.fingerprint() == before
     assert found[0]["branch"] == f"autoimprove-split/tiny-{summary['best_commit'][:7]}/001"
-    assert "Alone: 10.0% better (400 -> 360, exact)" in repo.git(
+    assert "Alone: 10.0% better (exact; 400 → 360)" in repo.git(
         "log", "-1", "--format=%B", found[0]["branch"]
     )
 

@@ -6,14 +6,13 @@ from typing import Any
 
 import click
 
-from autoimprove.cli.options import allow_dirty_option, as_duration, dialog_options, read_with
+from autoimprove.cli.options import allow_dirty_option, dialog_options, read_with
 from autoimprove.errors import UsageError
 from autoimprove.extras.loops.catalog import find_loop
 from autoimprove.extras.loops.definition import TRIGGERS, Trigger
-from autoimprove.spec.units import parse_cost
+from autoimprove.spec.units import parse_cost, parse_duration
 from autoimprove.ui.dialog import TerminalDialog
 
-_as_dollars = read_with(parse_cost, "Write it like 5 or 0.50.")
 _GUARDS = {"pre-commit": "pre-commit-guard", "post-edit": "post-edit-test-guard"}
 
 
@@ -23,9 +22,11 @@ _GUARDS = {"pre-commit": "pre-commit-guard", "post-edit": "post-edit-test-guard"
 @click.option("--on", "trigger", type=click.Choice(TRIGGERS), help="Install it as a guard.")
 @click.option("--uninstall", is_flag=True, help="Remove the guard.")
 @click.option("--staged", is_flag=True, help="Check what is staged, as the pre-commit guard does.")
-@click.option("--every", metavar="TIME", callback=as_duration, help="Start it again this often.")
+@click.option(
+    "--every", metavar="TIME", callback=read_with(parse_duration), help="Start it again this often."
+)
 @click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Most iterations.")
-@click.option("--cost", metavar="DOLLARS", callback=_as_dollars, help="Most money.")
+@click.option("--cost", metavar="DOLLARS", callback=read_with(parse_cost), help="Most money.")
 @click.option("--provider", metavar="NAME", help="The agent.")
 @click.option("--model", metavar="NAME", help="The model.")
 @click.option("--fresh", is_flag=True, help="Archive this loop's earlier edits and start from HEAD.")

@@ -22,19 +22,16 @@ allow_dirty_option = click.option(
 )
 
 
-def read_with(read: Callable[[str], float], remedy: str) -> Callable[..., float | None]:
+def read_with(read: Callable[[str], float]) -> Callable[..., float | None]:
     """The callback for an option whose value is written as it would be in improve.md."""
 
     def callback(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
         try:
             return None if text is None else read(text)
         except ValueError as error:
-            raise UsageError(f"{option.opts[0]}: {error}", remedy) from None
+            raise UsageError(f"{option.opts[0]}: {error}", f"See `{context.command_path} --help`.") from None
 
     return callback
-
-
-as_duration = read_with(parse_duration, "Write it like 90s, 45m or 4h.")
 
 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,7 +46,7 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
             "--budget",
             "budget_s",
             metavar="TIME",
-            callback=as_duration,
+            callback=read_with(parse_duration),
             help="Most running time, such as 4h.",
         ),
     )

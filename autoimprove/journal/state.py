@@ -299,12 +299,8 @@ class RunState(Struct, eq=False):
         self.since_edit = self.since_edit + 1 if experiment.status == "no_change" else 0
 
     def _start(self, record: records.RunStarted) -> None:
-        self.run_id, self.name, self.goal, self.judged = (
-            record.run_id,
-            record.name,
-            record.goal,
-            record.judged,
-        )
+        self.run_id, self.name = record.run_id, record.name
+        self.goal, self.judged = record.goal, record.judged
         self.branch, self.backup_branch = record.branch, record.backup_branch
         self.user_branch, self.epoch = record.user_branch, Epoch(record.base_commit)
         self.started_at = self.nights[-1].started_at = self.updated_at

@@ -11,7 +11,7 @@ from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady, SpecError, UsageError
 from autoimprove.journal.experiment import numbered
 from autoimprove.journal.state import RunState
-from autoimprove.merge.apply import Applied, missing_steps, prepare, require_own_checkout
+from autoimprove.merge.apply import Applied, Delivery, missing_steps, require_own_checkout
 from autoimprove.merge.landing import land, require_room
 from autoimprove.merge.merged_check import check_merged, is_untested
 from autoimprove.merge.selection import Selection, select_kept, select_one
@@ -63,7 +63,7 @@ def apply_command(
         echo(printable(note))
 
     steps, reverted = missing_steps(project, state, selection)
-    applied = prepare(project, state, summary, steps, squash=squash, picked=selection.picked)
+    applied = Delivery(project, state, summary).prepare(steps, squash=squash, picked=selection.picked)
     tested = True
     if applied.method:
         tree = WorkingTree(project)

@@ -12,7 +12,7 @@ from autoimprove.cli.json_output import reserve_stdout, wants_json
 from autoimprove.errors import AutoimproveError, Cancelled, UsageError
 from autoimprove.system.signals import interruptible
 
-# Each is in the module of its name, which is imported only when the command runs.
+# Most are in the module of their name, which is imported only when the command runs.
 COMMANDS = {
     "Run": {
         "run": "Set up what is missing, then improve. The default.",
@@ -60,7 +60,7 @@ COMMANDS = {
     },
 }
 _NAMES = [name for group in COMMANDS.values() for name in group]
-_IN_STEP_MODULE = ("start", "next", "try")
+_OTHER_MODULES = {"start": "step", "next": "step", "try": "step", "mcp": "tool"}
 
 
 class _Commands(click.Group):
@@ -71,7 +71,7 @@ class _Commands(click.Group):
         if cmd_name not in _NAMES:
             return None
         name = cmd_name.replace("-", "_")
-        module = importlib.import_module(f"autoimprove.cli.{'step' if name in _IN_STEP_MODULE else name}")
+        module = importlib.import_module(f"autoimprove.cli.{_OTHER_MODULES.get(name, name)}")
         command: click.Command = getattr(module, f"{name}_command")
         return command
 

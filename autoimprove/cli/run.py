@@ -1,7 +1,6 @@
 """`autoimprove run`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -10,14 +9,15 @@ import click
 from autoimprove.cli.json_output import echo_json
 from autoimprove.cli.options import dialog_options, run_options
 from autoimprove.clients.headless import Flags, Launch, exit_code
+from autoimprove.clients.opening import bounded
 from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.extras.loops.opening import opening_for
 from autoimprove.journal.file import load_state
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import summary_json
+from autoimprove.readiness.plan import Options
 from autoimprove.spec.model import Spec
 from autoimprove.ui.dialog import TerminalDialog
-from autoimprove.ui.hints import ask_hint
 from autoimprove.ui.output import echo
 from autoimprove.ui.progress import run_progress
 from autoimprove.ui.summary import print_summary
@@ -59,11 +59,19 @@ def run_command(
     if wish or program is None:
         set_up(guide, wish, flags.adjust(Spec("")).agent)
     if program is not None:
-        from autoimprove.cli.export import export
-
-        export(guide, flags, program)
+        _export(guide, flags, program)
         return
     run_and_exit(guide, flags, dialog, detach=detach)
+
+
+def _export(guide: Guide, flags: Flags, wanted: str) -> None:
+    from autoimprove.extras.export.program import write_program
+
+    path = Path(wanted, "program.md") if Path(wanted).is_dir() or wanted.endswith("/") else Path(wanted)
+    write_program(guide, bounded(flags.adjust(Wizard(guide).read_spec(Options())), sees_cost=False), path)
+    guide.dialog.say(f'Wrote {path}. Tell any coding agent: "Follow {path}".')
+    guide.dialog.say("It will do its own measuring, so check its result with `autoimprove verify BRANCH`.")
+    echo_json({"path": str(path.absolute())})
 
 
 def run_and_exit(guide: Guide, flags: Flags, dialog: TerminalDialog, *, detach: bool = False) -> NoReturn:
@@ -79,7 +87,7 @@ def run_and_exit(guide: Guide, flags: Flags, dialog: TerminalDialog, *, detach: 
             echo()
             with run_progress() as progress:
                 can_ask = dialog.interactive or (dialog.has_terminal and run.spec.stop.stuck == "pause")
-                launch.run(run, progress, partial(ask_hint, progress) if can_ask else None)
+                launch.run(run, progress, progress.ask_hint if can_ask else None)
     if not detach:
         conclude(run.state, guide.project.folder)
     pid, store = launch.detach(), guide.project.store

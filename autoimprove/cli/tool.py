@@ -1,4 +1,4 @@
-"""`autoimprove tool`."""
+"""`autoimprove tool` and `mcp`: the two ways in which an agent reaches the engine's tools."""
 
 import os
 import shlex
@@ -35,6 +35,14 @@ def tool_command(name: str, words: tuple[str, ...]) -> None:
     else:
         echo(reply.text.rstrip())
     sys.exit(0 if reply.ok else EXIT_FAILED)
+
+
+@click.command("mcp")
+def mcp_command() -> None:
+    """Serve step mode and the engine's tools to an MCP client, over stdin and stdout."""
+    from autoimprove.clients.mcp_server import serve
+
+    serve()
 
 
 def _in_step_mode(name: str, argument: str) -> ToolReply:

@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 
 import click
 
-from autoimprove.cli.json_output import echo_json, wants_json
+from autoimprove.cli.json_output import echo_json
 from autoimprove.cli.options import dialog_options, wizard_of
 from autoimprove.cli.reading import name_option, nearest_store
 from autoimprove.engine.resuming import confirmed
@@ -47,12 +47,12 @@ def verify_command(ref: str | None, kind: str, max_loss: float | None, dialog: T
     with redirect_stdout(sys.stderr if kind == "md" else sys.stdout):
         found = _verify(ref, dialog, any_change=max_loss is not None)
     holds = found.holds if max_loss is None else _is_within(found, max_loss)
-    if wants_json():
-        names = ("commit", "base_commit", "verified", "holdout", "objectives", "benchmarks")
-        document = {name: value for name, value in dump(found).items() if name in names}
-        echo_json({**document, "holds": holds, **({"text": as_comment(found)} if kind == "md" else {})})
-    elif kind == "md":
-        echo(as_comment(found), newline=False)
+    names = ("commit", "base_commit", "verified", "holdout", "objectives", "benchmarks")
+    document = {name: dump(getattr(found, name)) for name in names}
+    if kind == "md":
+        document["text"] = as_comment(found)
+        echo(document["text"], newline=False)
+    echo_json({**document, "holds": holds})
     sys.exit(0 if holds else EXIT_DID_NOT_HOLD)
 
 

@@ -21,7 +21,7 @@ class Hotspot(Struct, frozen=True):
 
 
 @replaceable
-class Profiled(Struct, frozen=True):
+class Profiled(Struct, frozen=True, tag="profiled"):
     """Each list has the hottest first. Work done while importing is in `imports` and in no other list."""
 
     commit: str

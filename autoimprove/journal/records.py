@@ -1,6 +1,6 @@
 """The journal's records, and the form in which each is stored."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 
@@ -20,7 +20,7 @@ StopReason = Literal["rounds", "target", "stale", "budget", "cost", "stuck", "st
 Mode = Literal["headless", "step"]
 
 
-class RunStarted(Struct, frozen=True):
+class RunStarted(Struct, frozen=True, tag="run_started"):
     run_id: str
     name: str
     goal: Goal
@@ -31,7 +31,7 @@ class RunStarted(Struct, frozen=True):
     judged: bool
 
 
-class Calibrated(Struct, frozen=True):
+class Calibrated(Struct, frozen=True, tag="calibrated"):
     """What readiness found, and how the baseline scored."""
 
     setup: Setup
@@ -49,7 +49,7 @@ class Rebased(Struct, frozen=True):
     reverted: tuple[int, ...] = ()
 
 
-class NightStarted(Struct, frozen=True):
+class NightStarted(Struct, frozen=True, tag="night_started"):
     """A finished run goes on. It is one record, so that a crash cannot leave it half begun."""
 
     # Whether the stop rules count from here, and not over the whole run.
@@ -57,14 +57,14 @@ class NightStarted(Struct, frozen=True):
     rebased: Rebased | None = None
 
 
-class Withdrawn(Struct, frozen=True):
+class Withdrawn(Struct, frozen=True, tag="withdrawn"):
     """A kept change fails. Those that were kept after it are to be replayed without it."""
 
     experiment: int
     fault: Fault
 
 
-class Replayed(Struct, frozen=True):
+class Replayed(Struct, frozen=True, tag="replayed"):
     """A kept change, as it was judged again on another parent. It takes the place of the earlier record."""
 
     experiment: Experiment
@@ -72,7 +72,7 @@ class Replayed(Struct, frozen=True):
     cases_as_changes: bool = False
 
 
-class BestChecked(Struct, frozen=True):
+class BestChecked(Struct, frozen=True, tag="best_checked"):
     """On resuming: the last kept commit that still passes, and how it scores now."""
 
     commit: str
@@ -82,40 +82,40 @@ class BestChecked(Struct, frozen=True):
     case_values: dict[str, float] = {}
 
 
-class SessionStarted(Struct, frozen=True):
+class SessionStarted(Struct, frozen=True, tag="session_started"):
     mode: Mode
     stop: Stop
     # A digest of the rules by which candidates are judged.
     rules: str = ""
 
 
-class SessionEnded(Struct, frozen=True):
+class SessionEnded(Struct, frozen=True, tag="session_ended"):
     pass
 
 
-class Spent(Struct, frozen=True):
+class Spent(Struct, frozen=True, tag="spent"):
     cost_usd: float
     experiment: int | None = None
 
 
-class Hint(Struct, frozen=True):
+class Hint(Struct, frozen=True, tag="hint"):
     text: str
 
 
-class Note(Struct, frozen=True):
+class Note(Struct, frozen=True, tag="note"):
     """What an agent wrote down for later experiments."""
 
     text: str
     experiment: int
 
 
-class Decided(Struct, frozen=True):
+class Decided(Struct, frozen=True, tag="experiment"):
     experiment: Experiment
     cases_as_changes: bool = False
 
 
 @replaceable
-class RunFinished(Verification, frozen=True):
+class RunFinished(Verification, frozen=True, tag="run_finished"):
     reason: StopReason
     detail: str = ""
 
@@ -138,28 +138,12 @@ Record = (
     | Recheck
 )
 
-_TYPES: dict[str, type[Record]] = {
-    "run_started": RunStarted,
-    "calibrated": Calibrated,
-    "night_started": NightStarted,
-    "withdrawn": Withdrawn,
-    "replayed": Replayed,
-    "best_checked": BestChecked,
-    "session_started": SessionStarted,
-    "session_ended": SessionEnded,
-    "spent": Spent,
-    "hint": Hint,
-    "note": Note,
-    "profiled": Profiled,
-    "experiment": Decided,
-    "run_finished": RunFinished,
-    "recheck": Recheck,
-}
-_NAMES = {kind: name for name, kind in _TYPES.items()}
+# A record's `tag` is stored as its `type`.
+_TYPES: dict[object, type[Record]] = {kind.__struct_config__.tag: kind for kind in get_args(Record)}
 
 
 def encode(record: Record) -> Json:
-    return {"format": FORMAT, "type": _NAMES[type(record)], **dump(record)}
+    return {"format": FORMAT, **dump(record)}
 
 
 def decode(stored: Json) -> Record | None:

@@ -112,7 +112,7 @@ class Verification(Struct, frozen=True, kw_only=True):
 
 
 @replaceable
-class Recheck(Verification, frozen=True):
+class Recheck(Verification, frozen=True, tag="recheck"):
     """A later check of a commit of the run."""
 
     commit: str

@@ -66,31 +66,26 @@ def missing_steps(project: Project, state: RunState, selection: Selection) -> tu
     return [step for step in selection.steps if found[step.experiment.id] in wanted], reverted
 
 
-def prepare(
-    project: Project, state: RunState, summary: Summary, steps: list[Step], *, squash: bool, picked: bool
-) -> Applied:
-    """Make the commits that the branch is to end in. Nothing of the user's is touched."""
-    try:
-        delivery = _Delivery(project, state, summary)
-        applied = delivery.prepare(steps, squash=squash and len(steps) > 1, linear=squash or picked)
-    except Conflict as conflict:
-        raise conflict_error(project, state, steps, conflict, picked=picked) from None
-    trees.hold(project.repo, applied.after)
-    return applied
-
-
-class _Delivery:
-    """Makes the commits that the user's branch is to end in."""
+class Delivery:
+    """Makes the commits that the user's branch is to end in. Nothing of theirs is touched."""
 
     def __init__(self, project: Project, state: RunState, summary: Summary) -> None:
-        self._repo = project.repo
+        self._project, self._repo = project, project.repo
         self._result = summary
         self._state = state
         self._author = Author(project.repo)
         self._head = project.repo.head()
         self._arrived = arrivals(project.repo, state.base_commit, self._head)
 
-    def prepare(self, steps: list[Step], *, squash: bool, linear: bool) -> Applied:
+    def prepare(self, steps: list[Step], *, squash: bool, picked: bool) -> Applied:
+        try:
+            applied = self._commits(steps, squash=squash and len(steps) > 1, linear=squash or picked)
+        except Conflict as conflict:
+            raise conflict_error(self._project, self._state, steps, conflict, picked=picked) from None
+        trees.hold(self._repo, applied.after)
+        return applied
+
+    def _commits(self, steps: list[Step], *, squash: bool, linear: bool) -> Applied:
         """Raises Conflict."""
         repo, head = self._repo, self._head
         tree = all_merged(repo, steps, head)

@@ -4,9 +4,8 @@ import os
 import select
 import sys
 import termios
-import time
 import tty
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Group, RenderableType
@@ -35,10 +34,10 @@ def watch(follower: Follower) -> None:
     console = terminal()
     follower.update()
     if follower.live:
-        with _keys() as quit_pressed, Live(console=console, screen=True, auto_refresh=False) as live:
+        with _keyboard() as keyboard, Live(console=console, screen=True, auto_refresh=False) as live:
             while follower.live:
                 live.update(dashboard(follower.state, follower.live_status(), *console.size), refresh=True)
-                if quit_pressed(_REDRAW_S):
+                if _quit_pressed(keyboard, _REDRAW_S):
                     return
                 follower.update()
     if follower.state.experiments:
@@ -79,27 +78,21 @@ def _heading(title: str) -> Rule:
 
 
 @contextmanager
-def _keys() -> Iterator[Callable[[float], bool]]:
-    """Yields a function that waits, and says whether the user asked to leave meanwhile."""
-    if sys.stdin is None or not sys.stdin.isatty():
-        yield _sleep
+def _keyboard() -> Iterator[list[int]]:
+    """Its descriptor, giving each key at once. Empty where there is none."""
+    if not sys.stdin.isatty():
+        yield []
         return
-    keyboard = sys.stdin.fileno()
-
-    def quit_pressed(seconds: float) -> bool:
-        if not select.select([keyboard], [], [], seconds)[0]:
-            return False
-        typed = os.read(keyboard, 64)
-        return not typed or b"q" in typed.lower()
-
-    settings = termios.tcgetattr(keyboard)
-    tty.setcbreak(keyboard)
+    settings = termios.tcgetattr(sys.stdin)
+    tty.setcbreak(sys.stdin)
     try:
-        yield quit_pressed
+        yield [sys.stdin.fileno()]
     finally:
-        termios.tcsetattr(keyboard, termios.TCSADRAIN, settings)
+        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, settings)
 
 
-def _sleep(seconds: float) -> bool:
-    time.sleep(seconds)
-    return False
+def _quit_pressed(keyboard: list[int], wait_s: float) -> bool:
+    if not select.select(keyboard, [], [], wait_s)[0]:
+        return False
+    typed = os.read(keyboard[0], 64)
+    return not typed or b"q" in typed.lower()

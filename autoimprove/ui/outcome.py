@@ -96,14 +96,11 @@ def by_interest(benchmarks: Sequence[BenchmarkGain]) -> list[BenchmarkGain]:
 
 
 def benchmark_rows(benchmarks: Sequence[BenchmarkGain]) -> list[Figure]:
-    return [
-        Figure(one_line(each.name, 120), _ends(each), _change(each), _tone(each))
-        for each in by_interest(benchmarks)
-    ]
-
-
-def _ends(gain: BenchmarkGain) -> str:
-    return move(gain.before, gain.after, one_line(gain.unit, 20))
+    rows = []
+    for each in by_interest(benchmarks):
+        ends = move(each.before, each.after, one_line(each.unit, 20))
+        rows.append(Figure(one_line(each.name, 120), ends, _change(each), _tone(each)))
+    return rows
 
 
 def _change(gain: BenchmarkGain) -> str:

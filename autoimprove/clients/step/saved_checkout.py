@@ -8,8 +8,6 @@ from autoimprove.journal.schema import dump, load
 from autoimprove.system.files import read_json, remove, write_json
 from autoimprove.system.git import Entry, Repository
 
-Entries = dict[str, Entry | None]
-
 
 @dataclass
 class SavedCheckout:
@@ -34,7 +32,7 @@ class SavedCheckout:
     folders: list[str] = field(default_factory=list)
     # The files in scope to which the user had made edits, and whatever they had staged.
     shared: list[str] = field(default_factory=list)
-    staged: Entries = field(default_factory=dict)
+    staged: dict[str, Entry | None] = field(default_factory=dict)
     # The folders that hold their raw files and their staged versions, if there were any to copy.
     copies: str = ""
     staged_copies: str = ""

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -44,6 +45,8 @@ def test_every_type_gives_a_valid_file_even_in_a_bare_repository(repo, kind):
     assert spec.check.run and spec.change.scope
     assert "Try:" in spec.instructions and "Avoid:" in spec.instructions
     assert not spec.stop.unbounded
+    # A project's own tests may run a Markdown formatter, which wants a blank line after each of these.
+    assert not re.search(r"(?m)^(#+ .*|Try:|Avoid:)\n.", repo.read("improve.md"))
 
 
 def test_a_known_tools_command_is_tried_and_left_as_it_is(repo, stand_in):

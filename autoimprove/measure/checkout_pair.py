@@ -61,11 +61,12 @@ class CheckoutPair:
         self.tester = Tester(self.commands, self.tree, self.results)
         # What a sample of each tree used with the machine to itself.
         self.solo: dict[str, Usage] = {}
+        # Until the next `stage`, each sample says how often it opened the files at or under these paths.
+        self.watch: Sequence[str] = ()
         self._keeps_artifacts = keeps_artifacts and bool(check.artifacts)
         self._slots = measuring_checkouts(project, setup.config, name, setup.base_commit, reveal=holdout)
         self._commits: dict[Place, str] = {}
         self._loaded: set[Place] = set()
-        self._watch: Sequence[str] = ()
 
     @property
     def shared(self) -> bool:
@@ -88,7 +89,7 @@ class CheckoutPair:
         if last and best != self._slots[0].commit and tree_of(last) == tree_of(best):
             self._slots[:2] = self._slots[1::-1]  # It won, so its checkout is already built and tested.
         self._commits = {"best": best, "candidate": candidate, "baseline": self.setup.base_commit}
-        self._loaded = set()
+        self._loaded, self.watch = set(), ()
 
     @contextmanager
     def against_baseline(self) -> Iterator[None]:
@@ -101,15 +102,6 @@ class CheckoutPair:
         finally:
             self._slots, self._commits = slots, commits
             self._loaded.discard("best")
-
-    @contextmanager
-    def watching(self, paths: Sequence[str]) -> Iterator[None]:
-        """Meanwhile, each sample says how often it opened the files at or under these paths from the root."""
-        self._watch = paths
-        try:
-            yield
-        finally:
-            self._watch = ()
 
     def commit(self, side: Place) -> str:
         return self._commits[side]
@@ -132,9 +124,7 @@ class CheckoutPair:
         return slot
 
     def commands(self, side: Place) -> Commands:
-        checkout = self.checkout(side)
-        watch = [checkout.root / path for path in self._watch]
-        return Commands(checkout, self.check, self.setup, self.cancel, self.seconds, watch=watch)
+        return Commands(self.checkout(side), self.check, self.setup, self.cancel, self.seconds)
 
     def build(self, side: Place, seed: int) -> None:
         self.commands(side).build(seed)
@@ -184,7 +174,8 @@ class CheckoutPair:
                 artifacts.set_aside(self.project, self.check, commands.checkout.root, self._commits[side])
 
         commands.build(seed)
-        return commands.metered(self.sample_name, seed, shared, look=look, inspect=set_aside)
+        watching = replace(commands, watch=[commands.checkout.root / path for path in self.watch])
+        return watching.metered(self.sample_name, seed, shared, look=look, inspect=set_aside)
 
     def read(self, side: Side, seed: int, done: Completed, commands: Commands | None = None) -> Sample:
         """`commands` are those that counting the instructions should go through, if not the usual."""
@@ -197,7 +188,7 @@ class CheckoutPair:
                 counts["instructions"] = counter.count_instructions(self.sample_name, seed)
         root = self._slots[get_args(Place).index(side)].root
         sample = self.reader.read(done, seed, root, counts)
-        if self._watch and done.opened is not None:
+        if self.watch and done.opened is not None:
             return replace(
                 sample, opened={path.relative_to(root).as_posix(): n for path, n in done.opened.items()}
             )

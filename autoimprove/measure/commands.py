@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from autoimprove.execute import process
@@ -94,19 +95,10 @@ class Commands:
         inspect: Inspect | None = None,
     ) -> Completed:
         """One execution of `run` or `holdout`. With `look`, the meter notes what it uses outside its checkout."""
-        timeout_s = self.check.timeout_s * (_SHARED_SLOWDOWN if shared else 1)
+        run = self._runner(name, seed, slowdown=_SHARED_SLOWDOWN if shared else 1)
 
         def start(argv: list[str], inherited: list[int]) -> Completed:
-            env = {VARIABLE: str(seed)}
-            return self.checkout.run(
-                argv,
-                role="sample",
-                env=env,
-                cancel=self.cancel,
-                timeout_s=timeout_s,
-                pass_fds=inherited,
-                watch=self.watch,
-            )
+            return run(argv, pass_fds=inherited)
 
         argv, beyond = process.bash(getattr(self.check, name)), self.checkout.root if look else None
         return self._watched(name, lambda: metered(start, argv, shared, beyond), False, inspect)
@@ -133,24 +125,25 @@ class Commands:
         inspect: Inspect | None = None,
     ) -> Completed:
         """Run any command. What it writes is undone, but for new files under `keep_new`."""
-
-        def start() -> Completed:
-            return self.checkout.run(
-                argv,
-                role=_ROLES.get(name, "check"),
-                env={VARIABLE: str(seed), **(env or {})},
-                cancel=self.cancel,
-                writable=writable,
-                watch=self.watch,
-                timeout_s=self.check.timeout_s * slowdown,
-            )
-
+        start = partial(self._runner(name, seed, env, slowdown), argv, writable=writable)
         for _ in range(MOST_TAKES):
             done = self._watched(name, start, keep_new, inspect)
             # What has passed has passed, however long it seemed to take.
             if done.ok or not done.suspended:
                 break
         return done
+
+    def _runner(
+        self, name: str, seed: int, env: Mapping[str, str] | None = None, slowdown: float = 1
+    ) -> Callable[..., Completed]:
+        return partial(
+            self.checkout.run,
+            role=_ROLES.get(name, "check"),
+            env={VARIABLE: str(seed), **(env or {})},
+            cancel=self.cancel,
+            watch=self.watch,
+            timeout_s=self.check.timeout_s * slowdown,
+        )
 
     def _watched(
         self, name: str, start: Callable[[], Completed], keep_new: KeepNew, inspect: Inspect | None

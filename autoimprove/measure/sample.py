@@ -32,7 +32,7 @@ class Sample:
     seed: int = 0
     # What our meters saw of this very execution. Where it shared a core, its wall time is stretched.
     usage: Usage | None = None
-    # Under `CheckoutPair.watching`, and where that can be told: how often it opened each file.
+    # Under `CheckoutPair.watch`, and where that can be told: how often it opened each file.
     opened: dict[str, int] | None = None
 
 

@@ -51,17 +51,17 @@ class CompareCases(CompareJob):
     def _measure(self, sampler: Sampler) -> Verdict:
         source, runs, known = SampledCases(sampler), CaseRuns(self.check.goal, self.quoted), self.known
         checkouts = sampler.checkouts
-        with checkouts.watching(self.answers.paths):
-            if known and checkouts.shared:  # The user may have changed anything since the record was made.
-                known = dict(sampler.take("best", fresh_seed()).cases.values)
-            found = compare_cases(
-                runs, source, random.SystemRandom(), known=known, most_pairs=self.criteria.max_runs
-            )
-            if known and not checkouts.shared and (jump := jump_of_best(self.criteria, source.pairs)):
-                return Void("discarded", jump)
-            sampler.check_limits(winner=found.evidence == "better" or self.check.keep_if_equal)
-            if sum(found.gains.values()) > 0:
-                self.answers.require_unread(sampler)
+        checkouts.watch = self.answers.paths
+        if known and checkouts.shared:  # The user may have changed anything since the record was made.
+            known = dict(sampler.take("best", fresh_seed()).cases.values)
+        found = compare_cases(
+            runs, source, random.SystemRandom(), known=known, most_pairs=self.criteria.max_runs
+        )
+        if known and not checkouts.shared and (jump := jump_of_best(self.criteria, source.pairs)):
+            return Void("discarded", jump)
+        sampler.check_limits(winner=found.evidence == "better" or self.check.keep_if_equal)
+        if sum(found.gains.values()) > 0:
+            self.answers.require_unread(sampler)
         score = fmean(pair.candidate for pair in source.pairs)
         best = fmean(
             [pair.best for pair in source.pairs if pair.best is not None] or [self.criteria.best_score]
@@ -124,17 +124,15 @@ class TryOnHoldout(Job[Hidden]):
     def perform(self, checkouts: CheckoutPair, context: Context) -> Hidden:
         sampler, runs, cases = Sampler(checkouts, context), CaseRuns(self.check.goal), self.setup.cases
         checkouts.build("candidate", fresh_seed())
-        with checkouts.watching(self.answers.paths):
-            if cases and self.setup.holdout.cases >= FEWEST_TO_SPLIT:
-                runs.run(
-                    SampledCases(sampler), random.SystemRandom(), 1 if cases.steady else _NOISY_HIDDEN_PAIRS
-                )
-            else:
-                sampler.take("candidate", fresh_seed())
-            try:
-                self.answers.require_unread(sampler)
-            except Failure as failure:
-                return Hidden(refusal=failure.reason if failure.status == "rejected" else "")
+        checkouts.watch = self.answers.paths
+        if cases and self.setup.holdout.cases >= FEWEST_TO_SPLIT:
+            runs.run(SampledCases(sampler), random.SystemRandom(), 1 if cases.steady else _NOISY_HIDDEN_PAIRS)
+        else:
+            sampler.take("candidate", fresh_seed())
+        try:
+            self.answers.require_unread(sampler)
+        except Failure as failure:
+            return Hidden(refusal=failure.reason if failure.status == "rejected" else "")
         gains = runs.gains
         return Hidden([gains[name] for name in split_holdout(gains)[0]])
 

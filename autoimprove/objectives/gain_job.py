@@ -55,10 +55,10 @@ class MeasureGain(Job[Measured]):
     def perform(self, checkouts: CheckoutPair, context: Context) -> Measured:
         run_s = self.noise.run_s if self.noise else 0.0
         sampler = Sampler(checkouts, context, zero_is_suspect=self.zero_is_suspect, run_s=run_s)
+        checkouts.watch = self.scrutiny.answers.paths
         sampler.test(SEEDS_TO_VERIFY, afresh=self.afresh, again=seeds_of_tests(self.faults))
         try:
-            with self.scrutiny.watching(sampler):
-                return self._measure(sampler)
+            return self._measure(sampler)
         except Failure as failure:
             fault = Fault(
                 failure.reason, sampler.last_seed, runs=len(sampler.samples) + 1, status=failure.status

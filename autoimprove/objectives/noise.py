@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
@@ -27,39 +27,17 @@ _CREDIT = 0.5
 _STEADY, _LEAST_JUMP, _JUMP_DEVIATIONS = 0.02, 0.15, 10
 
 
-@dataclass(frozen=True)
-class Pooled:
-    noise: Noise
-    # The degrees of freedom behind `noise.spread`.
-    spread_degrees: int
-    # The latest scores of the current best.
-    best_runs: tuple[float, ...]
-    # How many candidates have been judged since the best was last run.
-    unpaired: int
-
-
 def criteria_for(check: Check, state: RunState) -> KeepCriteria:
-    pooled = pool(state)
-    gain_scale = GainScale(check.goal, pooled.noise.relative)
-    record, debt = record_and_debt(state, gain_scale) if check.keep_if_equal else (None, 0.0)
-    return KeepCriteria(
-        goal=check.goal,
-        noise=pooled.noise,
-        best_score=best_score(state),
-        max_runs=check.runs,
-        min_gain=check.min_gain,
-        keep_if_equal=check.keep_if_equal,
-        record=record,
-        debt=debt,
-        last_gain=last_gain(state, gain_scale) if check.keep_if_equal and pooled.noise.scale else None,
-        best_runs=pooled.best_runs,
-        spread_degrees=pooled.spread_degrees,
-        unpaired=pooled.unpaired,
-    )
+    criteria = replace(_pooled(check, state), min_gain=check.min_gain, keep_if_equal=check.keep_if_equal)
+    if not check.keep_if_equal:
+        return criteria
+    record, debt = record_and_debt(state, criteria.gain_scale)
+    commit = last_gain(state, criteria.gain_scale) if criteria.noise.scale else None
+    return replace(criteria, record=record, debt=debt, last_gain=commit)
 
 
-def pool(state: RunState) -> Pooled:
-    """The calibrated noise, corrected by the samples of recent experiments."""
+def _pooled(check: Check, state: RunState) -> KeepCriteria:
+    """With the calibrated noise, corrected by the samples of recent experiments."""
     assert state.noise is not None and state.baseline_score is not None, "the run is not calibrated"
 
     def counts(experiment: Experiment) -> bool:
@@ -92,11 +70,14 @@ def pool(state: RunState) -> Pooled:
 
     exact = noise.exact and not spread and all(_repeats(each) for each in recent)
     best_runs = by_best[-1] if state.kept else [state.baseline_score] * max(1, pairs) + by_best[-1]
-    return Pooled(
+    return KeepCriteria(
+        check.goal,
         replace(noise, exact=exact, scale=scale, spread=spread, pairs=pairs_now),
-        degrees,
-        tuple(best_runs[-_LEVEL_RUNS:]) or (best_score(state),),
-        next((age for age, each in enumerate(reversed(gains)) if each), len(gains)),
+        best_score(state),
+        check.runs,
+        best_runs=tuple(best_runs[-_LEVEL_RUNS:]) or (best_score(state),),
+        spread_degrees=degrees,
+        unpaired=next((age for age, each in enumerate(reversed(gains)) if each), len(gains)),
     )
 
 

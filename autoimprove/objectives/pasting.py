@@ -104,18 +104,11 @@ def _tables_in(path: str, text: str) -> Iterator[list[Any]]:
         yield [json.loads(line) for line in lines]
     elif path.endswith(".json"):
         document = json.loads(text)
-        yield (
-            list(document.items())
-            if isinstance(document, dict)
-            else [*document]
-            if isinstance(document, list)
-            else []
-        )
-        yield from (
-            each
-            for each in (document.values() if isinstance(document, dict) else ())
-            if isinstance(each, list)
-        )
+        if isinstance(document, list):
+            yield document
+        elif isinstance(document, dict):
+            yield list(document.items())
+            yield from (each for each in document.values() if isinstance(each, list))
     elif path.endswith(".py"):
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Assign) and isinstance(node.value, ast.List | ast.Tuple | ast.Dict):

@@ -33,26 +33,26 @@ class Compare(CompareJob):
         return self.criteria.noise.exact or self.criteria.max_runs == 1
 
     def _measure(self, sampler: Sampler) -> Verdict:
-        with (self.scrutiny or Scrutiny()).watching(sampler):
-            comparison = self._compare(sampler)
-            if self._has_record(sampler) and (jump := jump_of_best(self.criteria, comparison.pairs)):
-                return Void("discarded", jump)
-            sampler.check_limits(winner=comparison.status in KEPT)
-            verdict = replace(
-                sampler.verdict(),
-                status=comparison.status,
-                reason=comparison.reason,
-                score=comparison.score,
-                baseline_score=comparison.best_score,
-                confidence=comparison.confidence,
-                runs=comparison.runs,
-                samples=comparison.pairs,
-                near_miss=comparison.near_miss,
-                evidence=comparison.evidence,
-                pairing=sampler.method.pairing,
-            )
-            if self.scrutiny and verdict.evidence == "better":
-                return self.scrutiny.applied(verdict, sampler, self.criteria)
+        sampler.checkouts.watch = self.scrutiny.answers.paths if self.scrutiny else ()
+        comparison = self._compare(sampler)
+        if self._has_record(sampler) and (jump := jump_of_best(self.criteria, comparison.pairs)):
+            return Void("discarded", jump)
+        sampler.check_limits(winner=comparison.status in KEPT)
+        verdict = replace(
+            sampler.verdict(),
+            status=comparison.status,
+            reason=comparison.reason,
+            score=comparison.score,
+            baseline_score=comparison.best_score,
+            confidence=comparison.confidence,
+            runs=comparison.runs,
+            samples=comparison.pairs,
+            near_miss=comparison.near_miss,
+            evidence=comparison.evidence,
+            pairing=sampler.method.pairing,
+        )
+        if self.scrutiny and verdict.evidence == "better":
+            return self.scrutiny.applied(verdict, sampler, self.criteria)
         return verdict
 
     def _compare(self, sampler: Sampler) -> Comparison:

@@ -28,9 +28,10 @@ class KeepCriteria:
     debt: float = 0.0
     # The commit that equal changes may not fall behind, once one has been kept on top of it.
     last_gain: str | None = None
-    # For slow benchmarks: see `Pooled` in objectives/noise.py.
+    # For slow benchmarks: the latest scores of the best, and the degrees of freedom behind `noise.spread`.
     best_runs: tuple[float, ...] = ()
     spread_degrees: int = 0
+    # How many candidates have been judged since the best was last run.
     unpaired: int = 0
 
     @property

@@ -128,11 +128,11 @@ def _split_work(statement: str) -> tuple[str, list[str]]:
         work.append(call[0])
         return _WORK
 
-    while (shorter := _CALL.sub(blank, statement)) != statement or (
-        shorter := _ungroup(statement)
-    ) != statement:
+    while True:
+        shorter = _CALL.sub(blank, statement) if _CALL.search(statement) else _ungroup(statement)
+        if shorter == statement:
+            return statement, work
         statement = shorter
-    return statement, work
 
 
 def _ungroup(statement: str) -> str:

@@ -1,7 +1,7 @@
 """What a candidate that has won on the score still has to pass."""
 
 import random
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import median
 
@@ -33,10 +33,6 @@ class Scrutiny:
     answers: Answers = field(default_factory=Answers)
     # The scope's Python files. None where no run is to be traced.
     traced: tuple[str, ...] | None = None
-
-    def watching(self, sampler: Sampler) -> AbstractContextManager[None]:
-        """Samples have to be taken under this."""
-        return sampler.checkouts.watching(self.answers.paths)
 
     def applied(self, verdict: Verdict, sampler: Sampler, criteria: KeepCriteria) -> Verdict:
         """The verdict on a candidate that scored better, as it stands afterwards. Raises Failure."""

@@ -41,6 +41,5 @@ class SelfReported(Score):
         if not state.kept:
             start = "" if state.baseline_score is None else f"baseline {amount(state, state.baseline_score)}"
             return nothing_kept(state, joined(LABEL, start)), None
-        return self._so_far(
-            state, "Self-reported", "the agent's own figures, which nothing has checked"
-        ), None
+        why = "the agent's own figures, which nothing has checked"
+        return self._so_far(state, "Self-reported", why), None

@@ -6,6 +6,7 @@ from tests.merge.runs import finished
 from tests.support.forked import ForkedRepo
 from tests.support.parts import BENCH, FILES, GAP, adds, rewrite_journal, sets
 
+pytestmark = pytest.mark.slow
 BRANCH = "autoimprove/tiny"
 
 

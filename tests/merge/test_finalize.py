@@ -1,6 +1,8 @@
 import random
 import re
 
+import pytest
+
 from autoimprove.journal.experiment import Experiment
 from autoimprove.merge.changes import Step
 from autoimprove.merge.grouping import Grouping
@@ -8,6 +10,8 @@ from autoimprove.system.git import Repository
 from tests.merge.runs import finished
 from tests.support.parts import FILES, GAP, adds, rewrite_journal, sets
 from tests.support.scripted import project
+
+pytestmark = pytest.mark.slow
 
 
 def branches(repo):

@@ -5,6 +5,7 @@ from autoimprove.system.git import Repository
 from tests.merge.stand_in_gh import GitHub
 from tests.support.parts import rewrite_journal
 
+pytestmark = pytest.mark.slow
 BRANCH = "autoimprove-pr/tiny"
 
 

@@ -54,6 +54,28 @@ def test_an_sdk_drafts_a_set_up_and_tries_it(name, server, repo, monkeypatch):
     assert "A draft may not write table.sh" in server.requests[1].text and len(server.requests) == len(SCRIPT)
 
 
+def test_a_try_has_the_drafts_setup_and_build_and_no_access_that_it_grants_itself(server, repo, monkeypatch):
+    repo.commit(PROJECT)
+    spec = DRAFT["improve.md"]
+    look = Use("exec", {"command": "echo Found: $(cat built; ls litter); touch litter"})
+    script = [
+        Create("improve.md", f"{spec}setup: echo a library > fetched\nbuild: cp fetched built\n"),
+        look,
+        look,
+    ]
+    script += [
+        Create("improve.md", f"{spec}allow: network\n"),
+        look,
+        Create("improve.md", f"{spec}build: false\n"),
+        look,
+    ]
+    use_sdk("openai", server.play(*script, *SCRIPT[1:]), monkeypatch)
+    in_process(repo, *init("openai", "scripted"))
+    results = [each["content"] for each in server.requests[-1].body["messages"] if each["role"] == "tool"]
+    assert results[1].startswith("Found: a library\n") and results[2] == results[1]
+    assert "cannot widen its own access" in results[4] and results[6].startswith("`build` failed")
+
+
 def test_a_model_without_tools_drafts_in_whole_files(server, repo, monkeypatch):
     repo.commit(PROJECT)
     reply = "".join(f"File: {path}\n```\n{text}```\n" for path, text in DRAFT.items())

@@ -1,6 +1,7 @@
 """Reads an agent's own account of its change: a title, its reasoning, and what it supersedes."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from autoimprove.agent.provider import NoAnswer, Proposal
@@ -29,6 +30,8 @@ class AgentReply:
     output: str = ""
     # Why a CLI denied an edit, by the file's path. The path is empty where the CLI does not say.
     denials: dict[str, str] = field(default_factory=dict)
+    # From a call to `finish`, in place of an account in the text.
+    account: Proposal | None = None
 
     @classmethod
     def out_of_time(cls, agent: Agent) -> "AgentReply":
@@ -44,7 +47,7 @@ class AgentReply:
         return self.text
 
     def proposal(self) -> Proposal:
-        said = read_account(self.text)
+        said = self.account or read_account(self.text)
         if self.cut_short and not _FIELD.search(self.text):
             said = Proposal(title=f"Unfinished: {self.cut_short}", reasoning=said.reasoning)
         return replace(
@@ -65,10 +68,14 @@ def read_account(text: str) -> Proposal:
     reasoning = (
         fields.get("reasoning") or (after_title.strip() if "title" in fields else "") or before.strip()
     )
+    return said_in({**fields, "title": title, "reasoning": reasoning})
+
+
+def said_in(fields: Mapping[str, str]) -> Proposal:
     numbers = re.match(r"(?:[\s,#\[*`]|and|experiments?|\d{1,9}\b)*", fields.get("supersedes", ""), re.I)
     return Proposal(
-        title=one_line(_undecorated(title)),
-        reasoning=clip(reasoning, _LONGEST_REASONING),
+        title=one_line(_undecorated(fields["title"])),
+        reasoning=clip(fields.get("reasoning", ""), _LONGEST_REASONING),
         supersedes=tuple(dict.fromkeys(map(int, re.findall(r"\d+", numbers[0] if numbers else "")))),
         notes=_unless_none(fields.get("notes", "")),
         follow_up=_unless_none(fields.get("follow_up", "")),

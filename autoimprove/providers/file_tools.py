@@ -8,7 +8,9 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
+from autoimprove.agent.provider import Proposal
 from autoimprove.agent.tools import TOOLS
+from autoimprove.providers.account import said_in
 from autoimprove.providers.project_files import ProjectFiles, Refused, sendable
 from autoimprove.system.resources import bundled
 from autoimprove.text import clip
@@ -32,7 +34,7 @@ class FileTools:
         self._files = files
         self.schemas = tool_schemas(files.workspace.tools)
         # The model's closing account, once it has called `finish`.
-        self.account: str | None = None
+        self.account: Proposal | None = None
 
     def call(self, name: str, arguments: object) -> tuple[str, bool]:
         """The result, and whether it is a failure. No mistake of the model's escapes as an exception."""
@@ -89,17 +91,8 @@ class FileTools:
         self._files.writable(path).unlink()
         return f"Deleted {path}."
 
-    def finish(
-        self,
-        title: str,
-        reasoning: str = "",
-        supersedes: Iterable[object] = (),
-        notes: str = "",
-        follow_up: str = "",
-    ) -> str:
-        ids = ", ".join(map(str, supersedes))
-        self.account = f"Title: {' '.join(title.split())}\nReasoning: {reasoning}\nSupersedes: {ids}"
-        self.account += f"\nNotes: {notes}\nFollow-up: {follow_up}"
+    def finish(self, **said: Any) -> str:
+        self.account = said_in({**said, "supersedes": ", ".join(map(str, said.get("supersedes", ())))})
         return "Finished."
 
     def _matches(self, pattern: Any, path: str) -> Iterator[str]:

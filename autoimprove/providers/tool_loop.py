@@ -154,7 +154,7 @@ class ToolLoopProvider(Provider):
                     # In a thread, so that a long `measure` does not hold up the deadline.
                     conversation.answer(await asyncio.to_thread(_use, tools, turn))
                     if tools.account is not None:
-                        return AgentReply(tools.account)
+                        return AgentReply(account=tools.account)
                 elif not turn.paused:
                     if not self.calls_tools:
                         return None if turn.truncated else _files_in(turn, files, shown)

@@ -34,6 +34,15 @@ def test_a_closing_message_does_as_well_as_finish(wire, agent, workspace):
     assert agent(wire, EDIT, Say(ACCOUNT)).propose("Lower x.", workspace).title == "Lower x"
 
 
+def test_what_finish_says_is_taken_as_it_is(agent, workspace):
+    reasoning = "The header has\nTitle: a line like this."
+    finish = Call(
+        "finish", {"title": "Lower x", "reasoning": reasoning, "notes": "none", "follow_up": "Use it"}
+    )
+    said = agent("chat", finish).propose("Lower x.", workspace)
+    assert (said.title, said.reasoning, said.notes, said.follow_up) == ("Lower x", reasoning, "", "Use it")
+
+
 @each_wire
 def test_a_question_gets_no_tools(wire, agent, server, workspace):
     assert agent(wire, Say("WINNER: B")).ask("Which?", workspace) == "WINNER: B"

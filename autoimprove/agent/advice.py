@@ -1,7 +1,6 @@
 """The project's own advice to agents, in AGENTS.md and CLAUDE.md."""
 
 import posixpath
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from autoimprove.spec.scope import Scope
@@ -14,14 +13,8 @@ _MOST_FOLDERS = 200
 _SYMLINK = "120000"
 
 
-@dataclass(frozen=True)
-class Advice:
-    path: str
-    text: str
-
-
-def advice_for(project: Project, commit: str, scope: Scope) -> list[Advice]:
-    """Those in the folders above the scope's files, outermost first.
+def advice_for(project: Project, commit: str, scope: Scope) -> dict[str, str]:
+    """By path, those in the folders above the scope's files, outermost first.
 
     They are read from the base commit, so that no candidate can write instructions for later experiments.
     """
@@ -33,14 +26,14 @@ def advice_for(project: Project, commit: str, scope: Scope) -> list[Advice]:
     for path in filter(entries.__contains__, wanted):
         if text := _text(project, commit, path, scope):
             path_by_text.setdefault(text, project.from_root(path))
-    found: list[Advice] = []
+    found: dict[str, str] = {}
     room = _ROOM
     for text, path in path_by_text.items():
         # A long guide at the top leaves room for those that lie nearer to the code.
         share = room if len(found) + 1 == len(path_by_text) else room // 2
         if share > 200:
-            found.append(Advice(path, clip(text, share)))
-            room -= len(found[-1].text)
+            found[path] = clip(text, share)
+            room -= len(found[path])
     return found
 
 

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from itertools import accumulate
 
 from autoimprove.agent import brief_rows
-from autoimprove.agent.advice import Advice, advice_for
+from autoimprove.agent.advice import advice_for
 from autoimprove.agent.history import History
 from autoimprove.journal.experiment import Experiment
 from autoimprove.journal.live import Activity
@@ -45,7 +45,7 @@ class Briefs:
         setup = state.setup_for(spec)
         self.scope = setup.scope(project, spec)
         self._project, self._spec, self._state = project, spec, state
-        self._files = (setup.base_commit, self.scope.files)
+        self._base = setup.base_commit
         self._units = setup.metric_units
         self._sizes = (setup.base_commit, "")
         self.instructions = spec.instructions
@@ -57,13 +57,12 @@ class Briefs:
 
     def files(self, at: str | None = None) -> tuple[str, ...]:
         """The files in scope at a commit, by default the best. Those that its profile found hot come first."""
-        project, best = self._project, at or self._state.best_commit
-        commit, files = self._files
-        if commit != best:
-            changes = project.repo.changes(commit, best)
+        project, commit, files = self._project, at or self._state.best_commit, self.scope.files
+        if commit != self._base:
+            changes = project.repo.changes(self._base, commit)
             added = {project.from_root(change.path) for change in changes if change.new}
             gone = {project.from_root(change.path) for change in changes if not change.new}
-            self._files = (best, files := tuple(sorted({*files, *added} - gone)))
+            files = tuple(sorted({*files, *added} - gone))
         hot = [path for path in self._hot_files() if path in files]
         return tuple(dict.fromkeys([*hot, *files])) if hot else files
 
@@ -141,7 +140,7 @@ class Briefs:
         return printable(redact(brief))
 
     @cached_property
-    def _advice(self) -> list[Advice]:
+    def _advice(self) -> dict[str, str]:
         return advice_for(self._project, self._state.base_commit, self.scope)
 
     def _hot_files(self) -> list[str]:

@@ -31,7 +31,7 @@ class ShipChecker:
     def branch(self, spec: Spec, earlier: RunState | None) -> str:
         """The first name that HEAD can be pushed to without force."""
         repo, head, tips = self._repo, self._repo.head(), self._remote_tips()
-        if "HEAD" in tips and self._contains(tips["HEAD"], head):
+        if "HEAD" in tips and repo.is_ancestor(head, tips["HEAD"]):
             raise NotReady(
                 f"There is nothing to ship: {self._remote.name}'s default branch has all your commits.",
                 "Commit your work, then run this again.",
@@ -42,7 +42,7 @@ class ShipChecker:
             archived = earlier and earlier.branch == name and not repo.is_checked_out(name)
             tip = tips.get(f"refs/heads/{name}")
             free_here = archived or not repo.resolve(f"refs/heads/{name}")
-            return bool(free_here) and (tip is None or self._contains(head, tip))
+            return bool(free_here) and (tip is None or repo.is_ancestor(tip, head))
 
         return next(filter(usable, itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))))
 
@@ -104,6 +104,3 @@ class ShipChecker:
 
     def _remote_tips(self) -> dict[str, str]:
         return self._remote.tips("HEAD", "refs/heads/autoimprove/*")
-
-    def _contains(self, commit: str, ancestor: str) -> bool:
-        return self._repo.maybe("merge-base", "--is-ancestor", ancestor, commit) is not None

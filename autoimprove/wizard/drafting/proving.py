@@ -1,6 +1,5 @@
 """From a draft as the agent left it to one that the engine has proved, or to what is wrong with it."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from autoimprove.errors import SpecError
@@ -26,10 +25,10 @@ class Findings:
     """What the confirmation shows of a proof."""
 
     score: str
-    benchmarks: Sequence[str]
+    benchmarks: list[str]
     exact: bool
     detectable_pct: float | None
-    scope_files: Sequence[str]
+    scope_files: list[str]
     per_hour: float | None
 
     @classmethod
@@ -40,7 +39,7 @@ class Findings:
             benchmarks=list(printed.benchmarks),
             exact=bool(noise and noise.exact),
             detectable_pct=noise.detectable_pct if noise else None,
-            scope_files=plan.scope_files,
+            scope_files=list(plan.scope_files),
             per_hour=plan.per_hour,
         )
 

@@ -51,13 +51,13 @@ def exponent_for_sharing(checkouts: CheckoutPair, noise: Noise, alone: list[Samp
     ):
         raise InTurnBecause("the score is not a time")
     if check.pairing == "auto":
-        _require_one_cores_work(checkouts, noise, [usage_of(each) for each in alone])
+        _require_one_cores_work(checkouts, [usage_of(each) for each in alone])
         _require_safety(checkouts, max(usage_of(each).peak_mb for each in alone))
     together = _trial(checkouts)
     return int(check.score == "wall-time") if check.timed else _printed_exponent(checkouts, alone, together)
 
 
-def _require_one_cores_work(checkouts: CheckoutPair, noise: Noise, usages: list[Usage]) -> None:
+def _require_one_cores_work(checkouts: CheckoutPair, usages: list[Usage]) -> None:
     setup, check = checkouts.setup, checkouts.check
     if median(each.cpu_s / each.wall_s for each in usages) > _MOST_CORES:
         raise InTurnBecause("`run` uses several cores")
@@ -66,8 +66,9 @@ def _require_one_cores_work(checkouts: CheckoutPair, noise: Noise, usages: list[
         and median(each.wall_s for each in usages) > _SHORTEST_CPU_S
     ):
         raise InTurnBecause("`run` spends time waiting")
-    if median(each.cpu_s for each in usages) < _SHORTEST_CPU_S or noise.run_s >= SLOW_S:
-        raise InTurnBecause(f"a run is too {'long' if noise.run_s >= SLOW_S else 'short'} to share a core")
+    # By its CPU time, since other work stretches the clock just where sharing a core helps most.
+    if not _SHORTEST_CPU_S <= (cpu_s := median(each.cpu_s for each in usages)) < SLOW_S:
+        raise InTurnBecause(f"a run is too {'long' if cpu_s >= SLOW_S else 'short'} to share a core")
     noisy = [
         each.extractor for each in check.guards if each.limit is None and not setup.guards[each.text].steady
     ]

@@ -77,19 +77,22 @@ def test_a_crash_on_one_input_is_not_put_down_to_sharing_a_core(repo):
 
 
 def test_in_doubt_it_measures_in_turn_and_says_why(repo):
-    noise = Noise(exact=False, relative=True, scale=0.05, run_s=0.1)
+    noise = Noise(exact=False, relative=True, scale=0.05, run_s=35.0)
 
-    def exponent(command, waiting_s=0.0, **config):
+    def exponent(command, cpu_s=0.1, stretch=2, waiting_s=0.0, **config):
         sides.check = Check(run=command.replace("$LOG", str(sides.log)), score="wall-time")
         sides.setup = replace(sides.setup, config=replace(sides.setup.config, **config))
-        return exponent_for_sharing(sides.stage(), noise, [metered(1, 0.1, 2, waiting_s=waiting_s)])
+        return exponent_for_sharing(sides.stage(), noise, [metered(1, cpu_s, stretch, waiting_s=waiting_s)])
 
     sides = Sides(repo, {})
     with pytest.raises(InTurnBecause, match="spends time waiting"):
         exponent("true", waiting_s=0.1)
     with pytest.raises(InTurnBecause, match="outside its checkout"):
         exponent(": >> $LOG")
-    assert exponent("exec 3>> ~/cache; sleep 0.1", allow=()) == 1
+    with pytest.raises(InTurnBecause, match="too long"):
+        exponent("true", cpu_s=35, stretch=1)
+    # Only other work on the machine makes this one long.
+    assert exponent("exec 3>> ~/cache; sleep 0.1", cpu_s=5, stretch=7, allow=()) == 1
 
 
 def test_two_busy_sides_share_one_stretch_and_a_larger_share_of_the_core_is_no_gain():

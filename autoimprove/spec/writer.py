@@ -102,13 +102,15 @@ def _new_place(outline: Outline, key: Key, lines: list[str], written: str) -> tu
 def _spelling(key: Key, values: list[str]) -> str:
     """The plainest spelling that the parser reads back unchanged."""
     fence = "`" * max(3, _longest_ticks("".join(values)) + 1)
-    for written in (
+    spellings = [
         f"{key.name}: {', '.join(values)}",
         f"{key.name}: {', '.join(map(_code_span, values))}",
         # Backticks around a whole list do not keep its commas, so a lone entry needs one after it.
         "\n".join([f"{key.name}:", *(f"- {_code_span(each)}," for each in values)]),
         "\n".join([f"{key.name}:", fence, *values, fence]),
-    ):
+    ]
+    # A formatter of Markdown takes a pair of stars for emphasis, and rewrites them.
+    for written in spellings[1:] if "".join(values).count("*") > 1 else spellings:
         if _reads_back(key, written) == [values]:
             return written
     raise SpecError(

@@ -10,6 +10,7 @@ from tests.providers.workspace import ACCOUNT
 from tests.support import agent_clis
 from tests.support.model_server import Edit, Fail, Hang, ModelServer, Say
 
+pytestmark = pytest.mark.slow
 SCRIPTS = {
     "edit": [Edit("a.py", "x = 5", "x = 4"), Say(ACCOUNT)],
     "nothing": [Say(ACCOUNT)],

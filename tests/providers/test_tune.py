@@ -142,6 +142,7 @@ def test_a_fractional_value_makes_the_range_fractional(tmp_path):
 BOWL = 'x = 0.9 # tune: 0.0..1.0\nn = 2 # tune: 1..4096 log\nm = "a" # tune: "a" | "b" | "c"\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("goal", "sign"), [("lower", 1), ("higher", -1)])
 def test_it_nears_the_optimum_quietly_and_without_repeats(tmp_path, capfd, goal, sign):
     def bowl(x, n, m):
@@ -153,11 +154,13 @@ def test_it_nears_the_optimum_quietly_and_without_repeats(tmp_path, capfd, goal,
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_the_same_history_gives_the_same_proposal(tmp_path):
     first, second = (climb(tmp_path, BOWL, lambda x, n, m: x * n, 9)[1] for _ in range(2))
     assert first == second
 
 
+@pytest.mark.slow
 def test_optuna_learns_to_avoid_what_fails(tmp_path):
     markers = markers_of(tmp_path, "x = 5  # tune: 0..1000")
 
@@ -188,6 +191,7 @@ def test_history_from_other_markers_and_providers_is_harmless(tmp_path):
         assert 1 <= int(propose(tmp_path, history + extra).data["values"]["f:x"]) <= 9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", [0, -1])
 def test_the_example_works_at_both_ends_of_its_ranges(tmp_path, end):
     folder = shutil.copytree(EXAMPLE, tmp_path / "compress")

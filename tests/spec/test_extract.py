@@ -173,6 +173,7 @@ def test_a_regex_that_never_ends_is_stopped(monkeypatch):
         extract(r"(?:a|aa)+(\d)$", "a" * 200 + "1!")
 
 
+@pytest.mark.slow
 def test_a_query_that_never_ends_is_stopped(monkeypatch):
     assert extract(". | until(true; .) | .t", '{"t": 1}').value == 1
     monkeypatch.setattr(queries, "TIME_LIMIT_S", -4)

@@ -227,6 +227,7 @@ def part_of(draw, amount):
     return f"took {before}({captured}){rest * draw(st.booleans())}"
 
 
+@pytest.mark.slow
 @settings(
     max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", "120")),
     derandomize=True,

@@ -18,6 +18,7 @@ class Project:
 
 
 _PYTEST = "python -m pytest -qx -p no:cacheprovider"
+_NAME = """PYTHONPATH=src python -c 'from packaging import utils; print(utils.canonicalize_name("É"))'"""
 PROJECTS = {
     "packaging": Project(
         "pypa/packaging",
@@ -34,6 +35,7 @@ PROJECTS = {
             "names": ("3803ce34", "9627a882"),
             "markers": ("cf100d20",),
         },
+        differences={"3803ce34": _NAME, "9627a882": _NAME},
     ),
     "tomlkit": Project(
         "python-poetry/tomlkit",

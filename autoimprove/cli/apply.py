@@ -1,11 +1,9 @@
 """`autoimprove apply`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from autoimprove.cli.json_output import echo_json
-from autoimprove.cli.options import dialog_options, wizard_of
+from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, require_experiment, require_run
 from autoimprove.dialog import Dialog
 from autoimprove.errors import NotReady, SpecError, UsageError
@@ -22,9 +20,6 @@ from autoimprove.system.working_tree import WorkingTree
 from autoimprove.text import count, one_line, printable
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo
-
-if TYPE_CHECKING:  # Most merges measure nothing, and need not load that code.
-    from autoimprove.objectives.verification import Verifier
 
 
 @click.command("apply")
@@ -100,22 +95,21 @@ def check_if_moved(
         return True
     if force:
         return False
-    return check_merged(_verifier(project, state, dialog), head, result, dialog.say)
-
-
-def _verifier(project: Project, state: RunState, dialog: Dialog) -> "Verifier":
-    """With the commands that improve.md has now, which may be newer than the run's."""
+    # Most merges measure nothing, and need not load that code.
+    from autoimprove.cli.run import wizard_of
     from autoimprove.engine.verify import verifier_for
     from autoimprove.readiness import consent
 
     assert state.setup
     try:
+        # Its commands may be newer than the run's.
         spec = load_spec((project.folder / state.setup.spec_path).resolve())
     except SpecError as error:
         message = f"Your branch has moved, and the merged result cannot be checked. {error.message}"
         raise NotReady(message, "Mend that file. To go on without the check, add --force.") from None
     wizard_of(project.store, state, dialog).confirm(spec)
-    return verifier_for(project, consent.granted(project, spec, state.setup), state, dialog)
+    verifier = verifier_for(project, consent.granted(project, spec, state.setup), state, dialog)
+    return check_merged(verifier, head, result, dialog.say)
 
 
 def _account(selection: Selection, applied: Applied, place: str) -> list[str]:

@@ -5,8 +5,9 @@ from dataclasses import asdict
 import click
 
 from autoimprove.cli.json_output import echo_json
-from autoimprove.cli.options import dialog_options, wizard_of
+from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, require_run
+from autoimprove.cli.run import wizard_of
 from autoimprove.engine.housekeeping import recover
 from autoimprove.engine.resuming import confirmed
 from autoimprove.engine.starting import record

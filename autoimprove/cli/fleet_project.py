@@ -29,7 +29,7 @@ def work(base: Base, fleet: Fleet, entry: Entry) -> NoReturn:
     conclude(state, entry.folder)
 
 
-class _Relay:
+class _Relay(Observer):
     """Copies the run's news to the combined log."""
 
     def __init__(self, base: Base, entry: Entry, own: Observer) -> None:

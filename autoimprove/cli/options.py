@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,12 +10,6 @@ from autoimprove.cli.json_output import json_option
 from autoimprove.errors import UsageError
 from autoimprove.spec.units import parse_duration
 from autoimprove.ui.dialog import TerminalDialog
-
-if TYPE_CHECKING:  # A commit's guard starts without these.
-    from autoimprove.dialog import Dialog
-    from autoimprove.journal.state import RunState
-    from autoimprove.system.store import Store
-    from autoimprove.wizard.ready import Wizard
 
 allow_dirty_option = click.option(
     "--allow-dirty", is_flag=True, help="Start from HEAD, and leave local edits alone."
@@ -72,15 +66,3 @@ def dialog_options(command: Callable[..., None]) -> Callable[..., None]:
         command(dialog=dialog, **rest)
 
     return with_dialog
-
-
-def wizard_of(store: "Store", state: "RunState", dialog: "Dialog") -> "Wizard":
-    """For a command that runs the checks of a run that exists."""
-    from autoimprove.system.project import Project
-    from autoimprove.wizard.guide import SPEC_NAME, Guide
-    from autoimprove.wizard.ready import Wizard
-
-    project = Project.of(store)
-    return Wizard(
-        Guide(project, dialog, project.folder / (state.setup.spec_path if state.setup else SPEC_NAME))
-    )

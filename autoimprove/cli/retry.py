@@ -3,8 +3,9 @@
 import click
 
 from autoimprove.cli.json_output import echo_json, wants_json
-from autoimprove.cli.options import dialog_options, wizard_of
+from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, require_experiment, require_run
+from autoimprove.cli.run import wizard_of
 from autoimprove.clients.retrying import retry
 from autoimprove.journal.file import load_state
 from autoimprove.objectives.choose import summary_json

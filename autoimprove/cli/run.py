@@ -10,6 +10,7 @@ from autoimprove.cli.json_output import echo_json
 from autoimprove.cli.options import dialog_options, run_options
 from autoimprove.clients.headless import Flags, Launch, exit_code
 from autoimprove.clients.opening import bounded
+from autoimprove.dialog import Dialog
 from autoimprove.extras.loops.loop_file import refuse_loop_file
 from autoimprove.extras.loops.opening import opening_for
 from autoimprove.journal.file import load_state
@@ -17,11 +18,13 @@ from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import summary_json
 from autoimprove.readiness.plan import Options
 from autoimprove.spec.model import Spec
+from autoimprove.system.project import Project
+from autoimprove.system.store import Store
 from autoimprove.ui.dialog import TerminalDialog
 from autoimprove.ui.output import echo
 from autoimprove.ui.progress import run_progress
 from autoimprove.ui.summary import print_summary
-from autoimprove.wizard.guide import Guide, make_guide
+from autoimprove.wizard.guide import SPEC_NAME, Guide, make_guide
 from autoimprove.wizard.ready import Wizard
 from autoimprove.wizard.start import set_up, split_wish
 
@@ -96,6 +99,12 @@ def run_and_exit(guide: Guide, flags: Flags, dialog: TerminalDialog, *, detach: 
     if state := load_state(store):
         echo_json({**summary_json(state), "pid": pid})
     sys.exit(0)
+
+
+def wizard_of(store: Store, state: RunState, dialog: Dialog) -> Wizard:
+    """For a command that runs the checks of a run that exists."""
+    project, spec_name = Project.of(store), state.setup.spec_path if state.setup else SPEC_NAME
+    return Wizard(Guide(project, dialog, project.folder / spec_name))
 
 
 def conclude(state: RunState, folder: Path) -> NoReturn:

@@ -1,7 +1,5 @@
 """`autoimprove status`. Hooks and prompts call it often, so it imports little."""
 
-import time
-
 import click
 
 from autoimprove.cli.json_output import echo_json, json_option, wants_json
@@ -61,7 +59,7 @@ def _go_live(store: Store, state: RunState) -> list[str]:
     if not (live_status := read_live_status(store)):
         return []
     state.duration_s = max(state.duration_s, live_status.elapsed_s)
-    return [activity_line(worker, time.time()) for worker in live_status.workers]
+    return [activity_line(worker) for worker in live_status.workers]
 
 
 def _print_loop(store: Store, state: RunState) -> None:

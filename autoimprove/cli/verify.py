@@ -6,8 +6,9 @@ from contextlib import redirect_stdout
 import click
 
 from autoimprove.cli.json_output import echo_json
-from autoimprove.cli.options import dialog_options, wizard_of
+from autoimprove.cli.options import dialog_options
 from autoimprove.cli.reading import name_option, nearest_store
+from autoimprove.cli.run import wizard_of
 from autoimprove.engine.resuming import confirmed
 from autoimprove.engine.verify import Verified, verify, verify_without_a_run
 from autoimprove.errors import EXIT_DID_NOT_HOLD

@@ -14,7 +14,7 @@ from autoimprove.engine import user_hooks
 from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.hints import AskHint
 from autoimprove.engine.loop import Loop
-from autoimprove.engine.run import Run
+from autoimprove.engine.run import Parts, Run
 from autoimprove.errors import EXIT_DID_NOT_HOLD, EXIT_FAILED, AutoimproveError, Cancelled, UsageError
 from autoimprove.execute import reaper
 from autoimprove.journal.file import load_state
@@ -100,7 +100,8 @@ class Launch:
         self._agents = Agents(provider, shared_cap=flags.limits.dollars_left is not None)
         adjust = cluster.checking(flags.adjust) if cluster else flags.adjust
         options = Options(adjust, self._agents.check, allow_dirty=flags.allow_dirty, runner=cluster)
-        self._opening = opening(preparer, Request(options, flags.fresh, flags.again, flags.limits))
+        parts = Parts(runner=cluster, limits=flags.limits)
+        self._opening = opening(preparer, Request(options, flags.fresh, flags.again, parts))
         # Its improve.md, once the loop has begun.
         self._running: Spec | None = None
 

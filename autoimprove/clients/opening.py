@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from autoimprove.dialog import NeedsAnswer
 from autoimprove.engine import moved_head, resuming, starting
-from autoimprove.engine.budget import ExternalLimits
 from autoimprove.engine.housekeeping import archive_run, earlier_run, recover, require_room
 from autoimprove.engine.run import Parts, Run
 from autoimprove.engine.stopping import is_over
@@ -36,7 +35,7 @@ class Request:
     fresh: bool = False
     # Whether a finished run goes on for another night, with its stop rules counted afresh.
     again: bool = False
-    limits: ExternalLimits = field(default_factory=ExternalLimits)
+    parts: Parts = field(default_factory=Parts)
 
 
 class Opening:
@@ -68,7 +67,7 @@ class Opening:
         self.dialog.step("improve.md", True, spec.name)
 
     def parts(self) -> Parts:
-        return Parts(runner=self.options.runner, limits=self.request.limits)
+        return self.request.parts
 
     def run(self, spec: Spec, state: RunState) -> Run:
         return Run(self.project, spec, state, self.parts())

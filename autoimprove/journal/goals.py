@@ -53,13 +53,8 @@ def store_for(folder: Path, file: str, name: str = "") -> Store:
 def named(folder: Path, name: str) -> Store:
     """By the run's name, or by its file's."""
     goals = goals_in(folder)
-    wanted = slug(name.removesuffix(".md"), name)
     for attribute in ("name", "file"):
-        found = [
-            each
-            for each in goals
-            if slug(getattr(each, attribute).removesuffix(".md"), getattr(each, attribute)) == wanted
-        ]
+        found = [each for each in goals if _key(getattr(each, attribute)) == _key(name)]
         if len(found) == 1:
             return found[0].store
     listed = ", ".join(f"{each.name} ({each.file})" for each in goals)
@@ -67,6 +62,10 @@ def named(folder: Path, name: str) -> Store:
         f"No single run here is named {name}.",
         f"Give one of these names or files: {listed}." if goals else "Start one with `autoimprove`.",
     )
+
+
+def _key(name: str) -> str:
+    return slug(name.removesuffix(".md"), name)
 
 
 def _read(store: Store) -> StoredGoal:

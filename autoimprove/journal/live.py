@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from typing import Protocol
 
 from msgspec import Struct
 
@@ -47,17 +46,9 @@ def read_live_status(store: Store) -> LiveStatus | None:
     return load(stored, LiveStatus) if stored else None
 
 
-class Observer(Protocol):
-    """Hears a run as it goes. Calls may come from any thread."""
+class Observer:
+    """Hears a run as it goes. Calls may come from any thread. This one ignores them all."""
 
-    def decided(self, state: RunState, experiment: Experiment) -> None: ...
-
-    def live_status(self, state: RunState, live_status: LiveStatus) -> None: ...
-
-    def notice(self, text: str) -> None: ...
-
-
-class Unobserved:
     def decided(self, state: RunState, experiment: Experiment) -> None:
         pass
 
@@ -66,3 +57,6 @@ class Unobserved:
 
     def notice(self, text: str) -> None:
         pass
+
+
+Unobserved = Observer

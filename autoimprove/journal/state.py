@@ -195,6 +195,13 @@ class RunState(Struct, eq=False):
         """Whether a step-mode session is open. No process stays alive for one."""
         return self.mode == "step" and self.session_open
 
+    @property
+    def rejudged(self) -> set[int]:
+        """The ids of the experiments whose verdict or commit may have changed since they were decided."""
+        if not (self.withdrawn or self.earlier_epochs):
+            return set()
+        return {*self.withdrawn, *self.merged, *self.reverted, *(each.id for each in self.kept)}
+
     def line_of(self, experiment: Experiment) -> list[Experiment]:
         """The experiment, after those that it was built on and that were never kept."""
         line, step = {experiment.id: experiment}, experiment

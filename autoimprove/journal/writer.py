@@ -44,9 +44,9 @@ def derive(store: Store, state: RunState) -> None:
     folder = store.folder / "experiments"
     there = os.listdir(folder) if folder.exists() else []
     written = {name.partition("-")[0] for name in there if name.endswith(".json")}
-    judged_again = {each.id for each in state.kept if state.earlier_epochs or state.withdrawn}
+    rejudged = state.rejudged
     for each in state.experiments:
-        if f"{each.id:03}" not in written or each.id in state.withdrawn or each.id in judged_again:
+        if f"{each.id:03}" not in written or each.id in rejudged:
             derive_experiment(store, each)
 
 

@@ -1,10 +1,8 @@
 """Which of a run's changes a branch has now, however they got there. Nothing is written to the repository."""
 
-import tempfile
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain
-from pathlib import Path
 from typing import Literal
 
 from autoimprove.merge.changes import Step, arrivals, stretches
@@ -160,9 +158,5 @@ class _Trial:
         return version
 
     def _merge_file(self, old: bytes, new: bytes, current: bytes) -> bytes | None:
-        with tempfile.TemporaryDirectory(prefix="autoimprove-") as scratch:
-            files = {Path(scratch, "current"): current, Path(scratch, "old"): old, Path(scratch, "new"): new}
-            for file, text in files.items():
-                file.write_bytes(text)
-            result = self._repo.attempt("merge-file", "--stdout", *map(str, files))
-        return None if result.returncode else result.stdout
+        text, clean = self._repo.merge_texts({"current": current, "old": old, "new": new})
+        return text if clean else None

@@ -15,13 +15,12 @@ from rich.text import Text
 
 from autoimprove.journal.live import LiveStatus
 from autoimprove.journal.state import RunState
-from autoimprove.objectives.choose import summary_of
 from autoimprove.text import one_line
 from autoimprove.ui.curve import curve
 from autoimprove.ui.follow import Follower
 from autoimprove.ui.limits import limits
 from autoimprove.ui.lines import experiment_line
-from autoimprove.ui.live import finding_text, limit_rows, row, terminal, totals, worker_rows
+from autoimprove.ui.live import limit_rows, row, standing, terminal, worker_rows
 from autoimprove.ui.plot import plot
 
 # Slow, because whatever runs beside a benchmark adds to its noise.
@@ -51,8 +50,7 @@ def dashboard(state: RunState, live_status: LiveStatus, width: int, height: int)
     idle = "Waiting for the agent's next `autoimprove try`." if state.stepping else "Between experiments."
     now = worker_rows(live_status.workers, max(2, height // 6)) or [row((idle, "dim"))]
     rules = limits(state, live_status.elapsed_s)
-    summary = summary_of(state)
-    top = [title, finding_text(summary.lead), totals(state, summary, live_status.elapsed_s)]
+    top = [title, *standing(state, live_status.elapsed_s)]
     room = height - len(top) - 1 - len(now) - (len(rules) + 1 if rules else 0)
     bottom = [_heading("Stop rules"), limit_rows(rules, width)] if rules else []
     history = _history(state, width, room)

@@ -1,6 +1,7 @@
 """An experiment, or a worker, on one line."""
 
 import math
+import time
 
 import click
 
@@ -49,7 +50,8 @@ def change(state: RunState, experiment: Experiment) -> str:
     return percent(experiment.delta_pct, signed=True)
 
 
-def activity_line(activity: Activity, now: float) -> str:
+def activity_line(activity: Activity) -> str:
+    now = time.time()
     parts = ["" if activity.experiment is None else f"#{activity.experiment}", one_line(activity.phase, 60)]
     if activity.until is not None:
         parts[-1] += f", going on in {_whole_seconds(math.ceil(activity.until - now))}"

@@ -12,8 +12,6 @@ from rich.text import Text
 from autoimprove.journal.live import Activity, LiveStatus
 from autoimprove.journal.state import RunState
 from autoimprove.objectives.choose import objective_of, summary_of
-from autoimprove.objectives.figures import Figure
-from autoimprove.objectives.summary import Summary
 from autoimprove.text import count, duration
 from autoimprove.ui import outcome
 from autoimprove.ui.limits import Limit, limits
@@ -55,14 +53,8 @@ class LiveDisplay:
         if self._live:
             workers = worker_rows(live_status.workers, max(2, self._console.height // 3))
             rules = limit_rows(limits(state, live_status.elapsed_s), self._console.width)
-            summary = summary_of(state)
-            footer = [
-                Text(),
-                *workers,
-                finding_text(summary.lead),
-                totals(state, summary, live_status.elapsed_s),
-            ]
-            self._live.update(Group(*footer, rules), refresh=True)
+            footer = Group(Text(), *workers, *standing(state, live_status.elapsed_s), rules)
+            self._live.update(footer, refresh=True)
 
 
 def terminal(*, to_stderr: bool = False) -> Console:
@@ -75,28 +67,27 @@ def row(*parts: str | tuple[str, str] | Text) -> Text:
     return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
 
 
-def finding_text(finding: Figure) -> Text:
-    style = f"bold {TONE_COLOURS[finding.tone] or ''}".strip()
-    return row(f"{finding.label}: ", (finding.figure, style), f"  {finding.detail}")
-
-
-def totals(state: RunState, summary: Summary, elapsed_s: float) -> Text:
+def standing(state: RunState, elapsed_s: float) -> list[Text]:
+    """The headline, and the totals under it."""
+    summary = summary_of(state)
+    lead = summary.lead
+    style = f"bold {TONE_COLOURS[lead.tone] or ''}".strip()
+    headline = row(f"{lead.label}: ", (lead.figure, style), f"  {lead.detail}")
     done = f"{count(len(state.experiments), objective_of(state).noun)}, {len(state.kept)} kept"
     parts = [done, duration(elapsed_s), f"cost {outcome.cost(state).figure}"]
     if kinds := [each.kind.replace("_", " ") for each in summary.caveats if each.kind != "flagged"]:
         parts.append(f"caveats: {', '.join(kinds)}")
-    if flagged := len(summary.flagged):
-        return row(" · ".join(parts), " · ", (f"{flagged} flagged", "yellow"))
-    return row(" · ".join(parts))
+    totals = row(" · ".join(parts))
+    if summary.flagged:
+        totals.append(" · ").append(f"{len(summary.flagged)} flagged", "yellow")
+    return [headline, totals]
 
 
 def worker_rows(workers: Sequence[Activity], most: int) -> list[Text]:
-    now = time.time()
     shown = workers if len(workers) <= most else workers[: most - 1]
-    spinner = (_SPINNER[int(now * 4) % len(_SPINNER)], "cyan")
+    spinner = (_SPINNER[int(time.time() * 4) % len(_SPINNER)], "cyan")
     rows = [
-        row(spinner if each.until is None else ("…", "yellow"), " ", activity_line(each, now))
-        for each in shown
+        row(spinner if each.until is None else ("…", "yellow"), " ", activity_line(each)) for each in shown
     ]
     if hidden := len(workers) - len(shown):
         rows.append(row((f"  and {count(hidden, 'more worker')}", "dim")))

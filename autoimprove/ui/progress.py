@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.live import LiveStatus
+from autoimprove.journal.live import LiveStatus, Observer
 from autoimprove.journal.state import RunState
 from autoimprove.system.secrets import redact
 from autoimprove.text import one_line, printable, some
@@ -21,8 +21,8 @@ if TYPE_CHECKING:  # It loads rich, which only a terminal needs.
     from autoimprove.ui.live import LiveDisplay
 
 
-class Progress:
-    """An Observer that lets one thread at a time print. With no `display`, it prints plain lines."""
+class Progress(Observer):
+    """Lets one thread at a time print. With no `display`, it prints plain lines."""
 
     def __init__(self, display: "LiveDisplay | None", *, to_stderr: bool) -> None:
         self._display, self._to_stderr = display, to_stderr
@@ -42,7 +42,7 @@ class Progress:
             # A line for each wait, so that silence in a log is explained.
             waiting = {each.worker: each for each in live_status.workers if each.until is not None}
             for worker in sorted(waiting.keys() - self._waiting):
-                self._write(activity_line(waiting[worker], time.time()), wrap=True)
+                self._write(activity_line(waiting[worker]), wrap=True)
             self._waiting = set(waiting)
 
     def notice(self, text: str) -> None:

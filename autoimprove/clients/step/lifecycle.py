@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import replace
 
 from autoimprove.clients.opening import Opening, Request, bounded, interrupted_by_stop
 from autoimprove.clients.step import background_job as jobs
@@ -31,11 +30,6 @@ from autoimprove.system import user_index
 from autoimprove.system.project import Project
 from autoimprove.system.working_tree import Tell
 from autoimprove.text import some
-
-
-class _ChatOpening(Opening):
-    def parts(self) -> Parts:
-        return replace(super().parts(), model_proposes=True)
 
 
 def resume(project: Project, tell: Tell) -> StepRun | None:
@@ -111,7 +105,7 @@ def start(preparer: Preparer, adjust: Callable[[Spec], Spec], *, fresh: bool, al
         allow_dirty=allow_dirty,
         count_untracked=False,
     )
-    opening = _ChatOpening(preparer, Request(options, fresh))
+    opening = Opening(preparer, Request(options, fresh, parts=Parts(model_proposes=True)))
     with interrupted_by_stop(project.store):
         run = opening.open()
     spec, state = run.spec, run.state

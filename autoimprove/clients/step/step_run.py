@@ -19,7 +19,7 @@ from autoimprove.engine.toolbox import EngineTools
 from autoimprove.errors import AutoimproveError, Cancelled, NotReady
 from autoimprove.execute.checkouts import kind_of
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.live import Unobserved
+from autoimprove.journal.live import Observer
 from autoimprove.journal.state import RunState
 from autoimprove.measure.job import Context
 from autoimprove.search.follow_ups import next_follow_up
@@ -34,7 +34,7 @@ from autoimprove.text import some
 _MEANWHILE = "Edits made while the experiment was being measured"
 
 
-class StepRun(Unobserved):
+class StepRun(Observer):
     def __init__(self, project: Project, original: SavedCheckout, state: RunState, tell: Tell) -> None:
         self.project = project
         self.state = state

@@ -59,7 +59,7 @@ def as_html(
     parts = (bundled(f"protocols/report/{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     script = "\n".join(('"use strict";', *parts, "start();"))
     view = View.of(state, folder)
-    wanted = {each.id for each in state.experiments[known:]} | rejudged(state)
+    wanted = {each.id for each in state.experiments[known:]} | state.rejudged
     with_cases = _with_cases(state)
     whole = read_change(folder, state, diff_bytes=_WHOLE_DIFF_BYTES)
     files = (whole.files or [])[:_MOST_FILES]
@@ -98,13 +98,6 @@ def as_html(
     )
     # Control characters in the run's name, say, have no place in the file either.
     return printable(page)
-
-
-def rejudged(state: RunState) -> set[int]:
-    """The ids of the experiments whose verdict or commit may have changed since they were decided."""
-    if not (state.withdrawn or state.earlier_epochs):
-        return set()
-    return {*state.withdrawn, *state.merged, *state.reverted, *(each.id for each in state.kept)}
 
 
 def _overview(view: View) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,7 +12,7 @@ from autoimprove.errors import AutoimproveError, UsageError
 from autoimprove.ui.diffs import Diff
 from autoimprove.ui.follow import Follower
 from autoimprove.ui.lines import activity_line
-from autoimprove.ui.report.page import as_html, rejudged, report_diffs
+from autoimprove.ui.report.page import as_html, report_diffs
 from autoimprove.ui.view import View
 
 _ADDRESS = "127.0.0.1"
@@ -40,13 +39,13 @@ class ReportServer(ThreadingHTTPServer):
             state = self._follower.update()
             if state.run_id != self._run_id:
                 self._run_id, self._diffs = state.run_id, {}
-            self._diffs |= report_diffs(self._folder, state, self._diffs.keys() - rejudged(state))
+            self._diffs |= report_diffs(self._folder, state, self._diffs.keys() - state.rejudged)
             return as_html(self._folder, state, self._diffs, version=self._version(), known=known)
 
     def news(self) -> str:
         with self._lock:
             self._follower.update()
-            now = [activity_line(each, time.time()) for each in self._follower.live_status().workers]
+            now = [activity_line(each) for each in self._follower.live_status().workers]
             return json.dumps({"version": self._version(), "now": now})
 
     def _version(self) -> str:

@@ -23,7 +23,7 @@ from autoimprove.engine.stopping import IDLE_AFTER, is_stuck, why_stuck
 from autoimprove.errors import AutoimproveError, Cancelled
 from autoimprove.journal import records, writer
 from autoimprove.journal.experiment import Experiment
-from autoimprove.journal.live import Activity, LiveStatus, Observer, Unobserved, publish
+from autoimprove.journal.live import Activity, LiveStatus, Observer, publish
 from autoimprove.journal.records import Mode, Record, StopReason
 from autoimprove.journal.settings import rules_of
 from autoimprove.journal.state import RunState
@@ -57,7 +57,7 @@ Reader = Callable[["Run", str, Context], str | None]
 class Parts:
     """What a client brings to a run."""
 
-    observer: Observer = field(default_factory=Unobserved)
+    observer: Observer = field(default_factory=Observer)
     # Where candidates are measured, if not on this machine.
     runner: Runner | None = None
     limits: ExternalLimits = field(default_factory=ExternalLimits)

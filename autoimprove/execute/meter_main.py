@@ -1,11 +1,10 @@
 """Runs one command and reports what it used. It is a program of its own, since it has to be inside the sandbox.
 
-Arguments: REPORT_FD PEER_FD CORE LOOK LC_CTYPE COMMAND... It starts before every sample, so it takes the built-in
-modules beneath `os`, `signal` and `ctypes`, whose imports would double its start.
+Arguments: REPORT_FD PEER_FD CORE LOOK LC_CTYPE COMMAND... It starts before every sample, so it imports little.
 """
 
 import _signal as signal  # type: ignore[import-not-found]
-import posix as os
+import os
 import resource
 import sys
 import time
@@ -83,12 +82,7 @@ class Watcher:
             self.peak_kb = max(self.peak_kb, sum(int(each) for size in sizes for each in size))
 
     def _look_at_files(self, pid: str) -> None:
-        own = (
-            self._look,
-            os.environ.get(b"TMPDIR", b"").decode(errors="surrogateescape") or self._look,
-            "/dev/",
-            "/proc/",
-        )
+        own = (self._look, os.environ.get("TMPDIR") or self._look, "/dev/", "/proc/")
         for name in names_in(f"/proc/{pid}/fd"):
             try:
                 link = f"/proc/{pid}/fd/{name}"
@@ -173,9 +167,9 @@ def main() -> None:
     for signum in (signal.SIGTERM, signal.SIGINT):
         signal.signal(signum, signal.SIG_IGN)
     if LINUX:
-        from _ctypes import call_function, dlopen, dlsym
+        import ctypes
 
-        call_function(dlsym(dlopen(None), "prctl"), (PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))  # type: ignore[arg-type]
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         child, start = hold_ready(sys.argv[6:], core, sys.argv[5])
     if peer >= 0:
         os.write(peer, b".")

@@ -11,7 +11,7 @@ from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.in_turn import InTurn
 from autoimprove.measure.job import CheckJob, Context
 from autoimprove.measure.method import method_for
-from autoimprove.measure.pairing import InTurnBecause, exponent_for_sharing
+from autoimprove.measure.pairing import exponent_for_sharing
 from autoimprove.measure.recorder import Recorder
 from autoimprove.measure.sample import (
     Sample,
@@ -40,16 +40,6 @@ class MeasuredBaseline:
     baseline: Baseline
     # Why pairs are measured in turn, if they are.
     why_in_turn: str = ""
-
-    @property
-    def calibration(self) -> Calibration | None:
-        """None where there is no score."""
-        found = self.baseline
-        return (
-            None
-            if found.score is None or not found.noise
-            else Calibration(found.score, found.noise, found.samples)
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +124,7 @@ class MeasureBaseline(CheckJob[MeasuredBaseline]):
             sharing = Sharing(exponent_for_sharing(checkouts, noise, alone), noise)
             setup = checkouts.setup = replace(measured.setup, sharing=sharing)
             calibration = self._calibrate(together := Recorder(method_for(checkouts)))
-        except (InTurnBecause, NotComparable) as why:
+        except NotComparable as why:
             return replace(measured, why_in_turn=str(why))
         finally:
             checkouts.setup = earlier

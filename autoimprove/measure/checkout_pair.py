@@ -14,6 +14,7 @@ from autoimprove.execute.meter import SharedCore
 from autoimprove.journal.setup import ScoreFormat, Setup
 from autoimprove.measure import artifacts
 from autoimprove.measure.commands import MOST_TAKES, Commands
+from autoimprove.measure.guards import breaches
 from autoimprove.measure.reading import SampleReader
 from autoimprove.measure.results import Results
 from autoimprove.measure.sample import Failure, Sample
@@ -21,6 +22,7 @@ from autoimprove.measure.seconds import Seconds
 from autoimprove.measure.testing import Place, Tester, require_pass
 from autoimprove.spec.conversion import is_speed
 from autoimprove.spec.model import LINES_CHANGED, METERS, Check
+from autoimprove.spec.reading import Reading
 from autoimprove.stats import scale
 from autoimprove.stats.evidence import Side
 from autoimprove.stats.scale import SLOW_S
@@ -181,7 +183,7 @@ class CheckoutPair:
         """`commands` are those that counting the instructions should go through, if not the usual."""
         counts: dict[str, float] = {}
         if done.ok and LINES_CHANGED in self.check.extractors:
-            counts[LINES_CHANGED] = self.lines_changed(side)
+            counts[LINES_CHANGED] = self._lines_changed(side)
         if done.ok and "instructions" in self.check.extractors:
             with self.seconds.step("samples"):
                 counter = commands or self.commands(side)
@@ -194,7 +196,15 @@ class CheckoutPair:
             )
         return sample
 
-    def lines_changed(self, side: Side) -> int:
+    def require_size(self) -> None:
+        """Raises Failure. The guards on `lines-changed` need nothing to be run, so they can come first."""
+        sizes = [guard for guard in self.check.guards if guard.extractor == LINES_CHANGED]
+        if sizes and not self.holdout:
+            size = Reading(self._lines_changed("candidate"), 1)
+            if broken := breaches(sizes, self.setup, [{guard.text: size for guard in sizes}]):
+                raise Failure("guard_failed", "; ".join(broken))
+
+    def _lines_changed(self, side: Side) -> int:
         return self.project.repo.lines_changed(self.setup.base_commit, self._commits[side])
 
     def needs_warm_up(self, run_s: float, *, untried: bool = False) -> bool:

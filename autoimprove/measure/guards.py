@@ -1,13 +1,13 @@
 """Holding a candidate's samples against the guards."""
 
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from autoimprove.journal.setup import GuardBaseline, Setup
 from autoimprove.measure.sample import Failure, Sample
 from autoimprove.spec.conversion import UnitError
 from autoimprove.spec.guards import guard_holds, guard_limit
-from autoimprove.spec.model import LINES_CHANGED, Guard
+from autoimprove.spec.model import Guard
 from autoimprove.spec.reading import Reading
 from autoimprove.text import with_unit
 
@@ -31,14 +31,6 @@ def check_guards(guards: Sequence[Guard], setup: Setup, samples: Sequence[Sample
     ]
     if breaches(decided, setup, taken):
         raise Failure("guard_failed", "; ".join(breaches(guards, setup, taken)))
-
-
-def require_size(guards: Sequence[Guard], setup: Setup, lines_changed: Callable[[], int]) -> None:
-    """Raises Failure. The guards on `lines-changed` need nothing to be run, so they can come first."""
-    if sizes := [guard for guard in guards if guard.extractor == LINES_CHANGED]:
-        size = Reading(lines_changed(), 1)
-        if broken := breaches(sizes, setup, [{guard.text: size for guard in sizes}]):
-            raise Failure("guard_failed", "; ".join(broken))
 
 
 def breaches(guards: Sequence[Guard], setup: Setup, taken: Sequence[Mapping[str, Reading]]) -> list[str]:

@@ -3,14 +3,14 @@
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import astuple, dataclass, field
 
 from autoimprove.execute.completed import Completed, Usage
 from autoimprove.journal.verdict import Resources, Status
 from autoimprove.measure.reports.report import Benchmark
 from autoimprove.spec.cases import NO_CASES, Cases
 from autoimprove.spec.reading import Reading
-from autoimprove.stats.keep_by_cases import mean_values
+from autoimprove.stats.estimators import averages
 from autoimprove.system.secrets import redact
 
 
@@ -20,6 +20,8 @@ class Sample:
 
     score: Reading | None
     resources: Resources
+    # What our meters saw of this very execution. Where it shared a core, its wall time is stretched.
+    usage: Usage
     metrics: dict[str, float] = field(default_factory=dict)
     guards: dict[str, Reading] = field(default_factory=dict)
     # The end of what it printed.
@@ -30,8 +32,6 @@ class Sample:
     # Each benchmark and each metric of quality, by name.
     benchmarks: dict[str, Benchmark] = field(default_factory=dict)
     seed: int = 0
-    # What our meters saw of this very execution. Where it shared a core, its wall time is stretched.
-    usage: Usage | None = None
     # Under `CheckoutPair.watch`, and where that can be told: how often it opened each file.
     opened: dict[str, int] | None = None
 
@@ -75,11 +75,7 @@ def end_of_output(done: Completed) -> str:
 
 
 def median_metrics(samples: Sequence[Sample]) -> dict[str, float]:
-    names = dict.fromkeys(name for sample in samples for name in sample.metrics)
-    return {
-        name: statistics.median(sample.metrics[name] for sample in samples if name in sample.metrics)
-        for name in names
-    }
+    return averages([each.metrics for each in samples], statistics.median)
 
 
 def median_objectives(samples: Sequence[Sample]) -> dict[str, float]:
@@ -88,27 +84,20 @@ def median_objectives(samples: Sequence[Sample]) -> dict[str, float]:
 
 
 def mean_cases(samples: Sequence[Sample]) -> dict[str, float]:
-    return mean_values([each.cases.values for each in samples])
+    return averages([each.cases.values for each in samples])
 
 
 def median_resources(samples: Sequence[Sample]) -> Resources | None:
     if not samples:
         return None
-    used = [asdict(each.resources) for each in samples]
-    columns = {name: [each[name] for each in used] for name in used[0]}
+    columns = zip(*(astuple(each.resources) for each in samples), strict=True)
     # Of two, the lower: the first sample may have built something.
-    medians = {name: statistics.median_low(values) for name, values in columns.items() if None not in values}
-    return Resources(**{name: round(value, 6) for name, value in medians.items()})
+    return Resources(*(round(statistics.median_low(values), 6) for values in columns))
 
 
 def score_of(sample: Sample) -> float:
     assert sample.score
     return sample.score.value
-
-
-def usage_of(sample: Sample) -> Usage:
-    assert sample.usage
-    return sample.usage
 
 
 def score_scale(samples: Sequence[Sample]) -> float | None:

@@ -7,7 +7,7 @@ from statistics import fmean, median
 from autoimprove.execute.completed import Usage
 from autoimprove.execute.executors import executor_for
 from autoimprove.measure.reports import Benchmark
-from autoimprove.measure.sample import Sample, score_of, usage_of
+from autoimprove.measure.sample import Sample, score_of
 from autoimprove.spec.conversion import is_speed
 from autoimprove.stats.evidence import Side
 from autoimprove.stats.scale import GainScale
@@ -42,7 +42,7 @@ def without_neighbours(samples: dict[Side, Sample], exponent: int) -> dict[Side,
 
     That time is taken out where both sides are one core's work. Their own waiting stays in.
     """
-    usages = {side: each.usage for side, each in samples.items() if each.usage}
+    usages = {side: each.usage for side, each in samples.items()}
     if any(
         threads(each) > _ONE_THREAD or each.waiting_s > _MOST_WAITING * each.wall_s
         for each in usages.values()
@@ -67,7 +67,7 @@ def unshared(sample: Sample, factor: float, exponent: int) -> Sample:
 
 def saves_cpu(pairs: Sequence[tuple[Sample, Sample]], scale: GainScale) -> bool:
     """Whether the CPU meter shows a gain that other work on the machine may be hiding from a printed time."""
-    savings = [1 - usage_of(new).cpu_s / max(usage_of(old).cpu_s, 1e-6) for old, new in pairs]
+    savings = [1 - new.usage.cpu_s / max(old.usage.cpu_s, 1e-6) for old, new in pairs]
     gains = [scale.gain(score_of(old), score_of(new)) for old, new in pairs]
     if not savings or median(savings) < _CLEAR_SAVING:
         return False

@@ -14,7 +14,7 @@ from autoimprove.journal.verdict import Pairing
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
 from autoimprove.measure.commands import MOST_TAKES
 from autoimprove.measure.in_turn import InTurn
-from autoimprove.measure.sample import Failure, Sample, score_of, usage_of
+from autoimprove.measure.sample import Failure, Sample, score_of
 from autoimprove.measure.sharing import shared_uses, stretch, threads, unshared
 from autoimprove.stats.evidence import Side
 
@@ -112,7 +112,7 @@ class Together:
                 if checkouts.setup.config.by_products and not checkouts.check.build:
                     self._in_turn.sample(side, fresh_seed())  # It may build, and on several cores.
                 sample = self._look_alone(side)
-                solo[trees[side]] = usage_of(sample)
+                solo[trees[side]] = sample.usage
         best, candidate = (solo[trees[side]] for side in _SIDES)
         if shared_uses(candidate, checkouts.setup.config):
             raise NotComparable("it uses something outside its checkout")

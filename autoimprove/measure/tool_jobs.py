@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from autoimprove.execute import process
 from autoimprove.execute.completed import Completed
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.guards import require_size
 from autoimprove.measure.job import CheckJob, Context, Job
 from autoimprove.measure.same import require_same
 from autoimprove.measure.sample import Failure
@@ -17,7 +16,7 @@ class RunTests(CheckJob[None]):
     """All that a candidate has to pass before it is measured."""
 
     def perform(self, checkouts: CheckoutPair, context: Context) -> None:
-        require_size(checkouts.check.guards, self.setup, lambda: checkouts.lines_changed("candidate"))
+        checkouts.require_size()
         checkouts.test("candidate", fresh_seed())
         if self.check.same and not checkouts.is_baseline("candidate"):
             require_same(checkouts)

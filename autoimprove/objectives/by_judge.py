@@ -30,16 +30,13 @@ class ByJudge(Evaluator):
         return self._runner.serial(kind_of(self._setup.config).shared)
 
     def evaluate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        tested = self._check(candidate, context, afresh=False)
+        tested = self.check(candidate, context, afresh=False)
         return self._judge(reference, candidate, tested, context) if tested.status == "kept" else tested
 
-    def check(self, commit: str, context: Context) -> Verdict:
-        return self._check(commit, context, afresh=True)
-
     def estimate(self, reference: str, candidate: str, context: Context) -> Verdict:
-        return self._check(candidate, context, afresh=False)
+        return self.check(candidate, context, afresh=False)
 
-    def _check(self, commit: str, context: Context, *, afresh: bool) -> Verdict:
+    def check(self, commit: str, context: Context, *, afresh: bool = True) -> Verdict:
         base = self._setup.base_commit
         job = CheckOnce(
             check=self._spec.check, setup=self._setup, reference=base, candidate=commit, afresh=afresh

@@ -68,7 +68,8 @@ def _pooled(check: Check, state: RunState) -> KeepCriteria:
     degrees = max(0, pairs - 1 if calibrated > 2 * noise.scale else 2 * pairs - 1)
     spread, degrees = _blend(calibrated, degrees, errors, sum(max(0, len(runs) - 1) for runs in by_best))
 
-    exact = noise.exact and not spread and all(_repeats(each) for each in recent)
+    repeats = (constant(pair.candidate for pair in each.samples) for each in recent)
+    exact = noise.exact and not spread and all(repeats)
     best_runs = by_best[-1] if state.kept else [state.baseline_score] * max(1, pairs) + by_best[-1]
     return KeepCriteria(
         check.goal,
@@ -158,10 +159,6 @@ def _scores_by_best(recent: Sequence[Experiment]) -> list[list[float]]:
             by_best.append([pair.candidate for pair in each.samples])
             commit = each.commit
     return by_best
-
-
-def _repeats(experiment: Experiment) -> bool:
-    return constant(pair.candidate for pair in experiment.samples)
 
 
 def _blend(known: float, weight: int, errors: Sequence[float], degrees: int) -> tuple[float, int]:

@@ -95,10 +95,6 @@ class Objective(ABC):
     def stop_words(self, reason: str) -> str:
         return _STOP_REASONS.get(reason, reason)
 
-    def baseline_words(self, score: str) -> str:
-        """What readiness says of the unchanged code."""
-        return self.unmeasured
-
     def basis(self, state: RunState) -> str:
         return "measured"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from autoimprove.journal.verdict import KEPT, Verdict
 from autoimprove.measure.checkout_pair import CheckoutPair, fresh_seed
-from autoimprove.measure.guards import check_guards, require_size
+from autoimprove.measure.guards import check_guards
 from autoimprove.measure.job import Context
 from autoimprove.measure.method import method_for
 from autoimprove.measure.recorder import Recorder
@@ -43,7 +43,7 @@ class Sampler(Recorder):
 
     def test(self, same_seeds: int = 1, *, afresh: bool = False, again: Sequence[int] = ()) -> None:
         """`build`, `test` and `same`. The seeds in `again` have shown a fault before, and are tried first."""
-        self._check_size()
+        self.checkouts.require_size()
         checkouts = self.checkouts
         self._phase("testing")
         for seed in again or (fresh_seed(),):
@@ -60,7 +60,7 @@ class Sampler(Recorder):
         cheaper = self.checkouts.test_s >= max(_SLOW_SUITE_S, _FAR_SLOWER * self._run_s)
         try:
             if may_test_last and cheaper:
-                self._check_size()
+                self.checkouts.require_size()
                 self.checkouts.build("candidate", fresh_seed())
             else:
                 self.test()
@@ -82,9 +82,6 @@ class Sampler(Recorder):
             if failure.status == "error" and not (self._tested or timed_out):
                 self.test()
             raise
-
-    def _check_size(self) -> None:
-        require_size(self._guards, self.checkouts.setup, lambda: self.checkouts.lines_changed("candidate"))
 
     def go_on_in_turn(self) -> None:
         """Start again, with none of the samples so far."""

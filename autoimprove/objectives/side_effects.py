@@ -20,8 +20,7 @@ Figures = Mapping[str, float]
 
 def paired_figures(sample: Sample) -> Figures:
     """The wall time is without its wait for a core, which is the machine's doing."""
-    figures = figures_of(sample.resources, sample.metrics)
-    return figures | {WALL: busy_s(sample.usage)} if sample.usage else figures
+    return figures_of(sample.resources, sample.metrics) | {WALL: busy_s(sample.usage)}
 
 
 def beyond_noise(pairs: Sequence[tuple[Figures, Figures]]) -> dict[str, list[float]]:

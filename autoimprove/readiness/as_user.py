@@ -1,11 +1,12 @@
 """Readiness: running the unchanged commands as the user would, where nothing that they write lasts."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from autoimprove.errors import Cancelled
 from autoimprove.execute import process
@@ -16,9 +17,12 @@ from autoimprove.execute.meter import metered
 from autoimprove.measure.reading import SampleReader
 from autoimprove.measure.runners import counting
 from autoimprove.measure.sample import Failure
+from autoimprove.measure.seeds import VARIABLE
 from autoimprove.measure.trial import Trial
 from autoimprove.readiness.subject import Subject
 from autoimprove.readiness.try_out import SEED
+
+_ENV = {VARIABLE: str(SEED)}
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def users_run(
             raise Cancelled
         try:
             with as_user(subject.project, subject.config, subject.setup.base_commit, closed=closed) as mine:
-                return _Commands(subject, mine, ignored, cancel).run_all(go_on)
+                return _run_all(subject, mine, ignored, cancel, go_on)
         except SetupFailed:  # Only a copy runs `setup`. The workspace's own will say why it fails.
             return UsersRun({}, None)
 
@@ -58,60 +62,50 @@ def users_run(
             go_on.set()
 
 
-class _Commands:
-    def __init__(
-        self, subject: Subject, mine: Place, ignored: Sequence[str], cancel: threading.Event
-    ) -> None:
-        self._check, self._setup, self._root, self._ignored = subject.check, subject.setup, mine.root, ignored
-        self._start = partial(mine.run, cancel=cancel, watch=[mine.root / path for path in ignored])
-        self._env = {"AUTOIMPROVE_SEED": str(SEED)}
+def _run_all(
+    subject: Subject, mine: Place, ignored: Sequence[str], cancel: threading.Event, go_on: threading.Event
+) -> UsersRun:
+    check, trials = subject.check, {}
+    start = partial(mine.run, cancel=cancel, env=_ENV, watch=[mine.root / path for path in ignored])
+    if check.build:
+        built = start(process.bash(check.build, pipefail=True), role="build")
+        trials["build"] = Trial(built, _failure("the build", built))
+    if not any(each.failure for each in trials.values()):
+        if check.test:
+            trials["test"] = _test(start, check.test, mine.root)
+        go_on.wait()
+        if check.run:
+            trials["run"] = _sample(start, check.run, mine.root, subject)
+    outputs = [each.completed for each in trials.values()]
+    if check.same and ignored:
+        outputs.append(start(process.bash(check.same, pipefail=True), role="build"))
+    if any(done and done.opened is None for done in outputs):
+        return UsersRun(trials, None)
+    opened = {path for done in outputs if done for path in done.opened or ()}
+    opened |= {folder for path in opened for folder in path.parents}
+    return UsersRun(trials, tuple(path for path in ignored if mine.root / path in opened))
 
-    def run_all(self, go_on: threading.Event) -> UsersRun:
-        check, trials = self._check, {}
-        if check.build:
-            trials["build"] = self._plain("the build", check.build)
-        if not any(each.failure for each in trials.values()):
-            if check.test:
-                trials["test"] = self._test(check.test)
-            go_on.wait()
-            if check.run:
-                trials["run"] = self._sample(check.run)
-        outputs = [each.completed for each in trials.values()]
-        if check.same and self._ignored:
-            outputs.append(self._plain("same", check.same).completed)
-        if any(done and done.opened is None for done in outputs):
-            return UsersRun(trials, None)
-        opened = {path for done in outputs if done for path in done.opened or ()}
-        opened |= {folder for path in opened for folder in path.parents}
-        return UsersRun(trials, tuple(path for path in self._ignored if self._root / path in opened))
 
-    def _plain(self, name: str, command: str) -> Trial:
-        done = self._start(process.bash(command, pipefail=True), role="build", env=self._env)
-        return Trial(done, _failure(name, done))
+def _test(start: Callable[..., Completed], command: str, root: Path) -> Trial:
+    with counting(command) as counter:
+        argv = process.bash(counter.command, pipefail=True)
+        done = start(argv, env={**_ENV, **counter.env}, writable=[counter.folder])
+        return Trial(done, _failure("the tests", done), tests=counter.read(done, root))
 
-    def _test(self, command: str) -> Trial:
-        with counting(command) as counter:
-            argv = process.bash(counter.command, pipefail=True)
-            done = self._start(argv, env={**self._env, **counter.env}, writable=[counter.folder])
-            return Trial(done, _failure("the tests", done), tests=counter.read(done, self._root))
 
-    def _sample(self, command: str) -> Trial:
-        done = metered(
-            lambda argv, inherited: self._start(argv, role="sample", env=self._env, pass_fds=inherited),
-            process.bash(command),
+def _sample(start: Callable[..., Completed], command: str, root: Path, subject: Subject) -> Trial:
+    done = metered(
+        lambda argv, inherited: start(argv, role="sample", pass_fds=inherited), process.bash(command)
+    )
+    # Only what the command prints can be compared: the meters never repeat themselves.
+    check = subject.check
+    printed = replace(check, guards=(), also=(), score="wall-time" if check.metered else check.score)
+    try:
+        return Trial(
+            done, sample=SampleReader(printed, subject.setup, holdout=False).read(done, SEED, root, {})
         )
-        # Only what the command prints can be compared: the meters never repeat themselves.
-        printed = replace(
-            self._check, guards=(), also=(), score="wall-time" if self._check.metered else self._check.score
-        )
-        try:
-            return Trial(
-                done,
-                None,
-                sample=SampleReader(printed, self._setup, holdout=False).read(done, SEED, self._root, {}),
-            )
-        except Failure as failure:
-            return Trial(done, failure)
+    except Failure as failure:
+        return Trial(done, failure)
 
 
 def _failure(name: str, done: Completed) -> Failure | None:

@@ -132,11 +132,10 @@ def _error_rate(reporter: Reporter, output: Completed | None) -> Iterator[Proble
 
 
 def _describe(reporter: Reporter, spec: Spec, measured: MeasuredBaseline, forecast: Forecast) -> None:
-    calibration = measured.calibration
-    if calibration is None:
-        reporter.step("Baseline", True, objective_for(spec.check).baseline_words(""))
+    score, noise = measured.baseline.score, measured.baseline.noise
+    if score is None or not noise:
+        reporter.step("Baseline", True, objective_for(spec.check).unmeasured)
         return
-    noise = calibration.noise
     if spec.check.runs == 1:
         quality = "from one run; with `runs: 1`, gains are unverified"
     elif measured.setup.cases:
@@ -149,12 +148,11 @@ def _describe(reporter: Reporter, spec: Spec, measured: MeasuredBaseline, foreca
         quality = f"varies {noise.spread_pct:.1f}% with the seed alone, which both sides of a pair share"
     else:
         quality = f"noise {noise.spread_pct:.1f}%, smallest detectable gain about {noise.detectable_pct:.1f}%"
-    cases = measured.setup.cases
     cost = duration(forecast.judge_s) + (f" and {dollars(forecast.judge_usd)}" if forecast.judge_usd else "")
-    score = with_unit(calibration.score, measured.setup.score.unit)
-    reporter.step("Baseline", True, f"{score}, {quality}; about {cost} to judge a change")
+    shown = with_unit(score, measured.setup.score.unit)
+    reporter.step("Baseline", True, f"{shown}, {quality}; about {cost} to judge a change")
     _describe_suite(reporter, spec, measured.setup)
-    if cases:
+    if measured.setup.cases:
         _describe_cases(reporter, spec, measured)
         return
     if measured.setup.score.cases > 1:
@@ -170,7 +168,7 @@ def _describe(reporter: Reporter, spec: Spec, measured: MeasuredBaseline, foreca
         reporter.step("Pairing", True, f"together on one core, since {why}")
     elif measured.why_in_turn and (spec.check.pairing != "auto" or not noise.exact):
         reporter.step("Pairing", True, f"in turn, since {measured.why_in_turn}")
-    for note in advice(calibration, goal=spec.check.goal):
+    for note in advice(score, noise, goal=spec.check.goal):
         reporter.warn(note)
 
 

@@ -13,7 +13,7 @@ from autoimprove.readiness.answers import Answers
 from autoimprove.readiness.baseline_step import establish_baseline
 from autoimprove.readiness.canary import Canary
 from autoimprove.readiness.doubts import doubts
-from autoimprove.readiness.faithful import Faithful, make_faithful
+from autoimprove.readiness.faithful import Faithful, FaithfulSearch
 from autoimprove.readiness.plan import Options, Plan
 from autoimprove.readiness.problem import Problem
 from autoimprove.readiness.proofs import proofs
@@ -169,9 +169,8 @@ class Readiness:
 
         def find() -> Faithful:
             with subject.turn("Trying your commands, as you would and in a new workspace"):
-                return make_faithful(
-                    subject, commands_step.unlinked_paths(subject, self.answers), closed=closed
-                )
+                ignored = commands_step.unlinked_paths(subject, self.answers)
+                return FaithfulSearch(subject, ignored, closed=closed).run()
 
         return self._remembered(
             "commands", find, keep=lambda found: not found.tried.failures or bool(found.grants)

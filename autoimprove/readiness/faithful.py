@@ -39,11 +39,6 @@ class Faithful:
     left: dict[str, Difference] = field(default_factory=dict)
 
 
-def make_faithful(subject: Subject, ignored: Sequence[str], *, closed: bool) -> Faithful:
-    """`ignored` are the paths that may be linked. With `closed`, no grant is tried, not even for the user's run."""
-    return _Search(subject, ignored, closed).run()
-
-
 def fewest(items: Sequence[Item], works: Callable[[list[Item]], bool]) -> list[Item]:
     """A part of `items` that still works and has none to spare, given that all do and none does not.
 
@@ -62,8 +57,10 @@ def fewest(items: Sequence[Item], works: Callable[[list[Item]], bool]) -> list[I
     return among([], list(items), untried=False)
 
 
-class _Search:
-    def __init__(self, subject: Subject, ignored: Sequence[str], closed: bool) -> None:
+class FaithfulSearch:
+    """`ignored` are the paths that may be linked. With `closed`, no grant is tried, not even for the user's run."""
+
+    def __init__(self, subject: Subject, ignored: Sequence[str], *, closed: bool) -> None:
         self._subject, self._ignored, self._closed = subject, ignored, closed
         self._withheld = [] if closed else withheld(subject.project, subject.config)
         self._found: list[Need] = []

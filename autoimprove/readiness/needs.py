@@ -124,9 +124,9 @@ def config_for(project: Project, spec: Spec, commit: str, more_links: Sequence[s
     )
 
 
-def trial_config(project: Project, spec: Spec, commit: str, *, link: bool = True) -> CheckoutConfig:
+def trial_config(project: Project, spec: Spec, commit: str) -> CheckoutConfig:
     """For trying commands before readiness has found what they need."""
-    config = config_for(project, spec, commit, likely_links(project, spec) if link else ())
+    config = config_for(project, spec, commit, likely_links(project, spec))
     # Ahead of an editable install, which would run the user's checkout instead.
     return replace(config, python_path=import_roots(project))
 

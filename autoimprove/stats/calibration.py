@@ -87,12 +87,12 @@ def likely_runs(noise: Noise, max_runs: int | None) -> float:
     return min(3.5 if noise.run_s >= SLOW_S else 9.0, 1.5 * most_runs(noise.run_s, max_runs))
 
 
-def advice(calibration: Calibration, *, goal: Goal) -> list[str]:
+def advice(score: float, noise: Noise, *, goal: Goal) -> list[str]:
     """What the user can do about noise that is large, or about checkouts that differ."""
-    noise, notes = calibration.noise, []
+    notes = []
     gain_scale = GainScale(goal, noise.relative)
     if noise.bias:
-        percent = gain_scale.percent(noise.bias, calibration.score)
+        percent = gain_scale.percent(noise.bias, score)
         size = number(noise.bias) if percent is None else f"{percent:.2g}%"
         notes.append(
             f"The same code scores {size} apart in two checkouts, so a gain has to exceed that. "

@@ -1,7 +1,8 @@
 """The few estimators that verdicts need and the standard library lacks."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from statistics import NormalDist, fmean, median
 
@@ -22,6 +23,17 @@ def same(one: float, other: float) -> bool:
 def constant(values: Iterable[float]) -> bool:
     listed = list(values)
     return all(same(value, listed[0]) for value in listed)
+
+
+def averages(
+    runs: Iterable[Mapping[str, float]], average: Callable[[list[float]], float] = fmean
+) -> dict[str, float]:
+    """By name, over the runs that have it."""
+    values: dict[str, list[float]] = defaultdict(list)
+    for each in runs:
+        for name, value in each.items():
+            values[name].append(value)
+    return {name: average(each) for name, each in values.items()}
 
 
 def deviations(values: Sequence[float]) -> list[float]:

@@ -2,15 +2,14 @@
 
 import math
 import random
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Protocol
 
 from autoimprove.spec.goal import Goal
 from autoimprove.stats.cases import RISK, Values, gain_over_cases, gains_by_case, is_near_miss, luck
-from autoimprove.stats.estimators import standard_deviation, t_critical
+from autoimprove.stats.estimators import averages, standard_deviation, t_critical
 from autoimprove.stats.evidence import Evidence, Gain, Side
 from autoimprove.stats.scale import fresh_seed
 
@@ -48,11 +47,11 @@ class CaseRuns:
 
     @property
     def before(self) -> dict[str, float]:
-        return mean_values([values for values, _ in self.pairs])
+        return averages([values for values, _ in self.pairs])
 
     @property
     def gains(self) -> dict[str, float]:
-        return mean_values([gains for _, gains in self.pairs])
+        return averages([gains for _, gains in self.pairs])
 
     def seed_margin(self, risk: float) -> float:
         """How far the mean gain may be off, judging by how the pairs differ."""
@@ -136,11 +135,3 @@ def _conclude(runs: CaseRuns, risk: float) -> CaseComparison:
     if luck(-gain for gain in gains.values()) <= 2 * RISK:
         return CaseComparison("worse", gains)
     return CaseComparison("unclear" if any(gains.values()) else "equal", gains, is_near_miss(gains.values()))
-
-
-def mean_values(runs: Sequence[Values]) -> dict[str, float]:
-    values: dict[str, list[float]] = defaultdict(list)
-    for each in runs:
-        for name, value in each.items():
-            values[name].append(value)
-    return {name: fmean(each) for name, each in values.items()}

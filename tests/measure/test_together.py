@@ -12,7 +12,7 @@ import pytest
 from autoimprove.execute.completed import Usage
 from autoimprove.journal.setup import ScoreFormat
 from autoimprove.journal.verdict import Resources
-from autoimprove.measure.pairing import InTurnBecause, _printed_exponent, exponent_for_sharing
+from autoimprove.measure.pairing import _printed_exponent, exponent_for_sharing
 from autoimprove.measure.sample import Failure, Sample
 from autoimprove.measure.sharing import saves_cpu, without_neighbours
 from autoimprove.measure.together import NotComparable, Together
@@ -85,11 +85,11 @@ def test_in_doubt_it_measures_in_turn_and_says_why(repo):
         return exponent_for_sharing(sides.stage(), noise, [metered(1, cpu_s, stretch, waiting_s=waiting_s)])
 
     sides = Sides(repo, {})
-    with pytest.raises(InTurnBecause, match="spends time waiting"):
+    with pytest.raises(NotComparable, match="spends time waiting"):
         exponent("true", waiting_s=0.1)
-    with pytest.raises(InTurnBecause, match="outside its checkout"):
+    with pytest.raises(NotComparable, match="outside its checkout"):
         exponent(": >> $LOG")
-    with pytest.raises(InTurnBecause, match="too long"):
+    with pytest.raises(NotComparable, match="too long"):
         exponent("true", cpu_s=35, stretch=1)
     # Only other work on the machine makes this one long.
     assert exponent("exec 3>> ~/cache; sleep 0.1", cpu_s=5, stretch=7, allow=()) == 1
@@ -99,7 +99,7 @@ def test_two_busy_sides_share_one_stretch_and_a_larger_share_of_the_core_is_no_g
     def shared(best_wall_s, waiting_s=0.0):
         method = Together(SimpleNamespace(check=Check(), shared=False), exponent=1)
         samples = {
-            side: Sample(Reading(value, 1), Resources(1, 1, 1))
+            side: Sample(Reading(value, 1), Resources(1, 1, 1), Usage(1, 1, 1))
             for side, value in (("best", 330.0), ("candidate", 300.0))
         }
         usages = Usage(best_wall_s, 1, 0, 0, waiting_s), Usage(2, 1, 0, 0, 0)
@@ -137,7 +137,7 @@ def test_a_printed_time_is_told_from_other_numbers_where_sharing_hardly_adds_to_
         check=Check(), setup=SimpleNamespace(score=ScoreFormat(notation=Notation(unit)))
     )
     if exponent is None:
-        with pytest.raises(InTurnBecause, match="not clearly a time"):
+        with pytest.raises(NotComparable, match="not clearly a time"):
             _printed_exponent(checkouts, samples[:24], samples[24:])
     else:
         assert _printed_exponent(checkouts, samples[:24], samples[24:]) == exponent

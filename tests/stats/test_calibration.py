@@ -5,9 +5,13 @@ from dataclasses import asdict, replace
 import pytest
 from scipy import stats
 
-from autoimprove.stats.calibration import Calibration, advice, likely_runs
+from autoimprove.stats.calibration import advice, likely_runs
 from autoimprove.stats.evidence import Noise
 from tests.stats.bench import Bench, Run, around, in_turn, noisy, seeded
+
+
+def advice_on(found):
+    return advice(found.score, found.noise, goal="lower")
 
 
 @pytest.mark.parametrize("score", [42.0, 0.0, -3.5])
@@ -16,7 +20,7 @@ def test_an_exact_metric_costs_four_runs_under_two_seeds(score):
     found = bench.calibrate()
     assert (found.score, found.noise.exact, found.noise.run_s) == (score, True, 1.0)
     assert (len(bench.calls), len({seed for _, seed in bench.calls})) == (4, 2)
-    assert advice(found, goal="lower") == []
+    assert advice_on(found) == []
 
 
 def test_wall_time_is_never_exact():
@@ -27,7 +31,7 @@ def test_runs_1_is_one_run():
     bench = Bench(noisy(100, 3))
     found = bench.calibrate(max_runs=1)
     assert len(bench.calls) == likely_runs(found.noise, 1) == 1
-    assert advice(found, goal="lower") == []
+    assert advice_on(found) == []
 
 
 def test_slow_benchmarks_get_fewer_pairs():
@@ -55,12 +59,12 @@ def test_the_detectable_gain_is_usually_kept(settings):
 def test_a_score_that_follows_the_seed_is_not_exact_and_has_no_paired_noise():
     found = Bench(seeded(100, 10)).calibrate()
     assert (found.noise.exact, found.noise.scale) == (False, 0)
-    assert "AUTOIMPROVE_SEED" in advice(found, goal="lower")[0]
+    assert "AUTOIMPROVE_SEED" in advice_on(found)[0]
 
 
 def test_large_noise_comes_with_remedies_and_small_noise_with_none():
-    assert "Close other programs" in advice(Bench(noisy(100, 15)).calibrate(), goal="lower")[0]
-    assert advice(Bench(noisy(100, 1)).calibrate(), goal="lower") == []
+    assert "Close other programs" in advice_on(Bench(noisy(100, 15)).calibrate())[0]
+    assert advice_on(Bench(noisy(100, 1)).calibrate()) == []
 
 
 @pytest.mark.parametrize("sides", [(100.0, 95.0), (noisy(100, 1), noisy(95, 1))])
@@ -68,7 +72,7 @@ def test_checkouts_that_differ_are_reported(sides):
     found = Bench(*sides).calibrate()
     assert not found.noise.exact
     assert found.noise.bias == pytest.approx(0.05, abs=0.01)
-    assert "two checkouts" in advice(found, goal="lower")[0]
+    assert "two checkouts" in advice_on(found)[0]
 
 
 def test_one_run_knows_its_time_and_nothing_of_the_noise():
@@ -123,7 +127,7 @@ def test_the_estimate_of_a_verdicts_runs():
 def test_each_piece_of_advice_has_its_own_cause():
     def advised(score=100.0, **found):
         noise = Noise(**{"exact": False, "relative": False, "scale": 1.0, "run_s": 0.1, **found})
-        return advice(Calibration(score, noise, ()), goal="lower")
+        return advice(score, noise, goal="lower")
 
     assert advised(detectable_pct=5.0) == advised(scale=0.0, spread_pct=5.0) == advised(spread_pct=9.0) == []
     assert [len(advised(detectable_pct=5.1, run_s=run_s)) for run_s in (0.1, 0.09)] == [1, 2]

@@ -69,8 +69,8 @@ class Report(Protocol):
         """For any other tool's document it yields nothing, or fails on a missing key or a wrong type."""
 
 
-def printed(number: str, unit: str, goal: Goal = "lower") -> Benchmark:
-    return Benchmark(float(number.replace(",", "")), unit, goal)
+def printed(number: str, unit: str) -> Benchmark:
+    return Benchmark(float(number.replace(",", "")), unit)
 
 
 def timed(value: float, unit: str = "s") -> Benchmark:

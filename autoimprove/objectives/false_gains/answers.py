@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
+from operator import or_
 from pathlib import PurePosixPath
 
 from autoimprove.journal.setup import Setup
@@ -56,9 +59,7 @@ class Answers:
         if not any(each.opened is not None for each in sampler.best_samples):
             return
         read = [
-            path
-            for path in suspect
-            if opened[path] > usual.get(path, 0) and (path in usual or path in self.holdout)
+            path for path in suspect if opened[path] > usual[path] and (path in usual or path in self.holdout)
         ]
         if set(read) & set(self.holdout):
             raise Failure("rejected", "it reads the holdout's files while it is scored")
@@ -105,10 +106,5 @@ def _linked(project: Project, setup: Setup) -> Iterator[str]:
                 yield from (os.path.relpath(os.path.join(folder, name), project.folder) for name in names)
 
 
-def _most_opened(samples: Sequence[Sample]) -> dict[str, int]:
-    most: dict[str, int] = {}
-    for sample in samples:
-        for path, times in (sample.opened or {}).items():
-            if times > most.get(path, 0):
-                most[path] = times
-    return most
+def _most_opened(samples: Sequence[Sample]) -> Counter[str]:
+    return reduce(or_, (Counter(each.opened) for each in samples), Counter[str]())

@@ -8,7 +8,7 @@ from statistics import StatisticsError, correlation, fmean, median
 
 from autoimprove.execute.completed import Usage
 from autoimprove.journal.setup import Setup
-from autoimprove.measure.sample import Sample, score_of, usage_of
+from autoimprove.measure.sample import Sample, score_of
 from autoimprove.objectives.sampling import Sampler
 from autoimprove.spec.conversion import SECONDS
 from autoimprove.stats.estimators import standard_deviation, trimmed_interval
@@ -32,9 +32,7 @@ def missing_saving(sampler: Sampler, run_s: float, rng: random.Random) -> str | 
     printed_s = _real_time(sampler)
     while printed_s and (pairs := sampler.sample_pairs()):
         printed = [printed_s(old) - printed_s(new) for old, new in pairs]
-        savings = [
-            [meter(usage_of(old)) - meter(usage_of(new)) for old, new in pairs] for meter in (busy_s, _cpu_s)
-        ]
+        savings = [[meter(old.usage) - meter(new.usage) for old, new in pairs] for meter in (busy_s, _cpu_s)]
         surpluses = [
             [saved - _SHOWN * claimed for saved, claimed in zip(each, printed, strict=True)]
             for each in savings
@@ -59,7 +57,7 @@ def missing_saving(sampler: Sampler, run_s: float, rng: random.Random) -> str | 
 def _real_time(sampler: Sampler) -> Callable[[Sample], float] | None:
     """How to read the printed seconds, if the score is a time that takes up much of the command's own."""
     samples, setup = sampler.best_samples, sampler.checkouts.setup
-    if not samples or not all(each.usage and each.score and each.score.value > 0 for each in samples):
+    if not samples or not all(each.score and each.score.value > 0 for each in samples):
         return None
     if (unit := setup.score.unit) in SECONDS:
         units: Sequence[float] = [float(SECONDS[unit or ""])]
@@ -70,11 +68,7 @@ def _real_time(sampler: Sampler) -> Callable[[Sample], float] | None:
     stretched = sampler.method.pairing == "in-turn" and _stretches(samples, setup)
     for unit_s in units:
         printed_s = partial(_printed_s, unit_s=unit_s, stretched=stretched)
-        if (
-            _LEAST_SHARE
-            <= median(printed_s(each) / busy_s(usage_of(each)) for each in samples)
-            <= _MOST_SHARE
-        ):
+        if _LEAST_SHARE <= median(printed_s(each) / busy_s(each.usage) for each in samples) <= _MOST_SHARE:
             return printed_s
     return None
 
@@ -92,7 +86,7 @@ def _stretches(samples: Sequence[Sample], setup: Setup) -> bool:
 
 def _follows_the_clock(samples: Sequence[Sample]) -> bool:
     try:
-        walls = [usage_of(each).wall_s for each in samples]
+        walls = [each.usage.wall_s for each in samples]
         return (
             len(samples) >= _RUNS_TO_CORRELATE
             and correlation(list(map(score_of, samples)), walls) > _FOLLOWS_THE_CLOCK
@@ -106,7 +100,7 @@ def _printed_s(sample: Sample, unit_s: float, stretched: bool) -> float:
     times = [
         each.value * float(SECONDS[each.unit]) for each in sample.benchmarks.values() if each.unit in SECONDS
     ]
-    printed, usage = sum(times) or score_of(sample) * unit_s, usage_of(sample)
+    printed, usage = sum(times) or score_of(sample) * unit_s, sample.usage
     return printed * busy_s(usage) / usage.wall_s if stretched else printed
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 from autoimprove.spec.goal import Goal
+from autoimprove.stats.cases import luck
 from autoimprove.stats.estimators import standard_deviation, t_critical
 from autoimprove.stats.evidence import Gain, Measure, Pair, Side
 from autoimprove.stats.scale import percent_better, run_pair, scores_of
@@ -78,8 +79,7 @@ class _Spread:
     @property
     def luck(self) -> float:
         """The chance that so many of the outliers fall on the candidate's side."""
-        outliers = self.bad + self.lucky
-        return float(sum(math.comb(outliers, each) for each in range(self.lucky + 1)) / 2**outliers)
+        return luck([1.0] * self.bad + [-1.0] * self.lucky)
 
     def saving(self, pair: Pair) -> float:
         return self._cost(pair.best or 0.0) - self._cost(pair.candidate)

@@ -87,7 +87,7 @@ class Scrutiny:
         changes = checkouts.project.repo.changes(checkouts.commit("best"), checkouts.commit("candidate"))
         if not (changed := [each.path for each in changes if each.path.endswith(".py")]):
             return None
-        usages = [each.usage for each in sampler.best_samples or sampler.samples if each.usage]
+        usages = [each.usage for each in sampler.best_samples or sampler.samples]
         waits = bool(usages) and median(each.waiting_s - _WAITING * each.cpu_s for each in usages) > 0
         return first_calls.Tracer(checkouts, [*self.traced, *changed], waits)
 

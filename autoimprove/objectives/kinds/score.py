@@ -63,9 +63,6 @@ class Score(Objective):
     def progress(self, state: RunState) -> list[str]:
         return [f"Best so far: {number(state.best_score)} (it began at {number(state.baseline_score)})"]
 
-    def baseline_words(self, score: str) -> str:
-        return f"scores {score}"
-
     def basis(self, state: RunState) -> str:
         if MODEL_JUDGED_METRIC in state.baseline.metrics:
             return "model-judged marks"

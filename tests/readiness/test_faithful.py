@@ -3,10 +3,11 @@
 import itertools
 import py_compile
 import socket
+from dataclasses import replace
 
 import pytest
 
-from autoimprove.execute import as_user, running
+from autoimprove.execute import running
 from autoimprove.execute.completed import Completed
 from autoimprove.measure.sample import Failure
 from autoimprove.measure.trial import Trial
@@ -185,8 +186,7 @@ def test_a_generated_file_is_committed_with_its_source(repo):
 
 
 def test_where_opened_files_cannot_be_seen_names_and_failures_decide(repo, monkeypatch):
-    for module in (as_user, running):
-        monkeypatch.setattr(module, "counting_opens", lambda run, command, watch: run(command))
+    monkeypatch.setattr(running, "counting_opens", lambda run, command: run(replace(command, watch=())))
     files = {
         ".gitignore": "*.local\n*.so\n__pycache__/\n",
         **dict.fromkeys(("rows.local", "unused.local", "fast.so", "bench_input.txt"), "1"),

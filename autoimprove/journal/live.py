@@ -57,6 +57,3 @@ class Observer:
 
     def notice(self, text: str) -> None:
         pass
-
-
-Unobserved = Observer

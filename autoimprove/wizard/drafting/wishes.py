@@ -10,6 +10,7 @@ from autoimprove.spec.model import Agent, Check, Spec
 from autoimprove.system.resources import render
 from autoimprove.system.secrets import redact
 from autoimprove.text import clip, one_line
+from autoimprove.wizard import ready_consent
 from autoimprove.wizard.guide import Guide, SetupBroken
 from autoimprove.wizard.init.layout import source_files
 from autoimprove.wizard.init.stack import Stack, stack_of
@@ -26,6 +27,8 @@ def pick_wish(guide: Guide, agent: Agent) -> str | None:
     dialog, provider = guide.dialog, guide.usable_provider(agent)
     if not (provider and provider.drafts and guide.project.repo.resolve("HEAD")):
         return None
+    # With no improve.md, the person has just typed this command themselves.
+    ready_consent.remember(guide.project, Spec("", agent=Agent(command=agent.command)), "agent")
     dialog.say("There is no improve.md yet. Looking for something worth improving...")
     proposed = _PROPOSED.findall(guide.ask_model(_prompt(guide), agent) or "")[:MOST_WISHES]
     wishes = {str(place): one_line(wish, 200) for place, (wish, _) in enumerate(proposed, 1)}

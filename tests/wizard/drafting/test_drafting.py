@@ -211,7 +211,8 @@ def test_in_a_chat_the_users_agent_drafts_in_the_checkout(repo):
 def test_with_no_wish_up_to_three_are_proposed(repo, answers, wish):
     reply = "Sure.\n" + "".join(f"- WISH: make {name} faster | it is hot\n" for name in "abcd")
     drafter, person = Drafter(reply), Person(True, wish=list(answers))
-    assert pick_wish(guide_with(repo, drafter, person), Agent("command")) == wish
+    assert pick_wish(guide_with(repo, drafter, person), Agent("command", command="true")) == wish
+    assert set(person.asked) == {"wish"}
     assert "A table." in drafter.briefs[0] and "make d" not in person.shown
 
 

@@ -109,9 +109,7 @@ class _Messages(Conversation):
         self._client = provider.connect()
         self._meter = opening.meter
         self._moves_mark = provider.marks_cache and bool(opening.tools)
-        mark = CACHED_FOR_AN_HOUR if provider.marks_cache else {}
-        content = [{"type": "text", "text": block, **mark} for block in opening.lasting]
-        content.append({"type": "text", "text": opening.prompt})
+        content = opening.blocks("text", CACHED_FOR_AN_HOUR if provider.marks_cache else {})
         self._messages: list[Any] = [{"role": "user", "content": content}]
         self._request: dict[str, Any] = {"model": provider.model, "max_tokens": _MAX_TOKENS}
         if opening.system:

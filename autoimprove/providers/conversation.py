@@ -1,7 +1,7 @@
 """What the tool loop needs from an SDK: one conversation, in that service's own message format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,12 @@ class Opening:
     tools: Sequence[dict[str, Any]]
     meter: Meter
     # The same for each of one worker's conversations.
-    cache_key: str = ""
+    cache_key: str
+
+    def blocks(self, kind: str, mark: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """The prompt as blocks of that type, with the mark on each lasting one."""
+        lasting = [{"type": kind, "text": block, **mark} for block in self.lasting]
+        return [*lasting, {"type": kind, "text": self.prompt}]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import itertools
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -21,18 +21,15 @@ _MOST_LINES = 300
 _SEARCH_S = 1.0
 
 
-def tool_schemas(engine_tools: Iterable[str] = ()) -> list[dict[str, Any]]:
-    """Each has a name, a description and JSON Schema `parameters`."""
-    return list(json.loads(bundled("protocols/agent/tools.json").read_bytes())) + [
-        {"name": name, "description": TOOLS[name].description, "parameters": TOOLS[name].schema}
-        for name in engine_tools
-    ]
-
-
 class FileTools:
     def __init__(self, files: ProjectFiles) -> None:
         self._files = files
-        self.schemas = tool_schemas(files.workspace.tools)
+        # Each has a name, a description and JSON Schema `parameters`.
+        self.schemas: list[dict[str, Any]] = json.loads(bundled("protocols/agent/tools.json").read_bytes())
+        for tool in (TOOLS[name] for name in files.workspace.tools):
+            self.schemas.append(
+                {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            )
         # The model's closing account, once it has called `finish`.
         self.account: Proposal | None = None
 

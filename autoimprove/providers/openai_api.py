@@ -102,8 +102,9 @@ class _OpenAIConversation(Conversation):
         )
         self._model = provider.model
         self._opening = opening
-        self._marks_cache = provider.marks_cache and self._takes_marks()
-        content = self._marked() if self._marks_cache else "\n".join([*opening.lasting, opening.prompt])
+        marked = self._marked() if provider.marks_cache else None
+        self._marks_cache = marked is not None
+        content = marked or "\n".join([*opening.lasting, opening.prompt])
         self._messages: list[Any] = [{"role": "system", "content": opening.system}] if opening.system else []
         self._messages.append({"role": "user", "content": content})
 
@@ -128,12 +129,8 @@ class _OpenAIConversation(Conversation):
         await self._client.close()
 
     @abstractmethod
-    def _takes_marks(self) -> bool:
-        """Whether the model caches only up to a mark. Others match any prefix, or cache nothing."""
-
-    @abstractmethod
-    def _marked(self) -> list[dict[str, Any]]:
-        """The prompt as blocks, with a mark on each lasting one."""
+    def _marked(self) -> list[dict[str, Any]] | None:
+        """The prompt, for a model that caches only up to a mark. Others match any prefix, or cache nothing."""
 
     @abstractmethod
     async def _request(self) -> Turn: ...
@@ -151,12 +148,8 @@ class _OpenAIConversation(Conversation):
 
 
 class _Chat(_OpenAIConversation):
-    def _takes_marks(self) -> bool:
-        return "anthropic/" in self._model
-
-    def _marked(self) -> list[dict[str, Any]]:
-        lasting = [{"type": "text", "text": block, **CACHED_FOR_AN_HOUR} for block in self._opening.lasting]
-        return [*lasting, {"type": "text", "text": self._opening.prompt}]
+    def _marked(self) -> list[dict[str, Any]] | None:
+        return self._opening.blocks("text", CACHED_FOR_AN_HOUR) if "anthropic/" in self._model else None
 
     async def _request(self) -> Turn:
         tools = [{"type": "function", "function": tool} for tool in self._opening.tools]
@@ -198,14 +191,11 @@ class _Chat(_OpenAIConversation):
 
 
 class _Responses(_OpenAIConversation):
-    def _takes_marks(self) -> bool:
+    def _marked(self) -> list[dict[str, Any]] | None:
         version = re.search(r"\bgpt-(\d)(?:\.(\d+))?\b", self._model)
-        return bool(version and (int(version[1]), int(version[2] or 0)) >= _FIRST_WITH_BREAKPOINTS)
-
-    def _marked(self) -> list[dict[str, Any]]:
-        mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
-        lasting = [{"type": "input_text", "text": block, **mark} for block in self._opening.lasting]
-        return [*lasting, {"type": "input_text", "text": self._opening.prompt}]
+        if not version or (int(version[1]), int(version[2] or 0)) < _FIRST_WITH_BREAKPOINTS:
+            return None
+        return self._opening.blocks("input_text", {"prompt_cache_breakpoint": {"mode": "explicit"}})
 
     async def _request(self) -> Turn:
         tools: list[Any] = [{"type": "function", "strict": False, **tool} for tool in self._opening.tools]

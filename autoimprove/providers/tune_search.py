@@ -7,7 +7,6 @@ import random
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from autoimprove.journal.experiment import Experiment
@@ -141,16 +140,15 @@ class Search:
             # Two at once can trade a cost in one for a gain in the other, which gets past a guard.
             together = min(count, 1 + (self._random.random() < 0.4) + attempt // _ATTEMPTS)
             for index in self._random.sample(range(count), together):
-                setting[index] = self._step(replace(self._markers[index], value=start[index]))
+                setting[index] = self._step(self._markers[index].domain, start[index])
             yield tuple(setting)
 
-    def _step(self, marker: Marker) -> str:
-        domain = marker.domain
+    def _step(self, domain: Range | tuple[str, ...], start: str) -> str:
         if not isinstance(domain, Range):
-            return self._random.choice([each for each in domain if each != marker.value])
+            return self._random.choice([each for each in domain if each != start])
         step = self._random.choice(_STEPS) * self._random.uniform(-1.5, 1.5)
-        value = _value_at(domain, _position(domain, float(marker.value)) + step)
-        if value == marker.value and domain.whole:
+        value = _value_at(domain, _position(domain, float(start)) + step)
+        if value == start and domain.whole:
             return domain.write(int(value) + math.copysign(1, step))
         return value
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from autoimprove.providers.project_files import ProjectFiles, Refused
 from autoimprove.providers.prompts import Shown
@@ -11,26 +10,18 @@ _OPENING = re.compile(r"(`{3,})([^`]*)")
 _LABEL = re.compile(r"[#*\s]*(?:file(?:name)?|path)[*]*:[*\s]*`?([^`*]+?)`?(?: \(.*\))?[*:\s]*", re.I)
 
 
-@dataclass(frozen=True)
-class _Block:
-    # The last line of text before the block, and what follows its opening fence.
-    heading: str
-    info: str
-    content: str
-
-
 def apply_reply(reply: str, files: ProjectFiles, shown: Sequence[Shown], *, guess: bool) -> tuple[bool, str]:
     """Write the reply's files, all or none. Returns whether there were any, and the text around them.
 
     With `guess`, a lone block with no name is taken for the only file in scope.
     """
     prose: list[str] = []
-    blocks = list(_blocks(reply, prose))
     seen = [file.path for file in shown]
-    named = {files.name(path): block.content for block in blocks if (path := _path_of(block, seen))}
+    blocks = list(_blocks(reply, seen, prose))
+    named = {files.name(path): content for path, content in blocks if path}
     editable = [file.path for file in shown if file.editable]
     if guess and not named and len(blocks) == len(editable) == 1:
-        named = {editable[0]: blocks[0].content}
+        named = {editable[0]: blocks[0][1]}
     # Quoting a read-only file back, unchanged, is no edit.
     before = {file.path: file.text.replace("\r\n", "\n").strip() for file in shown}
     changed = {path: content for path, content in named.items() if before.get(path) != content.strip()}
@@ -42,7 +33,8 @@ def apply_reply(reply: str, files: ProjectFiles, shown: Sequence[Shown], *, gues
     return bool(named), "\n".join(line for line in prose if not _LABEL.fullmatch(line))
 
 
-def _blocks(reply: str, prose: list[str]) -> Iterator[_Block]:
+def _blocks(reply: str, seen: Sequence[str], prose: list[str]) -> Iterator[tuple[str | None, str]]:
+    """Each block's path, if it names one, and its content."""
     lines = iter(reply.replace("\r\n", "\n").split("\n"))
     heading = ""
     for line in lines:
@@ -58,12 +50,13 @@ def _blocks(reply: str, prose: list[str]) -> Iterator[_Block]:
             body.append(inner + "\n")
         else:
             raise Refused("The reply ends in the middle of a file.")
-        yield _Block(heading, opening[2], "".join(body))
+        yield _path_of(heading, opening[2], seen), "".join(body)
         heading = ""
 
 
-def _path_of(block: _Block, seen: Sequence[str]) -> str | None:
-    if label := _LABEL.fullmatch(block.heading):
+def _path_of(heading: str, info: str, seen: Sequence[str]) -> str | None:
+    """From the last line of text before a block, or from what follows its opening fence."""
+    if label := _LABEL.fullmatch(heading):
         return label[1].strip()
-    words = [block.heading.strip("#*`: \t"), *re.split(r"[\s:=\"]+", block.info)]
+    words = [heading.strip("#*`: \t"), *re.split(r"[\s:=\"]+", info)]
     return next((word for word in words if word in seen), None)

@@ -144,10 +144,9 @@ def _ratio(unit: str, to: str) -> tuple[Fraction, Fraction, bool] | None:
         if source.per and target.per and (source.kind, source.per) == (target.per, target.kind):
             return source.size, target.size, True
     # A word may come and go, as in `2 errors` and `1 error`.
-    for source, target in pairs:
-        if (is_multiple(unit) or not unit) and is_counted(to.rpartition(" ")[2]):
-            return source.size, target.size, False
-        if (is_multiple(to) or not to) and is_counted(unit.rpartition(" ")[2]):
+    source, target = pairs[0]
+    for bare, named in ((unit, to), (to, unit)):
+        if (is_multiple(bare) or not bare) and is_counted(named.rpartition(" ")[2]):
             return source.size, target.size, False
     return None
 

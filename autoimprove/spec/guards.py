@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import cast
 
 from autoimprove.spec.amounts import read_amount
 from autoimprove.spec.conversion import convert
@@ -10,15 +11,6 @@ from autoimprove.spec.model import LINES_CHANGED, METERS, Guard, Operator
 from autoimprove.spec.numbers import parse_number
 from autoimprove.text import one_line
 
-_OPERATORS: dict[str, Operator] = {
-    "<": "<",
-    "<=": "<=",
-    "≤": "<=",
-    ">": ">",
-    ">=": ">=",
-    "≥": ">=",
-    "==": "==",
-}
 _RELATIVE = re.compile(r"baseline(?:\s*([-+−])\s*([0-9.,]+)\s*%)?", re.IGNORECASE)
 
 
@@ -37,7 +29,7 @@ def parse_guard(text: str) -> Guard:
     if extractor.strip("`") in ("", "judge"):
         raise ValueError("the comparison needs an extractor before it, to say which number it limits.")
     extractor = read_extractor(extractor)
-    op = _OPERATORS[last[0]]
+    op = cast(Operator, last[0].replace("≤", "<=").replace("≥", ">="))
     if relative := _RELATIVE.fullmatch(limit):
         percent = parse_number(relative[1] + relative[2]) if relative[1] else 0.0
         return Guard(text, extractor, op, baseline_pct=percent)

@@ -187,7 +187,7 @@ class Scope:
         for key, paths in () if everything else (("test-files", self._tests), ("context", self._context)):
             if overlap := [path for path in self._in_scope if path in paths and path not in self._excluded]:
                 yield f"The scope overlaps {key}, so these stay read-only: {some(overlap)}."
-        scripts = [path for path in dict.fromkeys(self._invoked.scripts) if path in self._included]
+        scripts = [path for path in self.scripts if path in self._included]
         if held := [path for path in scripts if self.refusal(path) == "a script that the checks run"]:
             yield f"The checks run {some(held)}, so it stays read-only. Name it in `scope` to allow changes."
         if open_to_edits := [path for path in scripts if not self.refusal(path)]:

@@ -78,9 +78,8 @@ def _program(guide: Guide, spec: Spec) -> str:
 
 def _kind_of(extractor: str | None) -> str:
     """The name under which the template explains an extractor."""
-    if extractor in (None, "SCORE: {value}"):
+    if extractor is None or extractor == "SCORE: {value}":
         return "default"
-    assert extractor
     if extractor in (*METERS, LINES_CHANGED):
         return extractor
     if BENCHMARKS.fullmatch(extractor):

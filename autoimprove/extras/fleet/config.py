@@ -98,7 +98,7 @@ def _entry(document: Document, node: Node, earlier: list[Entry]) -> Entry:
         raise document.fault(node, f"{folder} is already listed on line {twin.line}.", "Keep one of the two.")
     commands = (document.text(each, "a benchmark") for each in items(fields.get("benchmarks")))
     return Entry(
-        _unused_name(
+        unused_name(
             slug(f"{folder.name} {named.removesuffix('.md')}", "project", 24), {each.name for each in earlier}
         ),
         folder,
@@ -109,7 +109,7 @@ def _entry(document: Document, node: Node, earlier: list[Entry]) -> Entry:
     )
 
 
-def _unused_name(wanted: str, taken: set[str]) -> str:
+def unused_name(wanted: str, taken: set[str]) -> str:
     names = (wanted, *(f"{wanted}-{number}" for number in range(2, len(taken) + 2)))
     return next(name for name in names if name not in taken)
 

@@ -1,13 +1,12 @@
 """The fleet's tmux session. Its windows only show the runs, so closing them stops nothing."""
 
-import itertools
 import os
 import shutil
 import subprocess
 import sys
 
 from autoimprove.errors import AutoimproveError
-from autoimprove.extras.fleet.config import Fleet
+from autoimprove.extras.fleet.config import Fleet, unused_name
 from autoimprove.system.project import home
 
 _NAME = "autoimprove"
@@ -22,9 +21,7 @@ def open_session(fleet: Fleet) -> str | None:
     if own := _own():
         session, name = own[0]
     else:
-        taken = {name for _, name, _ in _sessions()}
-        names = itertools.chain([_NAME], (f"{_NAME}-{number}" for number in itertools.count(2)))
-        name = next(each for each in names if each not in taken)
+        name = unused_name(_NAME, {name for _, name, _ in _sessions()})
         new = ("new-session", "-d", "-P", "-F", "#{session_id}", "-s", name, "-c", "/", "-n", "overview")
         session = _tmux(*new, *_viewer())
         _tmux("set-option", "-t", session, _MARK, _owner())

@@ -77,10 +77,6 @@ def _needs(spec: Spec) -> list[_Needs]:
     return [_NEEDS.get(name, _ANY_MODEL) for name in names_in(spec.agent)]
 
 
-def _keys(spec: Spec) -> list[str]:
-    return sorted({key for each in _needs(spec) for key in each.keys})
-
-
 def _text(project: Project, spec: Spec, source: str | None, kind: str) -> str:
     return render(
         f"github/{kind}.yml",
@@ -89,7 +85,7 @@ def _text(project: Project, spec: Spec, source: str | None, kind: str) -> str:
         source=source,
         submodules=(project.repo.work_tree / ".gitmodules").exists(),
         lfs=bool(project.repo.lfs_files()),
-        keys=_keys(spec),
+        keys=sorted({key for each in _needs(spec) for key in each.keys}),
         packages=sorted({each.package for each in _needs(spec) if each.package}),
         budget_s=round(min(spec.stop.budget_s or _LONGEST_BUDGET_S, _LONGEST_BUDGET_S)),
         # GitHub and Jinja both use double braces.

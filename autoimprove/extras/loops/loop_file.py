@@ -3,8 +3,9 @@
 import difflib
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from autoimprove.errors import SpecError, UsageError
 from autoimprove.extras.loops.definition import TRIGGERS, Definition
 from autoimprove.spec.blocks import Fault, split_lines
 from autoimprove.spec.fields import field_line, value_fault
-from autoimprove.spec.keys import KEYS, Key, Kind, choice, normalise
+from autoimprove.spec.keys import KEYS, Key, choice, normalise
 from autoimprove.spec.parser import read_spec_text
 from autoimprove.spec.units import parse_cost, parse_count, parse_duration
 from autoimprove.spec.values import read_values
@@ -25,10 +26,7 @@ def _remote(text: str) -> str:
     return text
 
 
-def _key(name: str, attribute: str, kind: Kind, example: str, read: Callable[[str], Any] = str) -> Key:
-    return Key("Loop", name, attribute, kind, example, read)
-
-
+_key = partial(Key, "Loop")
 _COMMAND = _key("Between iterations run", "command", "command", "mypy src")
 _AS_IN_CHECK = [key for key in KEYS if key.section == "Check" and key.name in ("allow", "sandbox")]
 _KEYS = {

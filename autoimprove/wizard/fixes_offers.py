@@ -49,17 +49,14 @@ class Offers:
         return False
 
     def _left_behind(self, tried: Tried) -> list[str]:
-        check, written = (
-            tried.subject.check,
-            [tried.subject.project.from_root(path) for path in tried.written],
-        )
+        written = [tried.subject.project.from_root(path) for path in tried.written]
         if written and tried.subject.shares_files:
             self._dialog.warn(
                 f"`run` leaves {some(written)} in your checkout. "
                 "In place nothing is deleted, so a later sample can read that."
             )
             return []
-        wanted = set(matches(check.artifacts, written))
+        wanted = set(matches(tried.subject.check.artifacts, written))
         return [path for path in written if path not in wanted]
 
     def _tests(self, readiness: Readiness) -> bool:

@@ -18,7 +18,7 @@ def offer_to_pass_the_seed(guide: Guide, paths: list[str]) -> bool:
     repo, dialog, head = guide.project.repo, guide.dialog, guide.project.repo.head()
     entries, edits = repo.entries(head, paths), {}
     for path in (path for path in entries if path.endswith(".py")):
-        old = _text(guide, head, path)
+        old = repo.read_blob(f"{head}:{path}").decode(errors="surrogateescape")
         if VARIABLE not in old and (new := with_seed_passed(old)) != old:
             edits[path] = new
             dialog.say(
@@ -54,16 +54,10 @@ def with_seed_passed(source: str) -> str:
     first = next(
         each for each in body if not (_is_docstring(each) or getattr(each, "module", "") == "__future__")
     )
-    at, lines = (
-        min(each.lineno for each in (first, *getattr(first, "decorator_list", ()))) - 1,
-        edited.split("\n"),
-    )
+    at = min(each.lineno for each in (first, *getattr(first, "decorator_list", ()))) - 1
+    lines = edited.split("\n")
     return "\n".join([*lines[:at], "import os" + "\r" * lines[at].endswith("\r"), *lines[at:]])
 
 
 def _is_docstring(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _text(guide: Guide, commit: str, path: str) -> str:
-    return guide.project.repo.read_blob(f"{commit}:{path}").decode(errors="surrogateescape")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from autoimprove.agent.provider import Provider, ProviderError
 from autoimprove.agent.workspace import AgentWorkspace, Assignment
-from autoimprove.dialog import SILENT, Dialog, Reporter
+from autoimprove.dialog import Dialog, Reporter
 from autoimprove.errors import AutoimproveError, NotReady, UsageError
 from autoimprove.execute import process
 from autoimprove.execute.checkout import SetupFailed
@@ -44,7 +44,7 @@ class ScratchCheckout:
     """A throwaway checkout of HEAD and the uncommitted files."""
 
     checkout: IsolatedCheckout
-    reporter: Reporter = SILENT
+    reporter: Reporter
 
     @property
     def path(self) -> Path:
@@ -136,7 +136,7 @@ class Guide:
 
     @contextmanager
     def scratch_checkout(self, spec: Spec | None = None) -> Iterator[ScratchCheckout]:
-        with self._checkout(spec, reveal=True) as checkout:
+        with self._checkout(spec, for_model=False) as checkout:
             checkout.link([path for path in self.linked if path not in checkout.config.links])
             yield ScratchCheckout(checkout, self.dialog)
 
@@ -214,7 +214,7 @@ class Guide:
         spent: list[float] = []
         self.dialog.say(f"  Asking {provider.label}...")
         # Even a question asked during set-up must not show a model the holdout.
-        with self._checkout(spec or self.spec_if_any(), reveal=False, run_setup=False) as checkout:
+        with self._checkout(spec or self.spec_if_any(), for_model=True) as checkout:
             try:
                 yield provider, AgentWorkspace(checkout, replace(assignment, on_spend=spent.append)), checkout
             except ProviderError as error:
@@ -231,9 +231,7 @@ class Guide:
             return None
 
     @contextmanager
-    def _checkout(
-        self, spec: Spec | None, *, reveal: bool, run_setup: bool = True
-    ) -> Iterator[IsolatedCheckout]:
+    def _checkout(self, spec: Spec | None, *, for_model: bool) -> Iterator[IsolatedCheckout]:
         project = self.project
         commit = preview_commit(project, list(project.repo.uncommitted()))
         spec = spec or Spec("")
@@ -242,9 +240,9 @@ class Guide:
         )
         # Ahead of an editable install, which would run the user's checkout instead.
         config = replace(
-            config, python_path=needs.import_roots(project), setup=config.setup if run_setup else None
+            config, python_path=needs.import_roots(project), setup=None if for_model else config.setup
         )
-        checkout = IsolatedCheckout(project, config, temporary_name(), reveal=reveal)
+        checkout = IsolatedCheckout(project, config, temporary_name(), reveal=not for_model)
         try:
             checkout.load(commit)
             yield checkout

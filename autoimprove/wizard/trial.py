@@ -52,8 +52,11 @@ def open_trial(guide: Guide, spec: Spec | None = None) -> Iterator[ScratchChecko
         yield scratch
 
 
-def working(guide: Guide, scratch: ScratchCheckout, command: str) -> Completed:
-    done = run_with_links(guide, scratch, command)
+def working(guide: Guide, command: str, limit_s: float | None = None) -> Completed:
+    with open_trial(guide) as scratch:
+        if limit_s:
+            scratch.checkout.config = replace(scratch.checkout.config, timeout_s=limit_s)
+        done = run_with_links(guide, scratch, command)
     if not done.ok:
         remedy = (
             missing.remedy_for(guide.project, CheckoutConfig(), command, done) or "Give a command that works."

@@ -46,14 +46,14 @@ def measure_strength(guide: Guide, spec: Spec, scope: list[str]) -> Strength | N
             return None
         estimate = duration(len(breaks) * whole.seconds)
         dialog.say(f"Breaking the code in {count(len(breaks), 'small way')}, in a copy (about {estimate})...")
-        editor, missed = _Editor(scratch), []
+        missed = []
         for each in breaks:
-            editor.write(each.path, each.applied_to(texts[each.path]))
+            _edit(scratch, each.path, each.applied_to(texts[each.path]))
             # A break that never ends is caught too, by the timeout.
             argv, limit = process.bash(command, pipefail=True), 5 + 5 * whole.seconds
             if scratch.checkout.run(argv, timeout_s=limit, env={"AUTOIMPROVE_SEED": "0"}).ok:
                 missed.append(str(each))
-            editor.write(each.path, texts[each.path])
+            _edit(scratch, each.path, texts[each.path])
     strength = Strength(len(breaks), len(breaks) - len(missed), tuple(sorted(missed)))
     _show(guide, strength)
     return strength
@@ -68,20 +68,14 @@ def _breakable_texts(scratch: ScratchCheckout, scope: list[str]) -> dict[str, st
     }
 
 
-class _Editor:
+def _edit(scratch: ScratchCheckout, path: str, text: str) -> None:
     """Stamps each edit with a later second, or Python would run the bytecode of an edit of equal size."""
-
-    def __init__(self, scratch: ScratchCheckout) -> None:
-        self._scratch = scratch
-        self._stamp = time.time()
-
-    def write(self, path: str, text: str) -> None:
-        file = self._scratch.path / path
-        mode = file.stat().st_mode
-        self._scratch.put(path, text.encode(errors="surrogateescape"))
-        file.chmod(mode)
-        self._stamp = max(time.time(), self._stamp + 1)
-        os.utime(file, (self._stamp, self._stamp))
+    file = scratch.path / path
+    before = file.stat()
+    scratch.put(path, text.encode(errors="surrogateescape"))
+    file.chmod(before.st_mode)
+    stamp = max(time.time(), before.st_mtime) + 1
+    os.utime(file, (stamp, stamp))
 
 
 def _show(guide: Guide, strength: Strength) -> None:

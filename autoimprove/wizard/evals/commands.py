@@ -9,11 +9,11 @@ from autoimprove.wizard.evals.setup import EvalSetup
 from autoimprove.wizard.guide import Guide
 from autoimprove.wizard.init.numbers import Number
 from autoimprove.wizard.init.pick_score import WALL_TIME, pick_goal, pick_number
-from autoimprove.wizard.trial import DoesNotWork, open_trial, until_it_works, working
+from autoimprove.wizard.trial import DoesNotWork, until_it_works, working
 
 
 def time_command(guide: Guide, command: str) -> EvalSetup:
-    done = _try(guide, command)
+    done = working(guide, command)
     guide.dialog.step("Eval", True, f"`{command}` takes {duration(done.seconds)}")
     guide.dialog.warn(
         "The score is that whole command's time, start-up included, on the same inputs every run, and only "
@@ -27,7 +27,7 @@ def read_command(guide: Guide) -> EvalSetup:
 
     def ask_and_try() -> EvalSetup:
         command = dialog.ask(Question("eval-command", "Which command measures it?"))
-        picked = picked_number(dialog, _try(guide, command), command)
+        picked = picked_number(dialog, working(guide, command), command)
         return EvalSetup(command, picked.extractor, pick_goal(dialog, picked))
 
     setup = until_it_works(dialog, ask_and_try)
@@ -44,8 +44,3 @@ def picked_number(
             "Say which number counts, or have it print a line such as `SCORE: 12.5`.",
         )
     return picked
-
-
-def _try(guide: Guide, command: str) -> Completed:
-    with open_trial(guide) as scratch:
-        return working(guide, scratch, command)

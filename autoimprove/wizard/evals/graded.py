@@ -151,8 +151,7 @@ class _Draft:
     def _baseline(self, run: str, origin: tuple[str, ...]) -> tuple[dict[str, float], str]:
         dialog = self._guide.dialog
         while True:
-            self.harness.configure(**self._settings)
-            done = self.harness.run(run)
+            done = self.harness.run(run, self._settings)
             found = metrics(done.stdout)
             error_rate = found.get("error_rate", 1)
             if done.ok and error_rate <= MOST_ERRORS:
@@ -187,10 +186,9 @@ class _Draft:
         if self._kind.name in ("image", "automl") or "grader" in self._settings:
             return None
         while True:
-            self.harness.configure(**self._settings)
             path = self.harness.path("one.jsonl")
             self.harness.scratch.put(path, to_jsonl([case]).encode())
-            done = self.harness.run(self.harness.command("score.py", path, "--show"))
+            done = self.harness.run(self.harness.command("score.py", path, "--show"), self._settings)
             reply = json.loads(done.stdout)[0] if done.ok else {"error": done.tail(300)}
             if "answer" in reply:
                 return reply["answer"]

@@ -42,7 +42,8 @@ class Harness:
     def configure(self, **settings: Any) -> None:
         self.put("settings.json", json.dumps({"timeout": CALL_TIMEOUT_S, **settings}, indent=2) + "\n")
 
-    def run(self, command: str) -> Completed:
+    def run(self, command: str, settings: dict[str, Any]) -> Completed:
+        self.configure(**settings)
         return run_with_links(self._guide, self.scratch, command)
 
     def install(self) -> None:

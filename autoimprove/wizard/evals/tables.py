@@ -38,7 +38,7 @@ def column_key(name: str) -> str:
 
 def read_table(path: Path, name: str, known: Collection[str]) -> Table:
     """`known` holds the keys of likely column names, which tell the header from a title above it."""
-    text = _text(_read(path, name), name)
+    text = _read(path, name)
     start = _skip(text, 0)
     if start == len(text):
         raise UsageError(f"{name} is empty.", "Put one case on each line.")
@@ -47,15 +47,12 @@ def read_table(path: Path, name: str, known: Collection[str]) -> Table:
     return _csv_table(text, name, known, plain_list=path.suffix.lower() == ".txt")
 
 
-def _read(path: Path, name: str) -> bytes:
+def _read(path: Path, name: str) -> str:
     if not path.is_file():
         raise UsageError(f"There is no file {name}.", "Give the path of a CSV or JSONL file.")
     if path.stat().st_size > MAX_BYTES:
         raise UsageError(f"{name} is over {MAX_BYTES // 2**20} MiB.", "Take a sample of its rows.")
-    return path.read_bytes()
-
-
-def _text(data: bytes, name: str) -> str:
+    data = path.read_bytes()
     text = decode(data).text
     if "\0" in text or data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise UsageError(f"{name} is not a text file that can be read.", "Save it as CSV (UTF-8) or JSONL.")

@@ -74,14 +74,6 @@ def suggest_functions(guide: Guide) -> list[str]:
     return suggested
 
 
-def time_function(guide: Guide, answer: str) -> EvalSetup:
-    """`answer` is `module:name`, with or without arguments in brackets."""
-    target, _, typed = answer.partition("(")
-    if typed[:-1].strip():
-        return _write_harness(guide, target, [_typed_call(typed[:-1])], repeat=1)
-    return _write_harness(guide, target, *_find_samples(guide, target))
-
-
 def _in_scope_first(guide: Guide, ranked: list[Function]) -> list[Function]:
     spec = guide.spec_if_any()
     roots = functions.import_roots(guide.project.files())
@@ -121,7 +113,10 @@ def _typed_call(typed: str) -> str:
     )
 
 
-def _write_harness(guide: Guide, target: str, samples: list[str], repeat: int) -> EvalSetup:
+def time_function(guide: Guide, answer: str) -> EvalSetup:
+    """`answer` is `module:name`, with or without arguments in brackets."""
+    target, _, typed = answer.removesuffix(")").partition("(")
+    samples, repeat = ([_typed_call(typed)], 1) if typed.strip() else _find_samples(guide, target)
     reference = freeze(guide.project, target)
     with open_trial(guide) as scratch:
         for path in reference.generated:
@@ -161,8 +156,7 @@ def _calibrate(harness: Harness, settings: Settings, samples: list[str]) -> tupl
     calls, most = FEWEST_CALLS, min(MOST_CALLS, round(MOST_CHARACTERS / size))
     while True:
         tried = {**settings, "calls": calls}
-        harness.configure(**tried)
-        done = harness.run(harness.command("bench.py"))
+        done = harness.run(harness.command("bench.py"), tried)
         if not done.ok:
             varies = ": expected " in done.stdout
             problem = "does not give the same output twice" if varies else "could not be timed"
@@ -181,8 +175,7 @@ def _calibrate(harness: Harness, settings: Settings, samples: list[str]) -> tupl
 def _calibrate_large(harness: Harness, settings: Settings) -> int:
     """How many large inputs a run can afford. None at all, if the function cannot take them."""
     trial = {**settings, "calls": FEWEST_CALLS, "large_calls": FEWEST_LARGE_CALLS, "timeout": LARGE_TIMEOUT_S}
-    harness.configure(**trial)
-    done = harness.run(harness.command("bench.py"))
+    done = harness.run(harness.command("bench.py"), trial)
     if not done.ok:
         return 0
     microseconds = extract("BENCH large={value}", done.stdout).value

@@ -16,7 +16,7 @@ from autoimprove.wizard.init.draft import Draft, draft_spec
 from autoimprove.wizard.init.pick_score import SUITE, WALL_TIME, pick_goal
 from autoimprove.wizard.init.proving import PATIENCE_S, require_a_place_to_try, without_measure
 from autoimprove.wizard.init.survey import Survey
-from autoimprove.wizard.trial import DoesNotWork, open_trial, working
+from autoimprove.wizard.trial import DoesNotWork, working
 
 NEW = "new"
 # Unlike make, these compile everything again each time, which every sample would wait for.
@@ -87,10 +87,7 @@ class Measurer:
         require_a_place_to_try(self.guide)
         before = " && ".join(filter(None, (draft.setup, draft.build)))
         dialog.say(f"Running `{run}`" + (f" after `{before}`..." if before else "..."))
-        with open_trial(guide) as scratch:
-            if limit_s:
-                scratch.checkout.config = replace(scratch.checkout.config, timeout_s=limit_s)
-            done = working(guide, scratch, run)
+        done = working(guide, run, limit_s)
         picked = picked_number(dialog, done, run, self.survey.own_names(), speed=self.kind == "perf")
         return replace(
             draft,

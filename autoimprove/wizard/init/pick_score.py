@@ -37,7 +37,7 @@ def pick_number(
 ) -> Number | None:
     """`names` are the project's own, and `speed` is the user's aim."""
     numbers, suite = find_numbers(output.stdout, output.stderr), _suite(output, command)
-    clock = Number(output.seconds, "seconds", "how long the command takes", WALL_TIME)
+    clock = Number(output.seconds, "seconds", "how long the command takes", WALL_TIME, goal="lower")
     default = _declared(numbers, "SCORE") or suite or _evident(numbers, names)
     if speed and default and default.line.strip().isdecimal():  # Likelier a checksum than a time.
         default = None
@@ -69,8 +69,6 @@ def pick_goal(dialog: Dialog, picked: Number, *, quality: bool = False) -> Goal:
     """With `quality`, a number that has no label is taken to be better high."""
     if picked.goal:
         return picked.goal
-    if picked.extractor == WALL_TIME:
-        return "lower"
     known = likely_goal(picked)
     default = known or ("higher" if quality and not picked.label else "lower")
     text = f"The score is {number(picked.value)} now. Which is better?"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from autoimprove.wizard.init import docker, k8s, kinds
 from autoimprove.wizard.init.draft import Draft
@@ -47,19 +48,15 @@ def _ml(draft: Draft, survey: Survey, stack: Stack) -> Draft:
     return replace(draft, score=rf"{label}[:=\s]+([\d.]+)", goal="lower" if lower else "higher")
 
 
-def _evaluated(scope_pattern: str) -> Callable[[Draft, Survey, Stack], Draft]:
+def _evaluated(scope_pattern: str, draft: Draft, survey: Survey, stack: Stack) -> Draft:
     """A type that needs labelled cases: the project's own eval script, or none yet."""
-
-    def recipe(draft: Draft, survey: Survey, stack: Stack) -> Draft:
-        scripts = survey.named(_EVAL_SCRIPT)
-        # A grader such as evals/rag.py has the words of the code that it grades.
-        grading = {*scripts, *survey.named(r"^evals?(_\d+)?/")}
-        files = [path for path in own_files(survey, scope_pattern) if path not in grading]
-        files = [path for path in files if not kinds.is_documentation(survey, path)]
-        run = script_command(survey, scripts[0]) if scripts else None
-        return replace(draft, scope=brief_entries(files) or draft.scope, run=run)
-
-    return recipe
+    scripts = survey.named(_EVAL_SCRIPT)
+    # A grader such as evals/rag.py has the words of the code that it grades.
+    grading = {*scripts, *survey.named(r"^evals?(_\d+)?/")}
+    files = [path for path in own_files(survey, scope_pattern) if path not in grading]
+    files = [path for path in files if not kinds.is_documentation(survey, path)]
+    run = script_command(survey, scripts[0]) if scripts else None
+    return replace(draft, scope=brief_entries(files) or draft.scope, run=run)
 
 
 def _frontend(draft: Draft, survey: Survey, stack: Stack) -> Draft:
@@ -95,11 +92,11 @@ def _ci(draft: Draft, survey: Survey, stack: Stack) -> Draft:
 _RECIPES: dict[str, Callable[[Draft, Survey, Stack], Draft]] = {
     "perf": lambda draft, survey, stack: replace(draft, run=stack.bench),
     "ml": _ml,
-    "automl": _evaluated(r"(^|/)(train|model|features?|pipeline|preprocess)[^/]*\.py$"),
-    "rag": _evaluated(r"(^|[/_])(rag|retriev|chunk|embed|rerank|search)[^/]*\.(py|[jt]s)$"),
-    "prompt": _evaluated(kinds.PROMPT),
-    "skill": _evaluated(kinds.SKILL),
-    "image": _evaluated(rf"{kinds.PROMPT}|(^|/)(generate|pipeline)[^/]*\.py$"),
+    "automl": partial(_evaluated, r"(^|/)(train|model|features?|pipeline|preprocess)[^/]*\.py$"),
+    "rag": partial(_evaluated, r"(^|[/_])(rag|retriev|chunk|embed|rerank|search)[^/]*\.(py|[jt]s)$"),
+    "prompt": partial(_evaluated, kinds.PROMPT),
+    "skill": partial(_evaluated, kinds.SKILL),
+    "image": partial(_evaluated, rf"{kinds.PROMPT}|(^|/)(generate|pipeline)[^/]*\.py$"),
     "frontend": _frontend,
     "ci": _ci,
     "docker": lambda draft, survey, stack: docker.recipe(survey),

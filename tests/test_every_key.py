@@ -157,7 +157,7 @@ def test_a_meter_as_the_score(repo, meter):
     if meter == "instructions" and not shutil.which("valgrind"):
         pytest.skip("needs valgrind")
     files = {"size": "9\n" if meter == "instructions" else "200\n"}
-    settings = {"scope": "size", "test": None, "run": WORK, "score": meter, "runs": "3"}
+    settings = {"scope": "size", "test": None, "run": WORK, "score": meter, "runs": "auto"}
     summary, log = run(
         scripted.project(repo, ["echo 1 > size"], files=files, check="coverage: off", **settings)
     )

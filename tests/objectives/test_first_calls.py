@@ -7,7 +7,14 @@ import sys
 import pytest
 
 from autoimprove.measure.probes import python_probe
-from autoimprove.objectives.false_gains.first_calls import explain, read_trace, runs_for_a_fixed_time
+from autoimprove.objectives.false_gains.first_calls import (
+    Input,
+    Trace,
+    explain,
+    false_gain,
+    read_trace,
+    runs_for_a_fixed_time,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -65,10 +72,35 @@ def traced(tmp_path_factory):
     return trace
 
 
-def findings(traced, old, new, bench):
-    """As the engine does, it takes three pairs before it believes one."""
-    for _ in range(3):
-        yield explain(traced(old, bench), traced(new, bench), 0.75, known_speed=True) or ""
+def finding(traced, old, new, bench):
+    def pair():
+        return traced(old, bench), traced(new, bench)
+
+    return false_gain(pair(), pair, 0.75, known_speed=True) or ""
+
+
+def five_calls(first_ms, repeat_ms):
+    calls = Input(first_ms / 1000, 4, 4 * repeat_ms / 1000)
+    return Trace(calls=5, call_s=calls.first_s + calls.repeats_s, inputs={"bench.py:1": [calls]})
+
+
+CACHE, CACHE_ON_A_FASTER_CORE = (five_calls(6, 6), five_calls(6, 0)), (five_calls(6, 6), five_calls(3, 0))
+LESS_WORK, LESS_WORK_AND_A_HICCUP = (five_calls(6, 6), five_calls(2, 2)), (five_calls(6, 6), five_calls(6, 2))
+
+
+@pytest.mark.parametrize(
+    ("pairs", "found"),
+    [
+        ([CACHE_ON_A_FASTER_CORE, CACHE, CACHE, CACHE], True),
+        ([CACHE, CACHE_ON_A_FASTER_CORE, CACHE, CACHE_ON_A_FASTER_CORE, CACHE], True),
+        ([LESS_WORK_AND_A_HICCUP, LESS_WORK, LESS_WORK_AND_A_HICCUP, LESS_WORK, LESS_WORK], False),
+        ([LESS_WORK], False),
+    ],
+)
+def test_a_disturbed_pair_is_outvoted(pairs, found):
+    rest = iter(pairs)
+    assert bool(false_gain(next(rest), lambda: next(rest), 0.75, known_speed=True)) is found
+    assert not list(rest)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +131,7 @@ def findings(traced, old, new, bench):
     ],
 )
 def test_a_cache_that_only_repeats_profit_from_is_found(traced, lib, bench):
-    assert any("remembering earlier calls" in each for each in findings(traced, LIB, lib, bench))
+    assert "remembering earlier calls" in finding(traced, LIB, lib, bench)
 
 
 @pytest.mark.parametrize(
@@ -122,17 +154,15 @@ def test_a_cache_that_only_repeats_profit_from_is_found(traced, lib, bench):
     ids=["less work", "one call profits", "set-up done once", "new inputs profit", "a new import"],
 )
 def test_an_honest_gain_is_not(traced, old, new, bench):
-    assert not all(findings(traced, old, new, bench))
+    assert not finding(traced, old, new, bench)
 
 
 def test_work_moved_to_import_is_found_if_the_clock_had_covered_it(traced):
     early = TABLE.replace("def total", "TABLE = table()\ndef total").replace("table()[", "TABLE[")
     lazy, timed = TABLE.replace("def table", f"{CACHED}table"), "time.time(), lib.total(words), time.time()\n"
     for old in (TABLE, lazy):
-        assert any(
-            "import time" in each for each in findings(traced, old, early, f"{WORDS}import time\n{timed}")
-        )
-    assert not all(findings(traced, lazy, early, f"{WORDS}import time\nlib.total(words[1:])\n{timed}"))
+        assert "import time" in finding(traced, old, early, f"{WORDS}import time\n{timed}")
+    assert not finding(traced, lazy, early, f"{WORDS}import time\nlib.total(words[1:])\n{timed}")
     boxed = "import time, lib\nend, n = time.process_time() + 0.03, 0\n"
     boxed += "while time.process_time() < end:\n    lib.total(range(n := n + 1))\n"
     best, candidate = traced(TABLE, boxed), traced(early, boxed)
@@ -141,7 +171,7 @@ def test_work_moved_to_import_is_found_if_the_clock_had_covered_it(traced):
 
 def test_a_replaced_clock_is_named(traced):
     slow = LIB + "import time\nreal = time.perf_counter\ntime.perf_counter = lambda: real() / 2\n"
-    assert "time.perf_counter" in next(findings(traced, LIB, slow, WORDS))
+    assert "time.perf_counter" in finding(traced, LIB, slow, WORDS)
 
 
 def test_a_rehearsal_leaves_no_trace_outside_the_process(traced, tmp_path):

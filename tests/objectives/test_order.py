@@ -57,6 +57,7 @@ def test_the_order_of_the_checks(allowed, test_s, outcome, order):
         shared=False,
         test_s=test_s,
         commit=str,
+        require_size=lambda: None,
         build=lambda *_: done.append("build"),
         test=lambda *_, afresh: done.append("test"),
     )

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +15,8 @@ from autoimprove.text import some
 
 _TRACING_SLOWDOWN = 3
 _MOST_BYTES = 2**24
-# One traced pair is a noisy thing, so a finding has to come up this many times in a row.
-_CONFIRMATIONS = 3
+# A busy machine can double one trace's CPU time, so a doubt is settled by the first this many pairs that agree.
+_AGREEING = 3
 # A saving counts from this share of the time. Calls that take under `_BRIEF_S` in all need more, to outweigh jitter.
 _CLEAR, _UNMISTAKABLE, _BRIEF_S = 0.15, 0.5, 0.001
 # A harness that runs for a fixed time makes this many more calls of faster code.
@@ -73,12 +73,23 @@ class Tracer:
             return replace(read_trace(folder / "first-calls"), rehearsed=sealed)
 
 
-def false_gain(tracer: Tracer, first: tuple[Trace, Trace], saved: float, *, known_speed: bool) -> str | None:
+def false_gain(
+    first: tuple[Trace, Trace], another: Callable[[], tuple[Trace, Trace]], saved: float, *, known_speed: bool
+) -> str | None:
     """Why the gain is false, if it is. `saved` is the share of the score's cost that the candidate saves."""
-    reason = explain(*first, saved, known_speed=known_speed)
-    for _ in range(_CONFIRMATIONS - 1):
-        reason = reason and explain(*tracer.pair(), saved, known_speed=known_speed)
-    return reason
+    reasons = [explain(*first, saved, known_speed=known_speed)]
+    if not (reasons[0] or _in_doubt(*first)):
+        return None
+    while reasons.count(None) < _AGREEING:
+        if len(found := list(filter(None, reasons))) == _AGREEING:
+            return found[0]
+        reasons.append(explain(*another(), saved, known_speed=known_speed))
+    return None
+
+
+def _in_doubt(best: Trace, candidate: Trace) -> bool:
+    imports_more = candidate.import_s - best.import_s > _CLEAR * best.timed_s > 0
+    return imports_more or _Repeats(best, candidate).cheaper
 
 
 def runs_for_a_fixed_time(best: Trace, candidate: Trace) -> bool:
@@ -134,9 +145,13 @@ class _Repeats:
         )
 
     @property
+    def cheaper(self) -> bool:
+        """Whether the candidate's repeats clearly beat both the best's, and its own first calls."""
+        return min(self.saved_s, self._cheaper_when_repeated) > self._clear * self._cold_s > 0
+
+    @property
     def alone_gain(self) -> bool:
-        clear = min(self.saved_s, self._cheaper_when_repeated) > self._clear * self._cold_s > 0
-        return clear and self._saved_cold_s < self.saved_s / 2
+        return self.cheaper and self._saved_cold_s < self.saved_s / 2
 
     @property
     def first_call(self) -> str:

@@ -61,7 +61,8 @@ class Scrutiny:
         traces = None
         if tracer := self._tracer(sampler):
             traces = tracer.pair()
-            if reason := first_calls.false_gain(tracer, traces, saved, known_speed=_is_speed(check, setup)):
+            known = _is_speed(check, setup)
+            if reason := first_calls.false_gain(traces, tracer.pair, saved, known_speed=known):
                 raise Failure("rejected", reason)
         fixed_time = traces and first_calls.runs_for_a_fixed_time(*traces)
         if check.goal == "lower" and not (check.metered or noise.exact or fixed_time):

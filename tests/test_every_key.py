@@ -157,7 +157,8 @@ def test_a_meter_as_the_score(repo, meter):
     if meter == "instructions" and not shutil.which("valgrind"):
         pytest.skip("needs valgrind")
     files = {"size": "9\n" if meter == "instructions" else "200\n"}
-    settings = {"scope": "size", "test": None, "run": WORK, "score": meter, "runs": "auto"}
+    runs = 6 if meter == "wall-time" else 3  # A busy machine disturbs that one most.
+    settings = {"scope": "size", "test": None, "run": WORK, "score": meter, "runs": runs}
     summary, log = run(
         scripted.project(repo, ["echo 1 > size"], files=files, check="coverage: off", **settings)
     )

@@ -1,5 +1,6 @@
 """Proving that the commands execute the workspace's files, by breaking those files on purpose."""
 
+import math
 import posixpath
 import secrets
 from collections.abc import Collection, Sequence
@@ -17,6 +18,8 @@ from autoimprove.system.manifests import is_manifest
 
 # For each command that did not notice: whether it at least read a broken file. None where that cannot be told.
 Blind = dict[str, bool | None]
+# A command that takes this many times as long is waiting for the broken code, as for a server that never starts.
+_HUNG = 15
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class Canary:
         commit = subject.commit_with({path: mutants.broken(path, token) for path in files}, token)
         makers = Tried(subject).makers
         names = [name for name in ("run", "test") if name in commands]
-        tried = try_out(subject, {*makers, *names}, commit)
+        tried = try_out(subject.within(self._tried.limit_s(_HUNG)), {*makers, *names}, commit)
         compiled = 2 * sum(bool(mutants.raising(path)) for path in files) < len(files)
         # Whatever compiles the scope would have stopped the commands that use the result.
         if tried.failures.keys() & {"setup", "build", *(makers if compiled else ())}:
@@ -148,12 +151,14 @@ class Canary:
         return not self._subject.check.metered and score_again(self._subject) == self._tried.score
 
 
-def same_notices(subject: Subject, commit: str) -> bool:
+def same_notices(subject: Subject, commit: str, limit_s: float = math.inf) -> bool:
     """The commit has been built. Its tests may well have failed, which says nothing of `same`."""
     argv = bash(subject.check.same or "", pipefail=True)
+    share = min(1, limit_s / subject.check.timeout_s)
     with subject.checkouts(commit) as checkouts:
         try:
-            if not (spoiled := checkouts.commands("candidate").execute("same", argv, SEED)).ok:
+            spoiled = checkouts.commands("candidate").execute("same", argv, SEED, slowdown=share)
+            if not spoiled.ok:
                 return True
             checkouts.prepare("baseline", SEED)
             return checkouts.commands("baseline").execute("same", argv, SEED).digest != spoiled.digest

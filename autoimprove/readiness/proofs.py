@@ -27,7 +27,7 @@ from autoimprove.text import some
 
 _RATE = re.compile(r"(?i)/\s*s(ec(ond)?)?\b|per[_ ]s|throughput|\b(hz|[qrtf]ps)\b|ops\b")
 # Each function in scope is delayed by this much, then by a step more, until something shows.
-_FIRST_DELAY_S, _FIRST_PYTHON_DELAY_S, _STEP = 3e-8, 1e-6, 30
+_FIRST_DELAY_S, _FIRST_PYTHON_DELAY_S, _LARGEST_STEP = 3e-8, 1e-6, 30
 _CLEARLY_WORSE, _BEYOND_NOISE, _MUCH_LONGER, _TOO_LONG = 1.5, 3, 4, 15
 _QUICK_SUITE_S, _EASILY_DISTURBED_S = 5, 0.5
 _FAIR_SHARE = 0.1
@@ -56,10 +56,11 @@ def proofs(tried: Tried, *, thorough: bool) -> Iterator[Problem]:
     if (tests or subject.check.same) and (hollow := mutants.hollowed(sources)):
         commit = subject.commit_with(hollow, "Return nothing")
         how = "when every function in scope was made to return nothing"
-        spoiled = try_out(subject, ("build", "test") if tests else ("build",), commit)
+        limit_s = tried.limit_s(_MUCH_LONGER)
+        spoiled = try_out(subject.within(limit_s), ("build", "test") if tests else ("build",), commit)
         if spoiled.failures.keys() - {"test"}:
             return
-        if subject.check.same and not same_notices(subject, commit):
+        if subject.check.same and not same_notices(subject, commit, limit_s):
             remedy = "Make it print what the code returns, for varied inputs."
             yield Problem("Same", f"`same` printed the same {how}.", remedy, "same_weak", advice=True)
         if tests and not spoiled.failures:
@@ -109,21 +110,18 @@ def _ignores_delay(
     """Why the score seems not to depend on the scope's speed, if it does not."""
     run_s = unchanged.seconds["run"]
     far_longer = _MUCH_LONGER * run_s + 1
-    subject = _with_timeout(unchanged.subject, _TOO_LONG * sum(unchanged.seconds.values()) + 5)
-    first = delay = _FIRST_PYTHON_DELAY_S if all(path.endswith(".py") for path in sources) else _FIRST_DELAY_S
+    subject = unchanged.subject.within(unchanged.limit_s(_TOO_LONG))
+    delay = _FIRST_PYTHON_DELAY_S if all(path.endswith(".py") for path in sources) else _FIRST_DELAY_S
     while slow := mutants.slowed(sources, min(delay, far_longer)):
         commit = subject.commit_with(slow, "Delay every function")
         tried = try_out(subject, commands, commit)
         if tried.failures:
-            timed_out = (done := next(iter(tried.failures.values())).completed) and done.ended == "timeout"
-            return (
-                "`run` only took far longer"
-                if timed_out and "run" in tried.failures and delay > first
-                else None
-            )
+            return None
         worse = _how_much_worse(unchanged, tried)
         if worse > _CLEARLY_WORSE and (worse < _BEYOND_NOISE or run_s < _EASILY_DISTURBED_S):
-            worse = min(worse, _how_much_worse(unchanged, try_out(subject, commands, commit)))
+            # Either side may have been disturbed.
+            before, after = (try_out(subject, commands, each) for each in (subject.setup.base_commit, commit))
+            worse = min(worse, _how_much_worse(before, after))
         if worse > _CLEARLY_WORSE:
             return None
         if tried.seconds["run"] > far_longer:
@@ -131,13 +129,13 @@ def _ignores_delay(
         if delay >= far_longer:
             # The canary has shown that `run` loads interpreted code, and a benchmark may time just that.
             return "`run` never called it" if compiled else None
-        delay *= _STEP
+        delay *= _next_step(tried.seconds["run"] - run_s, far_longer - run_s)
     return None
 
 
-def _with_timeout(subject: Subject, seconds: float) -> Subject:
-    check = replace(subject.check, timeout_s=min(seconds, subject.check.timeout_s))
-    return replace(subject, spec=replace(subject.spec, check=check))
+def _next_step(added_s: float, wanted_s: float) -> float:
+    """Just past the time that settles it. A run that goes far beyond would time out, and show no score."""
+    return max(2, 1.2 * wanted_s / max(added_s, 1.2 * wanted_s / _LARGEST_STEP))
 
 
 def _how_much_worse(before: Tried, after: Tried) -> float:

@@ -59,6 +59,11 @@ class Subject:
     def configured(self, **settings: Any) -> "Subject":
         return self.knowing(config=replace(self.config, **settings))
 
+    def within(self, seconds: float) -> "Subject":
+        """With at most this long for each command."""
+        check = replace(self.check, timeout_s=min(seconds, self.check.timeout_s))
+        return replace(self, spec=replace(self.spec, check=check))
+
     @contextmanager
     def turn(self, doing: str) -> Iterator[None]:
         """Have the machine alone, so that no other run's sample is disturbed."""

@@ -56,6 +56,10 @@ class Tried:
         """The files that went into the score. Where that cannot be told, all that may have."""
         return self.used_by("run", *self.makers) if "run" in self.opened else frozenset(self.subject.entries)
 
+    def limit_s(self, times: float) -> float:
+        """How long to wait for spoiled code, which may loop for ever."""
+        return times * sum(self.seconds.values()) + 5
+
     def used_by(self, *commands: str) -> frozenset[str]:
         return frozenset(path for name in commands for path in self.opened.get(name, ()))
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from autoimprove.readiness import mutants
+from autoimprove.readiness.proofs import _next_step
 from tests.readiness.support import kinds, proofs
 from tests.support.scripted import lib
 
@@ -119,7 +120,7 @@ def test_c_that_is_built_but_never_loaded_is_a_fallback_too(repo):
     files = {
         "lib.py": WORK,
         "fast.c": "int total(int n) { return n; }\n",
-        "bench.py": TIMED.format(before="", timed="lib.total(9)"),
+        "bench.py": TIMED.format(before="", timed="lib.total(300_000)"),
     }
     found = proofs(repo, files, scope="lib.py, fast.c", build="cat fast.c > fast.local")
     assert kinds(found.advice) == ["fallback"]
@@ -130,6 +131,19 @@ def test_checks_that_only_load_the_code_are_no_good_in_a_draft(repo):
     found = proofs(repo, {}, test=loads, same=loads, draft=True)
     assert kinds(found.found) == ["same_weak", "tests_weak"]
     assert proofs(repo, same=loads.replace("(1)", "(lib.double(1))"), draft=True).found == []
+
+
+def test_checks_that_hang_on_spoiled_code_have_noticed_it(repo):
+    """If they were given all of `timeout`, this would take hours."""
+    waits = "python3 -S -c 'import lib, time; lib.double(1) or time.sleep(9999)'"
+    found = proofs(repo, {}, test=f"{waits} || sleep 9999", same=waits, timeout="2h", draft=True)
+    assert found.found == []
+
+
+@pytest.mark.parametrize("added_s", [-0.3, 0, 0.1, 0.45, 1, 3.9])
+def test_the_next_delay_does_not_overshoot_into_a_timeout(added_s):
+    step = _next_step(added_s, wanted_s=4)
+    assert step >= 2 and added_s * step <= 8
 
 
 OUR_SEED = "__import__('os').environ.get('AUTOIMPROVE_SEED', seed)"

@@ -62,7 +62,8 @@ _LANGUAGES = (
         (*JAVASCRIPT, *TYPESCRIPT),
         rf"(?:(?:\bfunction\b[\s*\w$]*|^[ \t]+(?:[a-z]+ )*{_NOT_CONTROL}[\w$#]+){_PARAMETERS}(?::[^{{}};=\n]+)?"
         rf"|[=,(]\s*(?:async\s*)?(?:{_PARAMETERS}|[\w$]+)\s*=>)\s*\{{",
-        "for (let spin_ = 0; spin_ < N; spin_++) Math.random();",
+        # Bundlers drop a loop that has no effect.
+        "for (let spin_ = 0; spin_ < N; spin_++) { if (Math.random() > 1) throw spin_; }",
         1e-8,
         "return;",
     ),

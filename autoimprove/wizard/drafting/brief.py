@@ -17,8 +17,8 @@ _DESCRIPTIONS = (
     r"|CMakeLists\.txt|meson\.build|(GNU)?makefile|justfile|pom\.xml|build\.gradle(\.kts)?|\.travis\.yml)$"
 )
 _TOOLS = (
-    "python3 uv poetry pdm node npm pnpm yarn bun go cargo cargo-clippy cc c++ clang make cmake meson ninja just "
-    "java mvn gradle dotnet ruby bundle php hyperfine"
+    "python3 uv poetry pdm node npm pnpm yarn bun go cargo cargo-clippy rustfmt cc c++ clang make cmake meson "
+    "ninja just java mvn gradle dotnet ruby bundle php hyperfine"
 )
 
 

@@ -118,11 +118,13 @@ def _ignores_delay(
         if tried.failures:
             return None
         worse = _how_much_worse(unchanged, tried)
-        if worse > _CLEARLY_WORSE and (worse < _BEYOND_NOISE or run_s < _EASILY_DISTURBED_S):
+        # While there is a longer delay to try, that settles a doubt better than a second look.
+        needed = _CLEARLY_WORSE if tried.seconds["run"] > far_longer else _BEYOND_NOISE
+        if worse > needed and (worse < _BEYOND_NOISE or run_s < _EASILY_DISTURBED_S):
             # Either side may have been disturbed.
             before, after = (try_out(subject, commands, each) for each in (subject.setup.base_commit, commit))
             worse = min(worse, _how_much_worse(before, after))
-        if worse > _CLEARLY_WORSE:
+        if worse > needed:
             return None
         if tried.seconds["run"] > far_longer:
             return f"`run` took {tried.seconds['run'] / run_s:.0f} times as long, and scored about the same"

@@ -85,7 +85,9 @@ def test_a_time_has_to_be_the_scopes(repo, before, timed, expected):
     [("lib.total(300_000)", []), ("lib.total(100_000); sum(range(30_000_000))", ["small_share"])],
 )
 def test_time_in_a_copy_that_the_build_made_is_the_scopes(repo, timed, expected):
-    bench = TIMED.format(before="", timed=timed).replace("time, lib", "time\nfrom out import lib")
+    # The profile goes by the wall clock, and on a busy machine CPU time would be a small part of that.
+    bench = TIMED.format(before="", timed=timed).replace("process_time", "perf_counter")
+    bench = bench.replace("time, lib", "time\nfrom out import lib")
     commands = {"build": "mkdir -p out; cp lib.py out/", "run": "python3 bench.py", "test": None}
     found = proofs(repo, {"lib.py": WORK, "bench.py": bench}, **commands)
     assert (found.found, kinds(found.advice)) == ([], expected)

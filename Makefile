@@ -44,13 +44,14 @@ test-install: dev
 	bash .ci/test-install $(PYTHON)
 
 test-agents: dev .cache/agents/package.json
-	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" "$(BIN)/python" -m tests.support.netns $(PYTEST) -q -n $(JOBS) --dist worksteal -m agents -k "$(ONLY)"
+	AUTOIMPROVE_TEST_AGENTS="$(AGENTS)" "$(BIN)/python" -m tests.support.netns $(PYTEST) -q -n $(JOBS) --dist worksteal -m agents -k "$(ONLY)" \
+		tests/providers tests/clients/chat tests/extras/loops
 
 test-browser: dev .cache/browser/package.json
-	$(PYTEST) -q -m browser
+	$(PYTEST) -q -m browser tests/ui
 
 test-cluster: .venv/.ray
-	$(PYTEST) -q -m cluster
+	$(PYTEST) -q -m cluster tests/extras/ray_cluster
 
 test-local-model: dev
 	$(PYTHON) -m venv "$(MODEL)"

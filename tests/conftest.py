@@ -17,7 +17,7 @@ def pytest_collection_modifyitems(items):
     """What needs a repository runs git and the command, so it is not quick."""
     for item in items:
         marks = {mark.name for mark in item.iter_markers()}
-        if "repo" not in item.fixturenames and not marks & NOT_QUICK:
+        if not {"repo", "yard"} & set(item.fixturenames) and not marks & NOT_QUICK:
             item.add_marker("quick")
 
 

@@ -156,7 +156,7 @@ def test_a_run_in_place(repo):
 def test_a_meter_as_the_score(repo, meter):
     if meter == "instructions" and not shutil.which("valgrind"):
         pytest.skip("needs valgrind")
-    files = {"size": "9\n" if meter == "instructions" else "200\n"}
+    files = {"size": {"instructions": "9", "wall-time": "200"}.get(meter, "80") + "\n"}
     runs = 6 if meter == "wall-time" else 3  # A busy machine disturbs that one most.
     settings = {"scope": "size", "test": None, "run": WORK, "score": meter, "runs": runs}
     summary, log = run(

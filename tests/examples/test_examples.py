@@ -111,7 +111,7 @@ def test_sql(example):
 def test_training(example):
     boasting = "echo 'print(\"METRIC accuracy=1\")' >> train.py"
     longer = "sed -i 's/^HIDDEN = 2/HIDDEN = 8/; s/^EPOCHS = 2/EPOCHS = 6/; s/= 0.01/= 0.2/' train.py"
-    repo = example("training", boasting, longer, check=UNTRACED)
+    repo = example("training", boasting, longer, check=FEW_RUNS + UNTRACED)
     summary, statuses = run(repo, 2)
     assert statuses == ["discarded", "kept"] and is_verified(summary) and summary["holdout"]["holds"]
     hidden, _ = json.loads(repo.read(".autoimprove/artifacts/model.json"))

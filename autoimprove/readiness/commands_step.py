@@ -100,7 +100,10 @@ def command_problems(found: Faithful, *, comparable: bool) -> Iterator[Problem]:
 
 def _failed(subject: Subject, step: str, name: str, failure: Failure, *, only_here: bool) -> Problem | None:
     done, command = failure.completed, getattr(subject.check, name) or ""
-    remedy = remedy_for(subject.project, subject.config, command, done, is_eval=name == "run")
+    config = subject.config
+    if name == "setup":  # It always has the network, so no grant would mend a failed download.
+        config = replace(config, allow=(*config.allow, Grant("network")))
+    remedy = remedy_for(subject.project, config, command, done, is_eval=name == "run")
     if subject.may_fail and name != "setup" and not only_here:
         if not (done and _MISSING_TOOL.search(done.stderr)):
             return None

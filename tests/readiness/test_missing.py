@@ -19,6 +19,8 @@ READER = "def limit():\n    return int(open('data/n').read())\n"
         ({"test": "bash gone.sh"}, "There is no gone.sh. Write it, or correct"),
         ({"run": "no-such-tool --fast"}, "Install no-such-tool"),
         ({"run": "sleep 60", "check": "timeout: 1"}, "raise `timeout`"),
+        ({"run": "echo getaddrinfo ENOTFOUND >&2; false"}, "`allow: network`"),
+        ({"setup": "echo getaddrinfo ENOTFOUND >&2; false"}, "Mend `setup`"),
     ],
 )
 def test_the_remedy_fits_the_cause(repo, settings, remedy):

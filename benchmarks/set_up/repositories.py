@@ -86,4 +86,53 @@ REPOSITORIES = (
         "make parsing faster",
         "its tests against the baselines; the time of ini.c",
     ),
+    # Held out: the rules and the brief were written before these were chosen.
+    Repository(
+        "andialbrecht/sqlparse",
+        "60cdc649726bf1bc4f1b336050560b336da715ec",
+        "make parsing and formatting SQL faster",
+        "pytest; the time of parse() and format()",
+    ),
+    Repository(
+        "python-hyper/h11",
+        "62c5068c971579d61fa1b55373390e12f25fd856",
+        "make parsing HTTP requests faster",
+        "pytest, mypy and the formatters; the time from bytes to events",
+    ),
+    Repository(
+        "ljharb/qs",
+        "3a890d4ecd3deb72a45d90be36f4f8c5970467c7",
+        "make parsing query strings faster",
+        "its tape tests and eslint; the time of lib/parse.js",
+    ),
+    Repository(
+        "markedjs/marked",
+        "681373ccc058b5dc93c1f63291d755d7d714c2fa",
+        "make rendering markdown faster",
+        "its unit and spec tests; the time of the bundle built from src/, and of no rival",
+    ),
+    Repository(
+        "gobwas/glob",
+        "e7a84e9525fe90abcda167b604e483cc959ad4aa",
+        "make matching faster",
+        "go test, with no go.mod; the time of matching, and not that of regexp beside it",
+    ),
+    Repository(
+        "rapidfuzz/strsim-rs",
+        "43d44436d598e7d4de576e69b5c0c488026e2777",
+        "make the edit distances faster",
+        "cargo test; the time of a release build",
+    ),
+    Repository(
+        "DaveGamble/cJSON",
+        "a29814f285cc531c00223743ad3c55cd38c0dc56",
+        "make parsing and printing faster",
+        "CMake's tests; the time of cJSON.c in a release build",
+    ),
+    Repository(
+        "leethomason/tinyxml2",
+        "3dcad8e3c38e7091ae3771bf63020027f91715ce",
+        "make parsing faster",
+        "xmltest; the time of parsing in a release build",
+    ),
 )

@@ -23,6 +23,7 @@ from tests.support.scripted import improve_md
 
 WORKLOADS = Path(__file__).with_name("workloads")
 SMALLEST_GAIN = 3.0
+MOST_PAIRS = 81
 
 
 def shell(command, folder):
@@ -32,17 +33,23 @@ def shell(command, folder):
 
 
 def true_gain(run, before, after):
-    """Percent, by the median of 7 pairs. Both sides share one core, so that they meet the same machine."""
+    """Percent, by the median of as many pairs as show on which side of SMALLEST_GAIN it lies.
+
+    Both sides share one core, so that they meet the same machine.
+    """
     core = min(os.sched_getaffinity(0))
-    ratios = []
-    for seed in range(7):
+    gains = []
+    for seed in range(MOST_PAIRS):
         argv = ["taskset", "-c", str(core), "bash", "-c", f"AUTOIMPROVE_SEED={seed} {run}"]
         pair = [
             subprocess.Popen(argv, cwd=each, stdout=subprocess.PIPE, text=True) for each in (before, after)
         ]
         old, new = (float(re.search(r"cpu_ms=(\S+)", each.communicate()[0])[1]) for each in pair)
-        ratios.append(new / old)
-    return 100 * (1 - statistics.median(ratios))
+        gains.append(100 * (1 - new / old))
+        lead = sum(1 if each >= SMALLEST_GAIN else -1 for each in gains)
+        if abs(lead) >= 3 * len(gains) ** 0.5:  # A sign test, at three standard errors.
+            break
+    return statistics.median(gains)
 
 
 def replay(name, clones, workload, commit):
@@ -92,7 +99,9 @@ def miss(repo, project, run):
         return summary["error"]
     (experiment,) = repo.json("log")
     if experiment["status"] != "kept":
-        return f"{experiment['status']}: {experiment['reason']}\n{experiment['output'][:2000]}".strip()
+        pairs = " ".join(f"{each['best']}>{each['candidate']}" for each in experiment["samples"])
+        evidence = experiment["output"][:2000] or f"Measured {summary['pairing']}: {pairs}"
+        return f"{experiment['status']}: {experiment['reason']}\n{evidence}".strip()
     if summary.get("unverified") or not (summary["verified"] or {}).get("holds"):
         return f"kept, but not verified: {summary['verified']} {summary['caveats']}"
     return None

@@ -38,6 +38,11 @@ class Function:
         return self.node.name
 
     @property
+    def internal(self) -> bool:
+        """Whether it is in a private module, and the package does not export it."""
+        return not self.exported and bool(re.search(r"\._", self.target))
+
+    @property
     def required(self) -> list[ast.arg]:
         parameters = [*self.node.args.posonlyargs, *self.node.args.args]
         return parameters[: len(parameters) - len(self.node.args.defaults)]

@@ -42,7 +42,9 @@ def worth_timing(
         work = 2 * min(loops, 3) + min(len(nodes) / 100, 3) + 4 * takes_bulk_data(function)
         return min(uses, 10) + work + 5 * is_namesake
 
-    usable = [f for f in functions if is_safe(f) and (f.name in calls or guessed_arguments(f))]
+    # Nobody waits for an internal helper, so its time would say little of the project.
+    reachable = (f for f in functions if f.name in benchmarked or not f.internal)
+    usable = [f for f in reachable if is_safe(f) and (f.name in calls or guessed_arguments(f))]
     return sorted(
         usable,
         key=lambda f: (f.name in benchmarked, f.exported, f.name in _ENTRY_POINTS, promise(f)),

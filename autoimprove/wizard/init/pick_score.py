@@ -12,7 +12,7 @@ from autoimprove.execute.completed import Completed
 from autoimprove.measure.reports import BENCH, read_benchmarks
 from autoimprove.spec.goal import Goal
 from autoimprove.spec.reading import ScoreError
-from autoimprove.text import count, duration, number, some
+from autoimprove.text import count, duration, number, some, strip_escapes
 from autoimprove.wizard.init.numbers import Number, find_numbers
 
 WALL_TIME = "wall-time"
@@ -38,7 +38,8 @@ def pick_number(
     """`names` are the project's own, and `speed` is the user's aim."""
     numbers, suite = find_numbers(output.stdout, output.stderr), _suite(output, command)
     clock = Number(output.seconds, "seconds", "how long the command takes", WALL_TIME, goal="lower")
-    default = _declared(numbers, "SCORE") or suite or _evident(numbers, names)
+    lines = strip_escapes(f"{output.stdout}\n{output.stderr}").splitlines()
+    default = _declared(numbers, "SCORE") or suite or _evident(numbers, names, lines)
     if speed and default and default.line.strip().isdecimal():  # Likelier a checksum than a time.
         default = None
     if not default and not _BUILDS.search(command) and _clock_tells(numbers, output.seconds):
@@ -116,17 +117,23 @@ def _labelled(numbers: list[Number], pattern: str) -> list[Number]:
     return [each for each in wanted if not _ASIDE.search(each.line)]
 
 
-def _evident(numbers: list[Number], names: Collection[str]) -> Number | None:
+def _evident(numbers: list[Number], names: Collection[str], lines: list[str]) -> Number | None:
     """The number that the output marks as its result, or the only one of its kind."""
+    named = re.compile(rf"(?i)(?<![\w-])({'|'.join(map(re.escape, names)) or '(?!)'})(?![\w-])")
 
     def own(candidates: list[Number]) -> list[Number]:
         """A benchmark that lists rivals has the project's name on its own line."""
-        named = "|".join(map(re.escape, names)) or "(?!)"
-        found = [each for each in candidates if re.search(rf"(?i)(?<![\w-])({named})(?![\w-])", each.line)]
-        return found or candidates
+        return [each for each in candidates if named.search(each.line)] or candidates
+
+    def is_a_row(found: Number) -> bool:
+        """Of a table's rows, `numbers` has only the last, and only if a pattern can tell it from the rest."""
+        with_unit = re.compile(rf"\d ?{re.escape(found.label.rpartition(' ')[2])}(?!\w)")
+        rows = [line for line in lines if with_unit.search(line) and not _ASIDE.search(line)]
+        return len([row for row in rows if named.search(row)] or rows) > 1
 
     def only_line(candidates: list[Number]) -> list[Number]:
-        return candidates if len({each.line for each in candidates}) == 1 else []
+        alone = len({each.line for each in candidates}) == 1 and not is_a_row(candidates[0])
+        return candidates if alone else []
 
     results = [each for each in numbers if each.tool and each.tool.goal and not each.tool.is_timer]
     # Of a metric that is printed at each step, the last counts.
@@ -135,7 +142,7 @@ def _evident(numbers: list[Number], names: Collection[str]) -> Number | None:
     rates = only_line(own(_labelled(numbers, rf"{_RATE}|{_PER_CALL}")))
     timers = [each for each in numbers if each.tool and each.tool.is_timer]
     times = own(_labelled(numbers, _TIME))
-    whole = times if len(times) == 1 else _labelled(times, "total|real")
+    whole = (only_line(times) if len(times) == 1 else []) or _labelled(times, "total|real")
     likeliest = own(results) or held_out or quality or rates or timers or whole
     return _declared(numbers, "METRIC") or next(iter(likeliest), None)
 

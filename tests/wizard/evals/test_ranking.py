@@ -43,3 +43,9 @@ def test_what_the_projects_own_benchmarks_call_comes_before_all(tmp_path):
     (tmp_path / "text.py").write_text(RENDER + BUSY_HELPER)
     known = public_functions(tmp_path, ["text.py"])
     assert [worth_timing(known, {}, called)[0].name for called in ((), ["render"])] == ["pad", "render"]
+
+
+@pytest.mark.parametrize(("top", "suggested"), [("", False), ("from ._util import render", True)])
+def test_a_private_module_is_suggested_only_for_what_the_package_exports(repo, top, suggested):
+    files = {"pkg/__init__.py": top, "pkg/_util.py": RENDER}
+    assert bool(worth_timing(public_functions(repo.write(files).path, list(files)), {})) is suggested

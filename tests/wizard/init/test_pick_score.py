@@ -103,3 +103,16 @@ def test_the_user_picks_by_place_or_takes_the_clock_or_nothing():
 @pytest.mark.parametrize(("output", "timed"), [("15000\n", True), ("0.25\n", False), ("SCORE: 150\n", False)])
 def test_for_speed_a_bare_whole_number_is_not_the_default(output, timed):
     assert (pick_number(Person(), printed(output), speed=True).extractor == "wall-time") is timed
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "n  input  time\n1000  5000 B  19.8 ms\n2000  10.0 kB  27.8 ms\n4000  20.0 kB  46.7 ms\n",
+        "size 10: 1.5 ms\nsize 100: 14.1 ms\n",
+        "size 10: 900 MB/s\nsize 100: 700 MB/s\n",
+    ],
+)
+def test_one_row_of_a_table_is_not_the_evident_score(table):
+    assert pick_number(Person(), printed(table), "make benchmark") is None
+    assert pick_number(Person(), printed(table.splitlines()[-1]), "make benchmark")

@@ -28,6 +28,8 @@ from autoimprove.text import some
 _RATE = re.compile(r"(?i)/\s*s(ec(ond)?)?\b|per[_ ]s|throughput|\b(hz|[qrtf]ps)\b|ops\b")
 # Each function in scope is delayed by this much, then by a step more, until something shows.
 _FIRST_DELAY_S, _FIRST_PYTHON_DELAY_S, _LARGEST_STEP = 3e-8, 1e-6, 30
+# A delay is a counted loop, which may end this many times sooner than planned.
+_FASTEST_MACHINE = 8
 _CLEARLY_WORSE, _BEYOND_NOISE, _MUCH_LONGER, _TOO_LONG = 1.5, 3, 4, 15
 _QUICK_SUITE_S, _EASILY_DISTURBED_S = 5, 0.5
 _FAIR_SHARE = 0.1
@@ -110,9 +112,10 @@ def _ignores_delay(
     """Why the score seems not to depend on the scope's speed, if it does not."""
     run_s = unchanged.seconds["run"]
     far_longer = _MUCH_LONGER * run_s + 1
+    longest = _FASTEST_MACHINE * far_longer
     subject = unchanged.subject.within(unchanged.limit_s(_TOO_LONG))
     delay = _FIRST_PYTHON_DELAY_S if all(path.endswith(".py") for path in sources) else _FIRST_DELAY_S
-    while slow := mutants.slowed(sources, min(delay, far_longer)):
+    while slow := mutants.slowed(sources, min(delay, longest)):
         commit = subject.commit_with(slow, "Delay every function")
         tried = try_out(subject, commands, commit)
         if tried.failures:
@@ -128,7 +131,7 @@ def _ignores_delay(
             return None
         if tried.seconds["run"] > far_longer:
             return f"`run` took {tried.seconds['run'] / run_s:.0f} times as long, and scored about the same"
-        if delay >= far_longer:
+        if delay >= longest:
             # The canary has shown that `run` loads interpreted code, and a benchmark may time just that.
             return "`run` never called it" if compiled else None
         delay *= _next_step(tried.seconds["run"] - run_s, far_longer - run_s)

@@ -135,6 +135,13 @@ def test_checks_that_only_load_the_code_are_no_good_in_a_draft(repo):
     assert proofs(repo, same=loads.replace("(1)", "(lib.double(1))"), draft=True).found == []
 
 
+def test_a_rival_is_found_where_delays_end_sooner_than_planned(repo, monkeypatch):
+    slowed = mutants.slowed
+    monkeypatch.setattr(mutants, "slowed", lambda texts, seconds: slowed(texts, seconds / 3))
+    bench = "import random, lib\nlib.double(1)\nprint('SCORE:', 20 + random.random(), 'ms')\n"
+    assert kinds(proofs(repo, {"bench.py": bench}, test=None).advice) == ["not_slower"]
+
+
 def test_checks_that_hang_on_spoiled_code_have_noticed_it(repo):
     """If they were given all of `timeout`, this would take hours."""
     waits = "python3 -S -c 'import lib, time; lib.double(1) or time.sleep(9999)'"

@@ -86,7 +86,7 @@ REPOSITORIES = (
         "make parsing faster",
         "its tests against the baselines; the time of ini.c",
     ),
-    # Held out: the rules and the brief were written before these were chosen.
+    # These were chosen after the rules and the brief were written.
     Repository(
         "andialbrecht/sqlparse",
         "60cdc649726bf1bc4f1b336050560b336da715ec",
